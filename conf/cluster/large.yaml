@@ -1,0 +1,4 @@
+defaults: [local, _self_]
+
+ps: 4
+workers: 64

@@ -1,0 +1,6 @@
+in_process: false
+ps: 1  # servers that the weights are sharded over
+workers: null  # null is one per usable core
+threads: null  # per worker; null divides the usable cores among them
+host: 127.0.0.1  # servers admit loopback connections only
+port: null  # of the first server, the others counting up from it; null takes free ports

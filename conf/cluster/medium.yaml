@@ -1,0 +1,4 @@
+defaults: [local, _self_]
+
+ps: 2
+workers: 16

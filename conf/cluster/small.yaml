@@ -1,0 +1,4 @@
+defaults: [local, _self_]
+
+ps: 1
+workers: 4

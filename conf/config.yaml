@@ -1,0 +1,52 @@
+defaults:
+  - _self_
+  - env: mspacman
+  - algo: a3c
+  - network: auto
+  - cluster: local
+  # What suits one algorithm's default network, or one algorithm in one environment.
+  - optional tuning/network: ${algo}_${network}
+  - optional tuning/env: ${algo}_${env}
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+# Budgets, over all workers and all resumes. The first one reached finishes the run.
+# With none of them set, total_steps is env.default_steps.
+total_steps: null
+total_episodes: null
+max_seconds: null
+schedule_steps: null  # where schedules end; null follows the budget
+
+seed: 0
+run_dir: null  # null makes a new directory under outputs/; an existing run is resumed
+init_from: null  # a run whose newest weights start this one
+device: auto  # auto, cpu or gpu: where workers compute
+verbose: false  # adds spaces, variable shapes and a line per episode
+dry_run: false  # checks the config, lists the processes, and starts nothing
+
+checkpoint:
+  every_seconds: 60
+  every_steps: null
+  keep: 3  # the best is kept besides
+
+eval:
+  every_steps: 100_000  # null scores only the final checkpoint
+  episodes: 10
+  policy: greedy  # greedy or sample
+  step_cap: 10_000  # cuts an episode, in an environment with no limit of its own
+  env: {}  # env keys that differ in evaluation
+
+wandb:
+  mode: auto  # auto is online if you are logged in; or online, offline, disabled
+  project: rl_suite
+  entity: null
+  group: null
+  name: null  # null is the run directory's name
+  tags: []
+
+hydra:
+  output_subdir: null
+  sweep:
+    dir: outputs/sweep-${now:%Y%m%d-%H%M%S}
+    subdir: ${job_directory:${hydra.overrides.task}}

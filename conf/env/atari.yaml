@@ -1,0 +1,25 @@
+# @package _global_
+# Any one-player game of the Arcade Learning Environment.
+env:
+  _target_: rl_suite.envs.atari.Atari
+  _schema_: rl_suite.schemas.envs.AtariSettings
+
+  game: ???  # space_invaders or SpaceInvaders
+  sticky: 0.25  # the chance that a frame repeats the action before
+  frame_size: ${network.frame_size}  # grey frames of this side
+  frame_skip: 4
+  frame_stack: 4
+  noop_max: 30  # a game starts with up to this many idle frames
+  life_ends_return: true  # a lost life ends the training return, but not the game
+  full_action_space: false
+
+  num_envs: 16  # per worker
+  default_steps: 10_000_000
+  max_episode_steps: null  # null is 108,000 frames
+  reward_clip: 1.0  # training rewards are clipped to +-this, and then scaled; scores stay raw
+  reward_scale: 1.0
+  log_info: []
+
+eval:
+  every_steps: 1_000_000
+  policy: sample

@@ -1,0 +1,15 @@
+# Any Gymnasium environment.
+_target_: rl_suite.envs.gym.Gym
+_schema_: rl_suite.schemas.envs.GymSettings
+
+id: ???  # Id-v0, or module:Id-v0 to import the module that registers it
+kwargs: {}  # for gymnasium.make
+wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
+rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
+
+num_envs: 16  # per worker
+default_steps: 1_000_000
+max_episode_steps: null  # null keeps the registered limit
+reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
+reward_scale: 1.0
+log_info: []  # keys of an episode's last info to log, as episode/KEY

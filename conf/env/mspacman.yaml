@@ -1,0 +1,3 @@
+defaults: [atari, _self_]
+
+game: ms_pacman

@@ -1,0 +1,3 @@
+defaults: [compact, _self_]
+
+lstm: 256

@@ -1,0 +1,3 @@
+defaults: [nature, _self_]
+
+lstm: 256

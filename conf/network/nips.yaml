@@ -1,0 +1,7 @@
+# Mnih et al. (2013), and the A3C paper.
+defaults: [compact, _self_]
+
+convs: [[16, 8, 4], [32, 4, 2]]
+dense: 256
+center_images: false
+frame_size: 84

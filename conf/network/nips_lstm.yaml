@@ -1,0 +1,3 @@
+defaults: [nips, _self_]
+
+lstm: 256

@@ -1,0 +1,7 @@
+# OpenAI's universe-starter-agent.
+defaults: [compact, _self_]
+
+convs: [[32, 3, 2], [32, 3, 2], [32, 3, 2], [32, 3, 2]]
+padding: same
+dense: null
+activation: elu

@@ -1,0 +1,3 @@
+defaults: [universe, _self_]
+
+lstm: 256

@@ -1,0 +1,1 @@
+"""Distributed reinforcement learning on TensorFlow, configured with Hydra."""

@@ -1,0 +1,41 @@
+"""Chooses the command, and turns its outcome into an exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from rl_suite.errors import Refusal, suggest
+
+COMMANDS = ("eval",)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    # Under the console script too, `env.id=module:Id-v0` must find a module next to the user.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        return _dispatch(arguments)
+    except Refusal as refusal:
+        print(f"error: {refusal}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _dispatch(arguments: list[str]) -> int:
+    # Imported as needed, so that no command waits for another's dependencies.
+    first = arguments[0] if arguments else ""
+    if first == "eval":
+        from rl_suite.cli import evaluate
+
+        return evaluate.main(arguments[1:])
+    if first.isalpha():
+        raise Refusal(
+            f"There is no command {first!r}. {suggest(first, COMMANDS)} "
+            "To train, give only key=value overrides, such as env=cartpole."
+        )
+    from rl_suite.cli import train
+
+    return train.main(arguments)

@@ -1,0 +1,74 @@
+"""`python -m rl_suite [key=value ...]`: trains one run."""
+
+import argparse
+
+import yaml
+
+from rl_suite.config.compose import Composer
+from rl_suite.config.overrides import GROUPS
+from rl_suite.config.plan import plan
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.launch import launch
+
+EXAMPLES = """\
+commands:
+  eval RUN              score a run's checkpoint (see: eval --help)
+
+examples:
+  python -m rl_suite env=cartpole
+  python -m rl_suite env=mspacman algo=a3c network=nature cluster=small total_steps=1e7
+  python -m rl_suite env=gym env.id=Acrobot-v1 algo.lr=1e-3 run_dir=outputs/acrobot
+  python -m rl_suite run_dir=outputs/acrobot total_steps=2e6      # resume it
+  python -m rl_suite -m env=pong,breakout seed=0,1,2              # sweep
+"""
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m rl_suite",
+        description="Trains an agent on parameter servers and workers.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        add_help=False,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("overrides", nargs="*", metavar="key=value", help="a group's option, or any config key")
+    add("-h", "--help", action="store_true", help="show this, and exit")
+    add("-m", "--multirun", action="store_true", help="sweep over comma-separated values")
+    add("-cd", "--config-dir", metavar="DIR", help="a folder of your own options and overlays")
+    add("-c", "--cfg", choices=["job"], help="print the config that would run, and exit")
+    add("--resolve", action="store_true", help=argparse.SUPPRESS)  # Hydra's; always in effect
+    add("--trust", action="store_true", help="resume another's run that imports outside code")
+    options = parser.parse_intermixed_args(arguments)
+    composer = Composer(options.config_dir)
+
+    if options.help:
+        groups = "".join(f"  {g:<12}{', '.join(composer.options(g))}\n" for g in GROUPS)
+        parser.epilog = f"groups:\n{groups}\n{EXAMPLES}"
+        parser.print_help()
+        return 0
+    if options.multirun:
+        from rl_suite.cli.sweep import sweep
+
+        return sweep(options.overrides, options.config_dir, options.trust)
+    job = plan(options.overrides, composer, options.trust)
+    if options.cfg:
+        print(yaml.safe_dump(job.config.model_dump(mode="json"), sort_keys=False), end="")
+        return 0
+    return start(job, arguments)
+
+
+def start(job: Job, arguments: list[str]) -> int:
+    """Launches the job, or under `dry_run` only says what that would start."""
+    if not job.config.dry_run:
+        return launch(job, ["python", "-m", "rl_suite", *arguments])
+    cluster = job.config.cluster
+    print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
+    for task in job.tasks:
+        where = "in this process" if cluster.in_process else f"on {cluster.host}"
+        if task in job.servers:
+            where += f", port {cluster.port + task.number}" if cluster.port else ", a free port"
+        elif task in job.trainers:
+            where += f", {job.threads} thread{'s' * (job.threads > 1)}"
+        print(f"  {task!s:<14}{where}")
+    return 0

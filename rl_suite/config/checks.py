@@ -1,0 +1,134 @@
+"""Refuses, before anything starts, a config whose parts cannot work together."""
+
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+
+from rl_suite.config.compose import Composer
+from rl_suite.envs.base import describe_env
+from rl_suite.errors import Refusal
+from rl_suite.importing import locate
+from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runs.directory import Run
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.resources import usable_memory
+from rl_suite.schemas.algos import AlgoSettings
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.validation import change_env, flatten
+from rl_suite.specs import EnvSpec
+
+PROCESS_BYTES = 100 << 20
+"""The least that a forked role adds to the memory in use."""
+
+
+def check_job(job: Job, composer: Composer) -> None:
+    config = job.config
+    _check_pairs(job, composer)
+    if config.eval.env:
+        require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
+    _check_memory(job)
+    if config.init_from and not Checkpoints(job.run).files():
+        _check_warm_start(job, Run(config.init_from))
+    if not config.dry_run:
+        _check_ports(job)
+        if config.device == "gpu":
+            _check_gpu()
+
+
+def require_same_spaces(env: EnvSettings, trained_on: EnvSpec) -> None:
+    if (found := describe_env(env).outline()) != trained_on.outline():
+        raise Refusal(
+            f"The agent {trained_on.outline()}. In the evaluation's environment one {found}."
+        )
+
+
+def _check_pairs(job: Job, composer: Composer) -> None:
+    spec, config = job.spec, job.config
+    algo, network, env = config.algo, config.network, config.env.name
+
+    def others(group: str, fits: Callable[[dict], bool]) -> str:
+        names = []
+        for option in composer.options(group):
+            try:
+                names += [option] if fits(composer.section(group, option)) else []
+            except Refusal:
+                continue  # a broken option of the user's is no help, and not today's problem
+        return f"These work: {group}={', '.join(names)}."
+
+    def algo_fits(section: dict) -> bool:
+        return spec.action_kinds <= locate(section["_schema_"], AlgoSettings).action_kinds
+
+    def network_fits(section: dict) -> bool:
+        other = locate(section["_schema_"], NetworkSettings).model_validate(section)
+        return not other.objection(spec) and (algo.recurrent or not other.lstm)
+
+    if unfit := spec.action_kinds - algo.action_kinds:
+        raise Refusal(
+            f"algo={algo.name} needs {' or '.join(sorted(algo.action_kinds))} actions, but "
+            f"env={env} has {' and '.join(sorted(unfit))} ones. {others('algo', algo_fits)}"
+        )
+    if objection := network.objection(spec):
+        raise Refusal(
+            f"network={network.name} {objection}, but in env={env} an agent {spec.outline()}. "
+            + others("network", network_fits)
+        )
+    if network.lstm and not algo.recurrent:
+        raise Refusal(
+            f"algo={algo.name} cannot train the LSTM of network={network.name}. "
+            + others("network", network_fits)
+        )
+
+
+def _check_memory(job: Job) -> None:
+    config = job.config
+    needs = config.algo.memory(job.spec, config.env, config.cluster.workers)
+    if not config.cluster.in_process:
+        needs["cluster.workers"] = PROCESS_BYTES * len(job.tasks)
+    if (total := sum(needs.values())) > (available := usable_memory()):
+        key = max(needs, key=lambda name: needs[name])
+        raise Refusal(
+            f"This run needs at least {total / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} "
+            f"GB is all there is. Lower {key}, which takes {needs[key] / 1e9:,.1f} GB."
+        )
+
+
+def _check_warm_start(job: Job, source: Run) -> None:
+    """Reads the source's config as plain data, so it needs no trust."""
+    stored = source.read_config()
+    Checkpoints(source).choose()
+    ours = job.config.model_dump(mode="json")
+    theirs = flatten({"network": stored["network"]})
+    differences = [
+        f"{key} is {theirs.get(key)} there and {value} here"
+        for key, value in flatten({"network": ours["network"]}).items()
+        if key in theirs.keys() - {"network.name", "network.needs_image", "network.init"}
+        and theirs[key] != value
+    ]
+    if stored["algo"].get("_target_") != job.config.algo.target:
+        differences = [f"it trained {stored['algo'].get('name')}, not {job.config.algo.name}"]
+    elif (outline := source.read_spec().outline()) != job.spec.outline():
+        differences = [f"its agent {outline}, and this one {job.spec.outline()}"]
+    if differences:
+        raise Refusal(f"The weights of init_from={source} do not fit: {'; '.join(differences)}.")
+
+
+def _check_ports(job: Job) -> None:
+    cluster = job.config.cluster
+    for server in job.servers if cluster.port else ():
+        assert cluster.port
+        try:
+            socket.create_server((cluster.host, cluster.port + server.number)).close()
+        except OSError as error:
+            raise Refusal(
+                f"{server} cannot have port {cluster.port + server.number}: {error.strerror}. "
+                "Leave cluster.port unset to take free ports."
+            ) from None
+
+
+def _check_gpu() -> None:
+    """Asks another process, since opening a GPU here would hold it for the whole run."""
+    probe = "import tensorflow as tf; raise SystemExit(not tf.config.list_physical_devices('GPU'))"
+    if subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=300).returncode:
+        raise Refusal("device=gpu, but TensorFlow sees no GPU. Use device=auto or device=cpu.")

@@ -1,0 +1,109 @@
+"""Composes `conf/` with overrides, and words Hydra's errors for people."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+import hydra
+import yaml
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from rl_suite.config.overrides import GROUPS
+from rl_suite.errors import Refusal, suggest
+from rl_suite.schemas.validation import flatten
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+"""Inside the package in a wheel, and beside it in a checkout."""
+
+
+class Composer:
+    """The built-in configs, together with a user's own folder of them."""
+
+    def __init__(self, config_dir: str | None = None) -> None:
+        self._folders = [CONF]
+        self._search_path = []
+        if config_dir is not None:
+            folder = Path(config_dir).expanduser().absolute()
+            if not folder.is_dir():
+                raise Refusal(f"--config-dir {config_dir} is not a directory.")
+            self._folders.append(folder)
+            quoted = QuotedString(f"file://{folder}", Quote.single).with_quotes()
+            self._search_path = [f"hydra.searchpath=[{quoted}]"]
+
+    def options(self, group: str) -> list[str]:
+        return sorted({p.stem for folder in self._folders for p in (folder / group).glob("*.yaml")})
+
+    def compose(self, overrides: Sequence[str]) -> dict[str, Any]:
+        """The config as plain data, with interpolations resolved."""
+        with self.explaining(overrides):
+            composed = self._compose(overrides)
+            return to_values(composed, composed.hydra.runtime.choices)
+
+    def section(self, group: str, option: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
+        """One option of a group, on its own."""
+        return self.compose([*overrides, f"{group}={option}"])[group]
+
+    @contextmanager
+    def explaining(self, overrides: Sequence[str]) -> Iterator[None]:
+        """Turns an error of composition into a refusal."""
+        try:
+            yield
+        except MissingConfigException as error:
+            group, _, option = (error.missing_cfg_file or "").partition("/")
+            if group not in GROUPS:
+                raise Refusal(str(error).splitlines()[0]) from None
+            hint = suggest(option, self.options(group))
+            raise Refusal(f"There is no {group}={option}. {hint}") from None
+        except MissingMandatoryValue as error:
+            raise Refusal(f"{error.full_key} needs a value: add {error.full_key}=...") from None
+        except (
+            HydraException,
+            OmegaConfBaseException,
+            yaml.YAMLError,
+            ValueError,
+            OSError,
+        ) as error:
+            if unknown := re.match(r"Could not override '([^']+)'", str(error)):
+                hint = suggest(unknown[1], self._keys_near(unknown[1], overrides))
+                raise Refusal(f"There is no key {unknown[1]}. {hint}") from None
+            cause = f": {error.__cause__}" if error.__cause__ else ""
+            raise Refusal(f"Cannot load the config. {error}{cause}") from None
+
+    def _compose(self, overrides: Sequence[str]) -> DictConfig:
+        # Hydra keeps one global instance, and the caller may be using it.
+        shared = GlobalHydra.instance()
+        callers, shared.hydra = shared.hydra, None
+        try:
+            with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+                return hydra.compose("config", [*self._search_path, *overrides], True)
+        finally:
+            GlobalHydra.set_instance(shared)
+            shared.hydra = callers
+
+    def _keys_near(self, key: str, overrides: Sequence[str]) -> list[str]:
+        """The keys of `key`'s section if it names one, or else all keys."""
+        choices = [text for text in overrides if text.partition("=")[0] in GROUPS]
+        values = cast(dict[str, Any], OmegaConf.to_container(self._compose(choices)))
+        del values["hydra"]
+        keys = [*GROUPS, *(name for name in flatten(values) if not name.endswith("_"))]
+        section = key.partition(".")[0] + "."
+        return [name for name in keys if name.startswith(section)] or keys
+
+
+def to_values(composed: DictConfig, choices: Mapping[str, str | None]) -> dict[str, Any]:
+    """Plain data, with each group's section named after the option that was chosen."""
+    own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+    values = cast(dict[str, Any], OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
+    for group in GROUPS:
+        if group == "experiment":
+            values[group] = choices.get(group)
+        elif isinstance(values.get(group), dict):
+            values[group] = {"name": choices.get(group)} | values[group]
+    return values

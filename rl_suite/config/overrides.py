@@ -1,0 +1,62 @@
+"""Hydra's `key=value` overrides."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.errors import HydraException
+
+from rl_suite.errors import Refusal
+from rl_suite.schemas.validation import merge
+
+GROUPS = ("env", "algo", "network", "cluster", "experiment")
+
+_TEXT = re.compile(r"\+{0,2}(run_dir|init_from|wandb\.(project|entity|group|name))")
+_OPEN_ENDED = re.compile(r"\+?((env\.kwargs|eval\.env)\b.*)", re.DOTALL)
+
+
+def normalize(override: str, sweep: bool = False) -> str:
+    """Spares the user two of Hydra's rules.
+
+    Paths and names need no second layer of quotes, and keys under `env.kwargs` and `eval.env`
+    need no `+`. In a sweep, a comma still separates values.
+    """
+    key, equals, value = override.partition("=")
+    is_plain = value == "null" or value[:1] in ("'", '"') or (sweep and "," in value)
+    if equals and _TEXT.fullmatch(key) and not is_plain:
+        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    if open_ended := _OPEN_ENDED.fullmatch(override):
+        return f"++{open_ended[1]}"
+    if key in (f"+{group}" for group in GROUPS):
+        return override[1:]
+    return override
+
+
+def parse(overrides: Iterable[str]) -> list[Override]:
+    parser, parsed = OverridesParser.create(), []
+    for text in overrides:
+        try:
+            (override,) = parser.parse_overrides([text])
+        except HydraException:
+            raise Refusal(
+                f"Cannot read {text!r}. Write key=value, and put a value with brackets, commas "
+                "or other punctuation in quotes that the shell leaves in place: key=\"'a (b)'\"."
+            ) from None
+        if override.is_sweep_override():
+            raise Refusal(f"{text} gives several values. Add -m to sweep over them.")
+        parsed.append(override)
+    return parsed
+
+
+def as_dict(overrides: Iterable[Override]) -> dict[str, Any]:
+    """Nested dictionaries from dotted keys."""
+    values: dict[str, Any] = {}
+    for override in overrides:
+        value = None if override.is_delete() else override.value()
+        for key in reversed(override.key_or_group.split(".")):
+            value = {key: value}
+        assert isinstance(value, dict)
+        values = merge(values, value)
+    return values

@@ -1,0 +1,45 @@
+"""The config of a run that goes on: what it stored, with the overrides laid over it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rl_suite.config.compose import Composer
+from rl_suite.config.overrides import GROUPS, as_dict, parse
+from rl_suite.errors import Refusal
+from rl_suite.runs.directory import Run
+from rl_suite.schemas.run import Config
+from rl_suite.schemas.validation import flatten, merge, validate
+
+FIXED = ("seed", "env", "network", "algo")
+"""What makes a run the experiment that it is."""
+
+
+def resumed_values(
+    run: Run, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
+) -> dict[str, Any]:
+    """Naming the run's own `env`, `algo`, `network` or `experiment` again changes nothing."""
+    parsed = [o for o in parse(overrides) if not o.is_hydra_override()]
+    values = dict(stored)
+    for override in (o for o in parsed if o.key_or_group in GROUPS):
+        group, option = override.key_or_group, override.value()
+        was = stored.get(group) if group == "experiment" else stored[group].get("name")
+        if group == "cluster":
+            values[group] = composer.section(group, str(option))
+        elif option != was:
+            raise _changed(run, [f"{group}: {was} -> {option}"])
+    return merge(values, as_dict(o for o in parsed if o.key_or_group not in GROUPS))
+
+
+def require_same_experiment(run: Run, stored: dict[str, Any], config: Config) -> None:
+    before = flatten(validate(stored).model_dump(mode="json", include=set(FIXED)))
+    after = flatten(config.model_dump(mode="json", include=set(FIXED)))
+    keys = (key for key in before | after if before.get(key) != after.get(key))
+    if changes := [f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys]:
+        raise _changed(run, changes)
+
+
+def _changed(run: Run, changes: list[str]) -> Refusal:
+    return Refusal(
+        f"Cannot resume {run} as another experiment ({'; '.join(changes)}). "
+        f"To start a new run from its weights, give init_from={run} in place of run_dir."
+    )

@@ -1,0 +1,1 @@
+"""Experience, in NumPy: collecting it, storing it and summarising it."""

@@ -1,0 +1,89 @@
+"""Unrolls a policy in a batch of environments."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from rl_suite.envs.base import VectorEnv
+from rl_suite.specs import Arrays, TimeStep
+
+
+class Decision(NamedTuple):
+    action: Arrays
+    value: np.ndarray
+    state: np.ndarray
+
+
+Decide: TypeAlias = Callable[[Arrays, np.ndarray, np.ndarray], Decision]
+"""From the observation, its `first` flags and the recurrent state."""
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """Arrays of [T, N, ...]. Entry t holds an observation, the action on it, and what followed."""
+
+    observation: Arrays
+    first: np.ndarray
+    action: Arrays
+    value: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    next_value: np.ndarray
+    """The value of where the action really led. Meaningless where `terminated`."""
+    initial_state: np.ndarray
+    """[N, S], from before the first step."""
+    steps: Sequence[TimeStep]
+
+    def next_observation(self) -> Arrays:
+        """Where each action really led. Stacked on request, since few algorithms need it."""
+        return stack([step.last_observation for step in self.steps])
+
+
+class Collector:
+    """Carries the observation and the recurrent state from each rollout to the next."""
+
+    def __init__(self, env: VectorEnv, decide: Decide, initial_state: np.ndarray) -> None:
+        self._env, self._decide, self._state = env, decide, initial_state
+        self._observation = env.start()
+        self._first = np.ones(env.num_envs, bool)
+
+    def collect(self, length: int) -> Rollout:
+        initial_state = self._state
+        observations, firsts, decisions, steps = [], [], [], []
+        for _ in range(length):
+            decision = self._decide(self._observation, self._first, self._state)
+            step = self._env.step(decision.action)
+            observations.append(self._observation)
+            firsts.append(self._first)
+            decisions.append(decision)
+            steps.append(step)
+            self._observation, self._first = step.observation, step.first
+            self._state = decision.state
+
+        value = np.stack([decision.value for decision in decisions])
+        next_value = np.roll(value, -1, axis=0)
+        for t, step in enumerate(steps):
+            unknown = step.truncated | (t == length - 1)
+            if unknown.any():
+                going_on = np.zeros_like(step.first)
+                there = self._decide(step.last_observation, going_on, decisions[t].state)
+                next_value[t, unknown] = there.value[unknown]
+        return Rollout(
+            observation=stack(observations),
+            first=np.stack(firsts),
+            action=stack([decision.action for decision in decisions]),
+            value=value,
+            reward=np.stack([step.reward for step in steps]),
+            terminated=np.stack([step.terminated for step in steps]),
+            truncated=np.stack([step.truncated for step in steps]),
+            next_value=next_value,
+            initial_state=initial_state,
+            steps=steps,
+        )
+
+
+def stack(batches: Sequence[Arrays]) -> Arrays:
+    return {name: np.stack([batch[name] for batch in batches]) for name in batches[0]}

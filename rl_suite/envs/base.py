@@ -1,0 +1,118 @@
+"""The interface of a batch of environments, and the bookkeeping that all of them share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rl_suite.importing import locate
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep
+
+
+@dataclass(frozen=True)
+class RawStep:
+    """A step as the game gives it. Fields mean what they do in `TimeStep`."""
+
+    observation: Arrays
+    last_observation: Arrays
+    reward: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    first: np.ndarray
+    final_info: Mapping[int, Mapping[str, Any]]
+    """The last `info` of each environment whose episode ended."""
+
+
+class VectorEnv(ABC):
+    """One environment per seed, stepped together and reset as their episodes end.
+
+    Subclasses give raw steps. Scores are added up here, before rewards are clipped or scaled.
+
+    Args:
+        step_cap: where to cut the episodes of an environment that has no limit of its own.
+    """
+
+    spec: EnvSpec
+
+    def __init__(
+        self, settings: EnvSettings, seeds: np.ndarray, threads: int, step_cap: int | None
+    ) -> None:
+        self.settings = settings
+        self.num_envs = len(seeds)
+        self.on_step: Callable[[TimeStep], None] = lambda step: None
+        self._scores = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, int)
+
+    @classmethod
+    def describe(cls, settings: EnvSettings) -> EnvSpec:
+        """The spaces. Raises a `Refusal` if the environment cannot be made."""
+        with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+            return env.spec
+
+    @abstractmethod
+    def start(self) -> Arrays:
+        """Begins the first episodes. Call it once, before `step`."""
+
+    @abstractmethod
+    def advance(self, action: Arrays) -> RawStep:
+        """Takes the actions. Arrays that it returns must never be written to again."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def step(self, action: Arrays) -> TimeStep:
+        raw = self.advance(action)
+        self._scores += raw.reward
+        self._lengths += 1
+        reward = raw.reward
+        if limit := self.settings.reward_clip:
+            reward = reward.clip(-limit, limit)
+        step = TimeStep(
+            observation=raw.observation,
+            last_observation=raw.last_observation,
+            reward=(reward * self.settings.reward_scale).astype(np.float32),
+            terminated=raw.terminated,
+            truncated=raw.truncated,
+            first=raw.first,
+            episodes=[self._finish(index, info) for index, info in raw.final_info.items()],
+        )
+        self.on_step(step)
+        return step
+
+    def _finish(self, index: int, info: Mapping[str, Any]) -> Episode:
+        logged = {
+            key: float(np.asarray(info[key]).item())
+            for key in self.settings.log_info
+            if key in info and _is_number(info[key])
+        }
+        episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), logged)
+        self._scores[index] = self._lengths[index] = 0
+        return episode
+
+
+def _is_number(value: Any) -> bool:
+    array = np.asarray(value)
+    return array.size == 1 and array.dtype.kind in "biuf"
+
+
+def describe_env(settings: EnvSettings) -> EnvSpec:
+    return locate(settings.target, VectorEnv).describe(settings)  # type: ignore[type-abstract]
+
+
+def make_env(
+    settings: EnvSettings,
+    num_envs: int,
+    rng: np.random.Generator,
+    threads: int = 1,
+    step_cap: int | None = None,
+) -> VectorEnv:
+    """`num_envs` environments, each seeded from `rng`."""
+    seeds = rng.integers(2**31 - 1, size=num_envs)
+    env_class = locate(settings.target, VectorEnv)  # type: ignore[type-abstract]
+    return env_class(settings, seeds, threads, step_cap)

@@ -1,0 +1,103 @@
+"""Any Gymnasium environment, stepped in a batch."""
+
+import copy
+import warnings
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.spaces import ActionCodec, ObservationCodec
+from rl_suite.errors import Refusal, suggest
+from rl_suite.importing import locate
+from rl_suite.schemas.envs import EnvSettings, GymSettings
+from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec
+
+
+class Gym(VectorEnv):
+    def __init__(
+        self, settings: GymSettings, seeds: np.ndarray, threads: int, step_cap: int | None
+    ) -> None:
+        super().__init__(settings, seeds, threads, step_cap)
+        self._seeds = seeds.tolist()
+        self._envs = [_make(settings, step_cap) for _ in seeds]
+        self._observations = ObservationCodec(self._envs[0].observation_space)
+        self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
+        observation = dict(self._observations.spec)
+        if self._actions.num_logits:
+            observation[MASK] = ArraySpec((self._actions.num_logits,), "bool")
+        self.spec = EnvSpec(observation, self._actions.spec)
+
+    @classmethod
+    def describe(cls, settings: EnvSettings) -> EnvSpec:
+        assert isinstance(settings, GymSettings)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+                    env.start()
+                    return env.spec
+        except Refusal:
+            raise
+        except gymnasium.error.UnregisteredEnv:
+            hint = suggest(settings.id.rpartition(":")[2], gymnasium.registry)
+            raise Refusal(
+                f"Gymnasium has no environment {settings.id!r}. {hint} "
+                "Name your own as env.id=module:Id-v0, where importing the module registers it."
+            ) from None
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise Refusal(f"Cannot start the environment {settings.id!r}. {cause}") from error
+
+    def start(self) -> Arrays:
+        starts = (env.reset(seed=seed) for env, seed in zip(self._envs, self._seeds, strict=True))
+        return self._encode(*zip(*starts, strict=True))
+
+    def advance(self, action: Arrays) -> RawStep:
+        actions = self._actions.decode(action)
+        steps = (env.step(one) for env, one in zip(self._envs, actions, strict=True))
+        observations, rewards, terminations, truncations, infos = zip(*steps, strict=True)
+        terminated = np.array(terminations, bool).reshape(self.num_envs)
+        truncated = np.array(truncations, bool).reshape(self.num_envs)
+        ended = terminated | truncated
+
+        # Copied before any reset, since an environment may reuse its arrays and its info.
+        observation = last_observation = self._encode(observations, infos)
+        final_info = {int(index): dict(infos[index]) for index in np.flatnonzero(ended)}
+        if final_info:
+            fresh = self._encode(*zip(*(self._envs[i].reset() for i in final_info), strict=True))
+            observation = {name: array.copy() for name, array in last_observation.items()}
+            for name, array in observation.items():
+                array[ended] = fresh[name]
+        reward = np.array(rewards, float).reshape(self.num_envs)
+        return RawStep(
+            observation, last_observation, reward, terminated, truncated, ended, final_info
+        )
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _encode(self, observations: tuple[Any, ...], infos: tuple[dict[str, Any], ...]) -> Arrays:
+        batch = self._observations.encode(observations)
+        if self._actions.num_logits:
+            batch[MASK] = np.ones((len(infos), self._actions.num_logits), bool)
+            for row, info in enumerate(infos):
+                if info.get("action_mask") is not None:
+                    batch[MASK][row] = self._actions.encode_mask(info["action_mask"])
+        return batch
+
+
+def _make(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
+    if settings.id.startswith("ALE/") or "NoFrameskip" in settings.id:
+        import ale_py
+
+        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    limit = {"max_episode_steps": settings.max_episode_steps} if settings.max_episode_steps else {}
+    env = gymnasium.make(settings.id, **(copy.deepcopy(settings.kwargs) | limit))
+    unlimited = env.spec is None or env.spec.max_episode_steps is None
+    for wrapper in settings.wrappers:
+        arguments = {"_target_": wrapper} if isinstance(wrapper, str) else copy.deepcopy(wrapper)
+        env = locate(arguments.pop("_target_"), gymnasium.Wrapper)(env, **arguments)
+    return gymnasium.wrappers.TimeLimit(env, step_cap) if step_cap and unlimited else env

@@ -1,0 +1,207 @@
+"""Translates between Gymnasium's spaces and the suite's dictionaries of arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+
+from rl_suite.errors import Refusal
+from rl_suite.specs import VECTOR, ActionSpec, Arrays, ArraySpec, Continuous, Discrete
+
+Path: TypeAlias = tuple[str | int, ...]
+
+SMALLEST_IMAGE = 16
+"""A grid with a shorter side is read as a vector: the usual convolutions would not fit it."""
+
+_LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+
+
+class ObservationCodec:
+    """Keeps each image apart, channels last, and flattens the rest into one float32 vector."""
+
+    def __init__(self, space: spaces.Space) -> None:
+        self._images: dict[str, Path] = {}
+        self._flat: list[tuple[Path, spaces.Space]] = []
+        self.spec: dict[str, ArraySpec] = {}
+        for path, leaf in _leaves(space, "observation"):
+            if _is_image(leaf):
+                name = ".".join(map(str, ("image", *path)))
+                shape = _channels_last(np.empty((1, *leaf.shape))).shape[1:]
+                self._images[name] = path
+                self.spec[name] = ArraySpec(shape, "uint8" if _is_bytes(leaf) else "float32")
+            else:
+                self._flat.append((path, leaf))
+        if self._flat:
+            size = sum(spaces.flatdim(leaf) for _, leaf in self._flat)
+            self.spec[VECTOR] = ArraySpec((int(size),), "float32")
+
+    def encode(self, observations: Sequence[Any]) -> Arrays:
+        """One batch, in new arrays, from each environment's own observation."""
+        batch = {
+            name: _channels_last(
+                np.array([_at(one, path) for one in observations], self.spec[name].dtype)
+            )
+            for name, path in self._images.items()
+        }
+        if self._flat:
+            columns = [
+                _flatten(leaf, [_at(one, path) for one in observations])
+                for path, leaf in self._flat
+            ]
+            batch[VECTOR] = np.concatenate(columns, axis=1, dtype=np.float32)
+        return batch
+
+
+class ActionCodec:
+    """Gathers all choices under `discrete` and all real numbers under `continuous`.
+
+    With `rescale`, the policy acts in [-1, 1] wherever both bounds are finite.
+    """
+
+    def __init__(self, space: spaces.Space, rescale: bool) -> None:
+        self._space = space
+        self._leaves = list(_leaves(space, "action"))
+        self._choices = [(p, _choice_ranges(leaf)) for p, leaf in self._leaves if _is_choice(leaf)]
+        self._starts = np.array([s for _, ranges in self._choices for s in ranges[0]], np.int64)
+        boxes = [leaf for _, leaf in self._leaves if not _is_choice(leaf)]
+        self._low = np.array([bound for box in boxes for bound in box.low.flat], float)
+        self._high = np.array([bound for box in boxes for bound in box.high.flat], float)
+        scaled = np.isfinite(self._low) & np.isfinite(self._high) & rescale
+        low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
+        self._middle, self._radius = (high + low) / 2, (high - low) / 2
+
+        self.spec: ActionSpec = {}
+        sizes = tuple(int(size) for _, ranges in self._choices for size in ranges[1])
+        self.num_logits = sum(sizes)
+        if sizes:
+            self.spec["discrete"] = Discrete(sizes)
+        if boxes:
+            self.spec["continuous"] = Continuous(
+                tuple(np.where(scaled, -1.0, self._low).tolist()),
+                tuple(np.where(scaled, 1.0, self._high).tolist()),
+            )
+
+    def decode(self, action: Arrays) -> list[Any]:
+        """Each environment's own action, inside its space."""
+        rest = {}
+        if "discrete" in action:
+            rest[True] = action["discrete"] + self._starts
+        if "continuous" in action:
+            real = self._middle + self._radius * action["continuous"]
+            rest[False] = real.clip(self._low, self._high)
+        values = {}
+        for path, leaf in self._leaves:
+            kind, size = _is_choice(leaf), int(np.prod(leaf.shape))
+            columns, rest[kind] = rest[kind][:, :size], rest[kind][:, size:]
+            array = columns.reshape(-1, *leaf.shape).astype(leaf.dtype)
+            values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
+        return _assemble(self._space, values, ())
+
+    def encode_mask(self, mask: Any) -> np.ndarray:
+        """One flag per logit, from a flat array or from masks nested as the space is."""
+        if isinstance(mask, Mapping):
+            mask = [_mask_at(mask, path, sum(ranges[1])) for path, ranges in self._choices]
+        flags = _concatenate(mask).astype(bool)
+        if flags.size != self.num_logits:
+            raise ValueError(
+                f"info['action_mask'] has {flags.size} flags, but {self._space} "
+                f"has {self.num_logits} choices."
+            )
+        return flags
+
+
+def _leaves(space: spaces.Space, what: str, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, child in _children(space):
+            yield from _leaves(child, what, (*path, key))
+    elif isinstance(space, _LEAVES):
+        yield path, space
+    else:
+        raise Refusal(
+            f"The {what} space holds a {type(space).__name__}. Only Box, Discrete, MultiDiscrete "
+            "and MultiBinary work, alone or in a Dict or Tuple; env.wrappers can convert others."
+        )
+
+
+def _children(space: spaces.Dict | spaces.Tuple) -> list[tuple[Any, spaces.Space]]:
+    return list(space.items() if isinstance(space, spaces.Dict) else enumerate(space))
+
+
+def _assemble(space: spaces.Space, values: dict[Path, list[Any]], path: Path) -> list[Any]:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return values[path]
+    columns = (_assemble(child, values, (*path, key)) for key, child in _children(space))
+    rows = zip(*columns, strict=True)
+    if isinstance(space, spaces.Dict):
+        return [dict(zip(space.keys(), row, strict=True)) for row in rows]
+    return list(rows)
+
+
+def _at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def _mask_at(masks: Mapping[str, Any], path: Path, size: int) -> Any:
+    try:
+        mask = _at(masks, path)
+    except KeyError:
+        mask = None
+    return np.ones(size, bool) if mask is None else mask
+
+
+def _concatenate(nested: Any) -> np.ndarray:
+    if isinstance(nested, list | tuple):
+        return np.concatenate([_concatenate(part) for part in nested])
+    return np.ravel(nested)
+
+
+def _is_bytes(space: spaces.Space) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.max() == 255
+
+
+def _is_image(space: spaces.Space) -> bool:
+    if not isinstance(space, spaces.Box) or not 2 <= len(space.shape) <= 4:
+        return False
+    if len(space.shape) == 2 and not _is_bytes(space):
+        return False
+    return min(_channels_last(np.empty((1, *space.shape))).shape[1:3]) >= SMALLEST_IMAGE
+
+
+def _channels_last(images: np.ndarray) -> np.ndarray:
+    """[N, H, W, C] from [N, H, W], [N, C, H, W], [N, H, W, C] or stacked [N, K, H, W, C]."""
+    if images.ndim == 3:
+        return images[..., None]
+    if images.ndim == 5:
+        return np.concatenate(list(images.swapaxes(0, 1)), axis=-1)
+    if images.shape[1] < min(images.shape[2:]):
+        return np.ascontiguousarray(np.moveaxis(images, 1, -1))
+    return images
+
+
+def _flatten(space: spaces.Space, values: list[Any]) -> np.ndarray:
+    if not isinstance(space, spaces.Box):
+        return np.array([spaces.flatten(space, value) for value in values], np.float32)
+    flat = np.array(values, np.float32).reshape(len(values), -1)
+    return flat / 255 if _is_bytes(space) else flat
+
+
+def _is_choice(space: spaces.Space) -> bool:
+    return not (isinstance(space, spaces.Box) and space.dtype.kind == "f")
+
+
+def _choice_ranges(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The first value and the number of values of each choice in `space`."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([space.start]), np.array([space.n])
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start.ravel(), space.nvec.ravel()
+    if isinstance(space, spaces.MultiBinary):
+        count = int(np.prod(space.shape))
+        return np.zeros(count, int), np.full(count, 2)
+    if not space.is_bounded():
+        raise Refusal(f"The action space {space} holds whole numbers, so it needs bounds.")
+    low = space.low.ravel().astype(np.int64)
+    return low, space.high.ravel().astype(np.int64) - low + 1

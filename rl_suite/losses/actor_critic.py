@@ -1,0 +1,22 @@
+"""The terms of an actor-critic's loss. Each is a mean over arrays of one shape."""
+
+import tensorflow as tf
+
+from rl_suite.losses.shapes import require_same_shape
+
+
+def policy_gradient_loss(log_prob: tf.Tensor, advantage: tf.Tensor) -> tf.Tensor:
+    """-A log pi(a), with A held constant."""
+    require_same_shape(log_prob=log_prob, advantage=advantage)
+    return -tf.reduce_mean(log_prob * tf.stop_gradient(advantage))
+
+
+def value_loss(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """(R - V)^2, with R held constant."""
+    require_same_shape(value=value, target=target)
+    return tf.reduce_mean((tf.stop_gradient(target) - value) ** 2)
+
+
+def entropy_loss(entropy: tf.Tensor) -> tf.Tensor:
+    """-H: descending it spreads the policy out."""
+    return -tf.reduce_mean(entropy)

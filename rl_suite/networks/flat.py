@@ -1,0 +1,42 @@
+"""A network's variables as one vector, the form in which weights and gradients travel."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+
+class FlatWeights:
+    def __init__(self, network: keras.Layer) -> None:
+        self.variables = [variable.value for variable in network.trainable_variables]
+        self.shapes = {v.path: tuple(v.shape) for v in network.trainable_variables}
+        self._sizes = [variable.shape.num_elements() for variable in self.variables]
+        signature = tf.TensorSpec([sum(self._sizes)], tf.float32)
+        self._assign = tf.function(self.assign, input_signature=[signature], autograph=False)
+
+    def read(self) -> np.ndarray:
+        return flatten(self.variables).numpy()
+
+    def load(self, vector: np.ndarray) -> None:
+        if vector.size != sum(self._sizes):
+            raise ValueError(f"Got {vector.size:,} weights for a network of {sum(self._sizes):,}.")
+        self._assign(vector)
+
+    def assign(self, vector: tf.Tensor) -> None:
+        """`load`, for use inside a `tf.function`."""
+        for variable, values in zip(self.variables, tf.split(vector, self._sizes), strict=True):
+            variable.assign(tf.reshape(values, variable.shape))
+
+    def gradient(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
+        return flatten(tape.gradient(loss, self.variables, unconnected_gradients="zero"))
+
+
+def flatten(tensors: Sequence[tf.Tensor]) -> tf.Tensor:
+    return tf.concat([tf.reshape(tensor, [-1]) for tensor in tensors], axis=0)
+
+
+def clip_norm(gradient: tf.Tensor, limit: float | None) -> tuple[tf.Tensor, tf.Tensor]:
+    """The gradient, shortened to `limit` if it is longer, and its length before."""
+    norm = tf.sqrt(2 * tf.nn.l2_loss(gradient))
+    return (gradient if limit is None else gradient * (limit / tf.maximum(norm, limit))), norm

@@ -1,0 +1,47 @@
+"""Optimisers whose state is a few flat variables, wherever those live.
+
+Keras's optimisers own their state. These are given it, so that one update rule serves the
+parameter servers' graph and a worker's `tf.function` alike.
+"""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from rl_suite.schemas.algos import OptimizerSettings
+
+
+def slot_decays(settings: OptimizerSettings) -> dict[str, float]:
+    """The running averages that the optimiser keeps, and the share of each that a step retains."""
+    mean, square = {"mean": settings.momentum}, {"square": settings.decay}
+    return {"adam": mean | square, "rmsprop": square, "sgd": {}}[settings.name]
+
+
+def apply_gradient(
+    settings: OptimizerSettings,
+    weights: tf.Variable,
+    slots: Mapping[str, tf.Variable],
+    gradient: tf.Tensor,
+    lr: tf.Tensor,
+    count: tf.Tensor,
+) -> tf.Operation:
+    """Takes step number `count`, counted from 1, down the gradient."""
+    step = tf.cast(count, tf.float32)
+    if settings.name == "adam":
+        return tf.raw_ops.ResourceApplyAdam(
+            var=weights.handle,
+            m=slots["mean"].handle,
+            v=slots["square"].handle,
+            beta1_power=settings.momentum**step,
+            beta2_power=settings.decay**step,
+            lr=lr,
+            beta1=settings.momentum,
+            beta2=settings.decay,
+            epsilon=settings.epsilon,
+            grad=gradient,
+        )
+    if settings.name == "rmsprop":
+        square = slots["square"]
+        average = settings.decay * square + (1 - settings.decay) * gradient**2
+        gradient /= tf.sqrt(square.assign(average)) + settings.epsilon
+    return weights.assign_sub(lr * gradient, read_value=False)

@@ -1,0 +1,87 @@
+"""Torsos: from an observation to a vector of features."""
+
+import keras
+import tensorflow as tf
+
+from rl_suite.importing import locate
+from rl_suite.schemas.networks import NetworkSettings, TorsoSettings
+from rl_suite.specs import VECTOR, EnvSpec
+
+Tensors = dict[str, tf.Tensor]
+
+
+def make_torso(settings: NetworkSettings, spec: EnvSpec) -> keras.Layer:
+    """A new torso of the class that the `network` group names."""
+    return locate(settings.target, keras.Layer)(settings, spec)
+
+
+class Torso(keras.Layer):
+    """Convolutions over each image, then hidden layers if there is a vector to join them with."""
+
+    def __init__(self, settings: TorsoSettings, spec: EnvSpec) -> None:
+        super().__init__()
+        self.image_names = tuple(spec.images)
+        self.encoders = [ImageEncoder(settings) for _ in self.image_names]
+        needs_hidden = VECTOR in spec.observation or not settings.convs
+        self.hidden = [HiddenLayer(settings, units) for units in settings.hidden if needs_hidden]
+
+    def call(self, observation: Tensors) -> tf.Tensor:
+        """[B, features] from a batch of observations."""
+        pairs = zip(self.image_names, self.encoders, strict=True)
+        parts = [encoder(observation[name]) for name, encoder in pairs]
+        if VECTOR in observation:
+            parts.append(observation[VECTOR])
+        features = tf.concat(parts, axis=1)
+        for layer in self.hidden:
+            features = layer(features)
+        return features
+
+
+class ImageEncoder(keras.Layer):
+    def __init__(self, settings: TorsoSettings) -> None:
+        super().__init__()
+        self.center = settings.center_images
+        shared = {"activation": settings.activation}
+        self.convs = [
+            keras.layers.Conv2D(*conv, padding=settings.padding, **shared, **_init(settings))
+            for conv in settings.convs
+        ]
+        self.dense = settings.dense and keras.layers.Dense(
+            settings.dense, **shared, **_init(settings)
+        )
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        # With oneDNN and one thread, convolving one image takes 100 times as long as two.
+        lone = images.shape[0] == 1
+        pixels = tf.cast(tf.concat([images, images], 0) if lone else images, tf.float32)
+        extras = []
+        if images.dtype == tf.uint8 and self.center:
+            mean = tf.reduce_mean(pixels, axis=[1, 2, 3], keepdims=True)
+            pixels = (pixels - mean) * (1 / 64)
+            extras = [mean[:, 0, 0] / 64 - 2]  # so that centring hides nothing from the network
+        elif images.dtype == tf.uint8:
+            pixels *= 1 / 255
+        for conv in self.convs:
+            pixels = conv(pixels)
+        flat = tf.reshape(pixels, [-1, pixels.shape[1:].num_elements()])
+        features = tf.concat([flat, *extras], axis=1)
+        if self.dense:
+            features = self.dense(features)
+        return features[:1] if lone else features
+
+
+class HiddenLayer(keras.Layer):
+    def __init__(self, settings: TorsoSettings, units: int) -> None:
+        super().__init__()
+        self.dense = keras.layers.Dense(units, **_init(settings))
+        self.norm = keras.layers.LayerNormalization(epsilon=1e-5) if settings.layer_norm else None
+        self.activation = keras.activations.get(settings.vector_activation)
+
+    def call(self, features: tf.Tensor) -> tf.Tensor:
+        features = self.dense(features)
+        return self.activation(self.norm(features) if self.norm else features)
+
+
+def _init(settings: TorsoSettings) -> dict[str, keras.Initializer]:
+    scale, distribution = (2, "truncated_normal") if settings.init == "he" else (1 / 3, "uniform")
+    return {"kernel_initializer": keras.initializers.VarianceScaling(scale, "fan_in", distribution)}

@@ -1,0 +1,1 @@
+"""The files of a run directory. Nothing here imports TensorFlow or unpickles anything."""

@@ -1,0 +1,126 @@
+"""A run: a directory, and the names of what is in it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from rl_suite.errors import Refusal
+from rl_suite.runs.files import read_json, replacing, write_json
+from rl_suite.specs import EnvSpec
+
+FORMAT = 1
+"""The version of the run directory's layout, and of its checkpoints."""
+
+
+class Run:
+    """A run directory. `state`, `env_steps`, `score` and `error` read its `status.json`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(os.path.expanduser(path)).absolute()
+        self.config_file = self.path / "config.yaml"
+        self.status_file = self.path / "status.json"
+        self.metrics_file = self.path / "metrics.jsonl"
+        self.provenance_file = self.path / "provenance.json"
+        self.spaces_file = self.path / "spaces.json"
+        self.checkpoints = self.path / "checkpoints"
+        self.logs = self.path / "logs"
+        # Where the processes of the current attempt leave word for each other.
+        self.live = self.path / ".live"
+        self.stop_file = self.live / "stop"
+        self.progress_file = self.live / "progress.json"
+        self.outcome_file = self.live / "outcome.json"
+        self.notices_file = self.logs / "notices.log"
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __str__(self) -> str:
+        """The path, made short if it is under the working directory."""
+        inside = self.path.is_relative_to(Path.cwd())
+        return str(self.path.relative_to(Path.cwd()) if inside else self.path)
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def state(self) -> str | None:
+        return self.status().get("state")
+
+    @property
+    def env_steps(self) -> int:
+        return self.status().get("env_steps", 0)
+
+    @property
+    def score(self) -> float | None:
+        """The final checkpoint's evaluation. None until the run is finished."""
+        return self.status().get("score")
+
+    @property
+    def error(self) -> str | None:
+        return self.status().get("error")
+
+    def status(self) -> dict[str, Any]:
+        return read_json(self.status_file)
+
+    def exists(self) -> bool:
+        return os.path.isfile(self.config_file)
+
+    def read_config(self) -> dict[str, Any]:
+        """The stored config as plain data: nothing in it is interpolated or imported."""
+        if not self.exists():
+            raise Refusal(f"{self} is not a run: it has no config.yaml.")
+        try:
+            values = yaml.safe_load(self.config_file.read_bytes())
+        except (OSError, yaml.YAMLError) as error:
+            raise Refusal(f"Cannot read {self.config_file}: {error}") from None
+        if not isinstance(values, dict) or not {"env", "algo", "network"} <= values.keys():
+            raise Refusal(f"{self.config_file} is not the config of an rl_suite run.")
+        if (stored := self.status().get("format", FORMAT)) != FORMAT:
+            raise Refusal(
+                f"{self} has format {stored}, and this release reads {FORMAT}. Upgrade rl-suite."
+            )
+        return values
+
+    def write_config(self, values: dict[str, Any], spec: EnvSpec) -> None:
+        write_json(self.spaces_file, spec.to_dict())
+        with replacing(self.config_file) as file:
+            file.write(yaml.safe_dump(values, sort_keys=False, allow_unicode=True).encode())
+
+    def read_spec(self) -> EnvSpec:
+        try:
+            return EnvSpec.from_dict(read_json(self.spaces_file))
+        except (KeyError, TypeError, AttributeError):
+            raise Refusal(f"{self.spaces_file} is missing or damaged.") from None
+
+    def address_file(self, server: int) -> Path:
+        return self.live / f"ps-{server}.json"
+
+    def error_file(self, process: str) -> Path:
+        return self.live / f"{process}.error"
+
+    def clear_live(self) -> None:
+        shutil.rmtree(self.live, ignore_errors=True)
+        self.live.mkdir(exist_ok=True)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes the directory and holds it. The system frees the lock of a killed holder."""
+        lock = filelock.FileLock(self.path / ".lock")
+        try:
+            for folder in (self.checkpoints, self.logs, self.path / "media"):
+                folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=0)
+        except filelock.Timeout:
+            raise Refusal(f"{self} is in use by another launcher.") from None
+        except OSError as error:
+            raise Refusal(f"Cannot write to run_dir {self}: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()

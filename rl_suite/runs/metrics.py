@@ -1,0 +1,62 @@
+"""`metrics.jsonl`: the append-only record of a run."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from rl_suite.errors import RunError
+from rl_suite.runs.files import strict_json
+
+Row: TypeAlias = dict[str, Any]
+
+
+def append_rows(path: Path, rows: Iterable[Row]) -> None:
+    """Adds rows in one write, so the chief's and the evaluator's never interleave."""
+    text = "".join(json.dumps(strict_json(row)) + "\n" for row in rows).encode()
+    if not text:
+        return
+    try:
+        with path.open("a+b", buffering=0) as file:
+            if file.tell():
+                file.seek(-1, 2)
+                if file.read(1) != b"\n":  # a line torn by a kill must not swallow the next
+                    text = b"\n" + text
+            while text:
+                text = text[file.write(text) :]
+    except OSError as error:
+        raise RunError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def read_rows(path: Path) -> list[Row]:
+    """The rows that stand: none that is torn, and none that a later rollback superseded."""
+    rows: list[Row] = []
+    for row in Tail(path).read():
+        if row.get("event") == "rollback":
+            rows = [kept for kept in rows if kept["env_steps"] <= row["env_steps"]]
+        rows.append(row)
+    return rows
+
+
+class Tail:
+    """Follows a metrics file as it grows."""
+
+    def __init__(self, path: Path, offset: int = 0) -> None:
+        self._path, self._offset = path, offset
+
+    def read(self) -> Iterator[Row]:
+        """The whole rows written since the last call."""
+        if not self._path.exists():
+            return
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            for line in file:
+                try:
+                    row = json.loads(line)
+                except ValueError:
+                    if not line.endswith(b"\n"):
+                        return  # still being written
+                    row = None
+                self._offset += len(line)
+                if isinstance(row, dict) and "env_steps" in row:
+                    yield row

@@ -1,0 +1,68 @@
+"""`status.json`: what a run is doing now, for scripts and people who watch it."""
+
+import contextlib
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from rl_suite.runs.directory import FORMAT, Run
+from rl_suite.runs.files import read_json, strict_json, write_json
+
+
+class Status:
+    """The launcher's side of the file. Progress comes from the chief, through the run directory."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._lock = threading.Lock()
+        self._processes: dict[tuple[str, int], dict[str, Any]] = {}
+        before = run.status()
+        self._fields = {
+            "format": FORMAT,
+            "state": "running",
+            "env_steps": before.get("env_steps", 0),
+            "episodes": before.get("episodes", 0),
+            "seconds": before.get("seconds", 0.0),
+            "score": None,
+            "restarts": before.get("restarts", 0),
+            "error": None,
+        }
+
+    def started(self, role: str, index: int, pid: int) -> None:
+        with self._lock:
+            entry = {"role": role, "index": index, "host": socket.gethostname(), "pid": pid}
+            self._processes[role, index] = entry
+
+    def restarted(self) -> None:
+        with self._lock:
+            self._fields["restarts"] += 1
+
+    def write(self, **changes: Any) -> None:
+        with self._lock:
+            self._fields |= read_json(self._run.progress_file) | changes
+            now = {"updated": round(time.time(), 3), "processes": list(self._processes.values())}
+            write_json(
+                self._run.status_file, strict_json(self._fields | now), durable=bool(changes)
+            )
+
+    @contextlib.contextmanager
+    def kept_fresh(self) -> Iterator[None]:
+        """Rewrites the file twice a second from a thread, whatever the main thread is doing."""
+        done = threading.Event()
+
+        def refresh() -> None:
+            while not done.wait(0.5):
+                # A full disk is the chief's to report, when it next writes.
+                with contextlib.suppress(OSError):
+                    self.write()
+
+        self.write()
+        thread = threading.Thread(target=refresh, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()

@@ -1,0 +1,67 @@
+"""Keeps someone else's run from importing the code that its config names.
+
+Starting a run leaves a mark in the user's state directory, where a run cannot forge it.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from rl_suite.errors import Refusal
+from rl_suite.runs.directory import Run
+from rl_suite.runs.provenance import run_id
+
+log = logging.getLogger(__name__)
+
+_SUITE = tuple(f"rl_suite.{part}." for part in ("envs", "algorithms", "networks", "schemas"))
+
+
+def outside_code(value: Any, key: str = "") -> Iterator[str]:
+    """The modules and classes outside the suite that a config would import."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from outside_code(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from outside_code(item, key)
+    elif isinstance(value, str | bytes):
+        text = value if isinstance(value, str) else value.decode(errors="replace")
+        names_class = key in ("_target_", "_schema_", "wrappers") and not text.startswith(_SUITE)
+        if names_class or (key == "id" and ":" in text):
+            yield text
+
+
+def remember(run: Run, values: dict[str, Any]) -> None:
+    """Records that this user started `run` with this config."""
+    if any(outside_code(values)):
+        mark = _mark(run, values)
+        try:
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+        except OSError as error:
+            log.warning("Cannot write %s (%s): this run will need --trust.", mark, error.strerror)
+
+
+def read_trusted_config(run: Run, trust: bool) -> dict[str, Any]:
+    values = run.read_config()
+    code = sorted(set(outside_code(values)))
+    if code and not trust and not _mark(run, values).exists():
+        raise Refusal(
+            f"{run} would import {', '.join(code)}, and you did not start it with that config. "
+            "If you trust that code, add --trust."
+        )
+    return values
+
+
+def _mark(run: Run, values: dict[str, Any]) -> Path:
+    # Whole sections, because the arguments of trusted code can be as harmful as other code.
+    sections = [values.get(name) for name in ("env", "algo", "network")]
+    evaluation = values.get("eval")
+    sections.append(evaluation.get("env") if isinstance(evaluation, dict) else None)
+    digest = hashlib.sha256(json.dumps([run_id(run), sections], default=repr).encode())
+    return platformdirs.user_state_path("rl_suite") / "trusted" / digest.hexdigest()

@@ -1,0 +1,61 @@
+"""Imports TensorFlow quietly and tuned. Several of its settings are read only at import."""
+
+import contextlib
+import ctypes
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def import_tensorflow(convolutions: bool) -> None:
+    """Does nothing if it is imported already."""
+    if "tensorflow" in sys.modules:
+        return
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # oneDNN halves the time of convolutions' gradients, and slows small dense layers down.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1" if convolutions else "0")
+    _keep_freed_memory()
+    with _stderr_held_back():
+        import keras  # noqa: F401
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+
+
+def limit_threads(count: int) -> None:
+    """Sizes TensorFlow's pools, unless this process has run an operation and so fixed them."""
+    import tensorflow as tf
+
+    with contextlib.suppress(RuntimeError):
+        tf.config.threading.set_intra_op_parallelism_threads(count)
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc maps each large tensor afresh, and every update faults its pages in."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+@contextlib.contextmanager
+def _stderr_held_back() -> Iterator[None]:
+    """Hides what native code writes to descriptor 2 before its logging obeys any setting."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with tempfile.TemporaryFile() as held:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        except BaseException:
+            held.seek(0)
+            os.write(saved, held.read())
+            raise
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

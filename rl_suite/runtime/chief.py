@@ -1,0 +1,123 @@
+"""The chief: it initialises, keeps the clock, writes the record, checkpoints and stops the run.
+
+It does no training, so every trainer is disposable.
+"""
+
+import json
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rl_suite.algorithms.base import SharedState, SharedWeights
+from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
+from rl_suite.runs.files import write_json
+from rl_suite.runtime.hooks import CheckpointHook, StopHook, is_finished
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.ledger import DONE, READY, Ledger
+from rl_suite.runtime.recorder import Recorder
+from rl_suite.runtime.starting_point import starting_point
+from rl_suite.runtime.store import Store
+from rl_suite.specs import Arrays
+
+log = logging.getLogger(__name__)
+
+START_PATIENCE_SECONDS = 120
+"""How long trainers that are ready wait for those that are not."""
+
+STOP_PATIENCE_SECONDS = 8
+"""How long the last checkpoint waits for trainers to end their piece of work."""
+
+PROGRESS_SECONDS = 0.5
+
+
+class Chief:
+    def __init__(self, job: Job, declared: SharedState, addresses: Sequence[str | None]) -> None:
+        self._job, self._declared = job, declared
+        self._checkpoints = Checkpoints(job.run)
+        self._recorder = Recorder(job)
+        self._progress_due = 0.0
+        self._saved: Header | None = None
+        hooks = [StopHook(job.config), CheckpointHook(job.config, self._save)]
+        self.store = Store(declared, addresses, len(job.trainers), hooks, self._restore)
+        if job.config.verbose:
+            self._describe()
+
+    def run(self) -> Iterator[bool]:
+        """Yields False between its rounds, since it is always waiting for the trainers."""
+        store = self.store
+        deadline = time.monotonic() + START_PATIENCE_SECONDS
+        while not store.ledger.started and not store.should_stop():
+            if (self._poll() >= READY).all() or time.monotonic() > deadline:
+                store.count(Ledger(started=1))
+                store.control("sync")
+            yield False
+
+        self._recorder.start(store.ledger)
+        clock = time.monotonic()
+        while not store.should_stop():
+            milliseconds = int(1000 * (time.monotonic() - clock))
+            clock += milliseconds / 1000
+            store.count(Ledger(milliseconds=milliseconds))
+            self._poll()
+            yield False
+
+        deadline = time.monotonic() + STOP_PATIENCE_SECONDS
+        while not (self._poll() == DONE).all() and time.monotonic() < deadline:
+            yield False
+        store.close()  # the checkpoint hook saves as the session ends
+        self._recorder.summarize(store.ledger)
+        self._publish_progress()
+        finished = is_finished(self._job.config, store.ledger)
+        outcome = {"finished": finished, "env_steps": store.ledger.env_steps}
+        write_json(self._job.run.outcome_file, outcome)
+
+    def _poll(self) -> np.ndarray:
+        """Passes on a request to stop, lets the hooks act, and returns the roll call."""
+        if self._job.run.stop_file.exists():
+            self.store.count(Ledger(stop_requests=1))
+        roll = self.store.control("tick")["roll"]
+        if time.monotonic() >= self._progress_due:
+            self._drain()
+            self._publish_progress()
+        return roll
+
+    def _drain(self) -> None:
+        drained = self.store.control("drain", hooked=False)
+        stamped = zip(drained["steps"].tolist(), map(json.loads, drained["messages"]), strict=True)
+        self._recorder.record(stamped, self.store.ledger)
+
+    def _publish_progress(self) -> None:
+        self._progress_due = time.monotonic() + PROGRESS_SECONDS
+        ledger = self.store.ledger
+        progress = {key: getattr(ledger, key) for key in ("env_steps", "episodes", "seconds")}
+        write_json(self._job.run.progress_file, progress, durable=False)
+
+    def _save(self, evaluate: bool) -> None:
+        self.store.count(Ledger(checkpoints=1))
+        shared = self.store.snapshot()
+        ledger = self.store.ledger
+        header = Header(ledger.env_steps, ledger.episodes, ledger.seconds, evaluate)
+        if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
+            header = replace(header, evaluate=True)
+        self._drain()  # the record must hold every episode that the checkpoint counts
+        self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
+        self._saved = header
+
+    def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Ledger]:
+        checkpoint = starting_point(self._job, self._declared, fresh)
+        header = checkpoint.header
+        ledger = Ledger(header.env_steps, header.episodes, round(1000 * header.seconds))
+        self._recorder.roll_back_to(ledger)
+        return dict(checkpoint.shared), ledger
+
+    def _describe(self) -> None:
+        for part in self._declared.values():
+            networks = part.networks if isinstance(part, SharedWeights) else {}
+            for name, weights in networks.items():
+                shapes = "".join(
+                    f"\n  {key} {list(shape)}" for key, shape in weights.shapes.items()
+                )
+                log.info("%s has %s weights:%s", name, f"{weights.read().size:,}", shapes)

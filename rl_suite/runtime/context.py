@@ -1,0 +1,85 @@
+"""The runtime's side of `algorithms.base.Context`."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+
+from rl_suite.data.moments import Moments
+from rl_suite.envs.base import VectorEnv, make_env
+from rl_suite.errors import RunError
+from rl_suite.runtime.job import Job, Task, random_stream
+from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.store import Store
+from rl_suite.specs import Arrays, TimeStep
+
+log = logging.getLogger(__name__)
+
+MAX_DROPPED_IN_A_ROW = 50
+
+
+class TaskContext:
+    def __init__(self, job: Job, task: Task, store: Store) -> None:
+        self.index = task.number
+        self.peers = sum(other.role == task.role for other in job.trainers)
+        self.rng = random_stream(job.config.seed, task)
+        self._job, self._task, self._store = job, task, store
+        self._envs: list[VectorEnv] = []
+        self._dropped_in_a_row = 0
+
+    @property
+    def env_steps(self) -> int:
+        return self._store.ledger.env_steps
+
+    @property
+    def progress(self) -> float:
+        config, ledger = self._job.config, self._store.ledger
+        if config.schedule_steps:
+            return min(ledger.env_steps / config.schedule_steps, 1.0)
+        return min(config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds), 1.0)
+
+    def make_env(self) -> VectorEnv:
+        settings = self._job.config.env
+        env = make_env(settings, settings.num_envs, self.rng, self._job.threads)
+        env.on_step = self._record
+        self._envs.append(env)
+        return env
+
+    def pull(self, name: str) -> Arrays:
+        return self._store.exchange("pull", name)
+
+    def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
+        if not self._accept(name, gradients):
+            return self.pull(name)
+        scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
+        return self._store.exchange("push", name, gradients | scalars)
+
+    def observe(self, name: str, batch: np.ndarray) -> Moments:
+        return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _record(self, step: TimeStep) -> None:
+        self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))
+        for episode in step.episodes:
+            figures = {**episode.info, "return": episode.score, "length": episode.length}
+            row = {f"episode/{key}": value for key, value in figures.items()}
+            self._store.post({"row": row | {"worker": self.index}})
+
+    def _accept(self, name: str, update: Arrays) -> bool:
+        """Whether an update is fit to reach the shared weights. Reports one that is not."""
+        # The squared length also catches values so large that the optimiser's squares overflow.
+        with np.errstate(all="ignore"):
+            finite = all(np.isfinite(np.einsum("i,i", part, part)) for part in update.values())
+        self._dropped_in_a_row = 0 if finite else self._dropped_in_a_row + 1
+        if self._dropped_in_a_row >= MAX_DROPPED_IN_A_ROW:
+            raise RunError(
+                f"The last {MAX_DROPPED_IN_A_ROW} updates of {self._task} were not finite. Look "
+                "for NaN or infinity in the environment's observations and rewards, or lower algo.lr."
+            )
+        if not finite:
+            log.debug("Dropped an update of %s that was not finite.", name)
+            self._store.post({"row": {"event": "non_finite_update", "process": str(self._task)}})
+        return finite

@@ -1,0 +1,62 @@
+"""Plays whole episodes with fixed weights, in environments of their own."""
+
+from collections.abc import Callable
+from contextlib import closing
+from statistics import fmean
+
+import numpy as np
+
+from rl_suite.algorithms.base import Algorithm
+from rl_suite.envs.base import make_env
+from rl_suite.runtime.job import EVALUATOR, random_stream
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.run import EvalSettings
+from rl_suite.specs import Episode
+
+MAX_BATCH = 32
+
+
+def play_episodes(
+    algorithm: Algorithm,
+    env_settings: EnvSettings,
+    settings: EvalSettings,
+    seed: int,
+    threads: int = 1,
+    abandon: Callable[[], bool] = lambda: False,
+) -> list[Episode]:
+    """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
+
+    Each environment owes a fixed number: taking the first to end would favour short episodes.
+    """
+    rng = random_stream(seed, EVALUATOR)
+    num_envs = min(settings.episodes, MAX_BATCH)
+    owed = np.bincount(np.arange(settings.episodes) % num_envs)
+    np.random.seed(rng.integers(2**32))  # noqa: NPY002
+    sampler = rng if settings.policy == "sample" else None
+    episodes = []
+    with closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap)) as env:
+        observation, first = env.start(), np.ones(num_envs, bool)
+        state = algorithm.initial_state(num_envs)
+        while owed.any():
+            if abandon():
+                return []
+            action, state = algorithm.act(observation, first, state, sampler)
+            step = env.step(action)
+            observation, first = step.observation, step.first
+            for episode in step.episodes:
+                if owed[episode.env]:
+                    owed[episode.env] -= 1
+                    episodes.append(episode)
+    return episodes
+
+
+def summarize(episodes: list[Episode]) -> dict[str, float]:
+    """The mean of the score, the length and each logged `info` key, and the score's spread."""
+    scores = np.array([episode.score for episode in episodes])
+    keys = sorted({key for episode in episodes for key in episode.info})
+    return {key: fmean(e.info[key] for e in episodes if key in e.info) for key in keys} | {
+        "return": float(scores.mean()),
+        "return_std": float(scores.std()),
+        "length": fmean(episode.length for episode in episodes),
+        "episodes": len(episodes),
+    }

@@ -1,0 +1,70 @@
+"""A checked config with its run directory: all that a process needs to play its part."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from rl_suite.runs.directory import Run
+from rl_suite.runtime.resources import usable_cores
+from rl_suite.schemas.run import Config
+from rl_suite.schemas.validation import validate
+from rl_suite.specs import EnvSpec
+
+
+class Task(NamedTuple):
+    """One process's place in the cluster."""
+
+    role: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.role}-{self.number}"
+
+
+CHIEF = Task("chief", 0)
+EVALUATOR = Task("evaluator", 0)
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config
+    spec: EnvSpec
+    run: Run
+
+    @classmethod
+    def stored(cls, run: Run) -> Job:
+        """The job that the launcher has just written to `run`."""
+        return cls(validate(run.read_config()), run.read_spec(), run)
+
+    @property
+    def servers(self) -> list[Task]:
+        cluster = self.config.cluster
+        return [] if cluster.in_process else [Task("ps", index) for index in range(cluster.ps)]
+
+    @property
+    def trainers(self) -> list[Task]:
+        """The tasks that run the algorithm's own roles."""
+        roles = self.config.algo.roles(self.config.cluster.workers)
+        return [Task(role, index) for role, count in roles.items() for index in range(count)]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [*self.servers, CHIEF, *self.trainers, EVALUATOR]
+
+    @property
+    def threads(self) -> int:
+        """For each trainer's numerics and emulator."""
+        cluster = self.config.cluster
+        if cluster.threads:
+            return cluster.threads
+        return max(1, usable_cores() // (1 if cluster.in_process else len(self.trainers)))
+
+
+def random_stream(seed: int, task: Task) -> np.random.Generator:
+    """A stream that no other task, and no task of another seed, shares."""
+    key = (zlib.crc32(task.role.encode()), task.number)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

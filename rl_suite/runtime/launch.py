@@ -1,0 +1,103 @@
+"""One attempt at a job, from taking its directory to writing how it ended."""
+
+import logging
+import shutil
+import signal
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+
+from rl_suite.errors import RunError
+from rl_suite.runs import trust
+from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runs.files import read_json
+from rl_suite.runs.metrics import read_rows
+from rl_suite.runs.provenance import record_attempt
+from rl_suite.runs.status import Status
+from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.signals import StopRequest, stop_requests
+from rl_suite.runtime.wandb_process import WandbProcess
+from rl_suite.tracking.terminal import Terminal
+
+log = logging.getLogger(__name__)
+
+
+def launch(job: Job, command: list[str]) -> int:
+    """Runs or resumes a job, and returns the exit status that tells how it ended.
+
+    Under `cluster=single`, an exception of the user's code is recorded and then raised again.
+    """
+    run = job.run
+    with run.locked(), ExitStack() as stack:
+        terminal = stack.enter_context(Terminal(job.config, run))
+        if _is_complete(job):
+            log.info("%s has already spent its budget. Raise it to train further.", run)
+            terminal.conclude()
+            return 0
+
+        values = job.config.model_dump(mode="json")
+        run.clear_live()
+        stack.callback(shutil.rmtree, run.live, ignore_errors=True)
+        stop = stack.enter_context(stop_requests(run))
+        record_attempt(run, command)
+        trust.remember(run, values)
+        run.write_config(values, job.spec)
+        status = Status(run)
+        terminal.introduce(job.spec)
+        try:
+            with closing(WandbProcess(job, stop)) as feed:
+
+                def tick() -> None:
+                    terminal.refresh()
+                    feed.check()
+
+                exit_status = _attempt(job, status, stop, tick)
+                terminal.finish_progress()
+        except KeyboardInterrupt:
+            exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
+        terminal.conclude()
+        return exit_status
+
+
+def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], None]) -> int:
+    try:
+        with status.kept_fresh():
+            if job.config.cluster.in_process:
+                import_tensorflow(convolutions=bool(job.spec.images))
+                from rl_suite.runtime.single import run_in_process
+
+                run_in_process(job, status, tick)
+            else:
+                from rl_suite.runtime.supervisor import Supervisor
+
+                Supervisor(job, status, stop).run(tick)
+    except KeyboardInterrupt:
+        status.write(state="interrupted")
+        raise
+    except RunError as error:
+        log.error("%s", error)
+        with suppress(OSError):
+            status.write(state="failed", error=str(error))
+        return 1
+    except BaseException:
+        with suppress(OSError):
+            status.write(state="failed", error=traceback.format_exc())
+        raise
+
+    outcome = read_json(job.run.outcome_file)
+    if outcome.get("finished"):
+        for row in reversed(read_rows(job.run.metrics_file)):
+            if "eval/return" in row and row["env_steps"] == outcome["env_steps"]:
+                status.write(state="finished", score=row["eval/return"])
+                return 0
+    status.write(state="interrupted")
+    return 128 + (stop.signal or signal.SIGTERM)
+
+
+def _is_complete(job: Job) -> bool:
+    """Whether the run is finished, and the budget that it now has would add nothing."""
+    if job.run.state != "finished" or not (checkpoint := Checkpoints(job.run).newest()):
+        return False
+    header = checkpoint.header
+    return job.config.budget_spent(header.env_steps, header.episodes, header.seconds) >= 1

@@ -1,0 +1,70 @@
+"""What each process of a cluster does once it is forked."""
+
+import os
+import time
+from collections.abc import Iterator
+
+import tensorflow as tf
+
+from rl_suite.runs.files import read_json, write_json
+from rl_suite.runtime.agents import build_algorithm
+from rl_suite.runtime.backend import limit_threads
+from rl_suite.runtime.chief import Chief
+from rl_suite.runtime.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
+from rl_suite.runtime.devices import choose_device
+from rl_suite.runtime.evaluator import run_evaluator
+from rl_suite.runtime.hooks import StopHook
+from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.resources import usable_cores
+from rl_suite.runtime.server import start_server
+from rl_suite.runtime.store import Store
+from rl_suite.runtime.trainer import run_trainer
+
+
+def play(job: Job, task: Task) -> None:
+    """Runs a task until the run ends. A server never returns."""
+    if task in job.trainers:
+        _train(job, task)
+        return
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    limit_threads(job.threads if task == EVALUATOR else 1)
+    if task == CHIEF:
+        declared = build_algorithm(job.config, job.spec).shared()
+        _drive(Chief(job, declared, _find_servers(job)).run(), pause=0.1)
+    elif task == EVALUATOR:
+        _drive(run_evaluator(job, build_algorithm(job.config, job.spec)), pause=0.25)
+    else:
+        cluster = job.config.cluster
+        port = cluster.port + task.number if cluster.port else 0
+        server, address = start_server(cluster.host, port, threads=min(usable_cores(), 8))
+        write_json(job.run.address_file(task.number), {"address": address})
+        server.join()
+
+
+def _train(job: Job, task: Task) -> None:
+    limit_threads(job.threads)
+    with tf.device(choose_device(job.config.device, job.trainers.index(task))):
+        algorithm = build_algorithm(job.config, job.spec)
+        hooks = [StopHook(job.config)]
+        store = Store(algorithm.shared(), _find_servers(job), len(job.trainers), hooks)
+        _drive(run_trainer(job, task, algorithm, store), pause=0.02)
+        store.close()
+
+
+def _drive(pieces: Iterator[bool], pause: float) -> None:
+    for worked in pieces:
+        if not worked:
+            time.sleep(pause)
+
+
+def _find_servers(job: Job) -> list[str]:
+    """The addresses that the servers leave in the run directory once they listen."""
+    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+    addresses = []
+    for server in job.servers:
+        while not (found := read_json(job.run.address_file(server.number))):
+            if time.monotonic() > deadline:
+                raise ServerLost(f"{server} never appeared.")
+            time.sleep(0.05)
+        addresses.append(found["address"])
+    return addresses

@@ -1,0 +1,64 @@
+"""Turns the trainers' messages into rows of `metrics.jsonl`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+from rl_suite.runs.metrics import Row, append_rows, read_rows
+from rl_suite.runs.provenance import attempt_number
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.ledger import Ledger
+
+SUMMARY_SECONDS = 2.0
+
+
+class Recorder:
+    """Writes episodes and events as they come, and the mean of the reports every few seconds."""
+
+    def __init__(self, job: Job) -> None:
+        self._path = job.run.metrics_file
+        self._attempt = attempt_number(job.run)
+        self._reports: dict[str, list[float]] = defaultdict(list)
+        self._summarized: Ledger | None = None
+
+    def start(self, ledger: Ledger) -> None:
+        self._summarized = ledger
+
+    def record(self, messages: Iterable[tuple[int, dict[str, Any]]], ledger: Ledger) -> None:
+        """Takes messages, each with the step count at which it reached the server."""
+        rows = []
+        for env_steps, message in messages:
+            if "row" in message:
+                rows.append(self._stamp(ledger) | {"env_steps": env_steps} | message["row"])
+            for key, value in message.get("report", {}).items():
+                self._reports[key].append(value)
+        append_rows(self._path, rows)
+        if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
+            self.summarize(ledger)
+
+    def summarize(self, ledger: Ledger) -> None:
+        before = self._summarized or ledger
+        steps, seconds = ledger.env_steps - before.env_steps, ledger.seconds - before.seconds
+        if not steps and not self._reports:
+            return
+        row = self._stamp(ledger) | {f"train/{k}": _mean(v) for k, v in self._reports.items()}
+        if seconds:
+            row["system/steps_per_second"] = round(steps / seconds, 1)
+        append_rows(self._path, [row])
+        self._reports.clear()
+        self._summarized = ledger
+
+    def roll_back_to(self, ledger: Ledger) -> None:
+        """Marks the rows past a restored checkpoint, if there are any, as superseded."""
+        if any(row["env_steps"] > ledger.env_steps for row in read_rows(self._path)):
+            append_rows(self._path, [self._stamp(ledger) | {"event": "rollback"}])
+
+    def _stamp(self, ledger: Ledger) -> Row:
+        return {"env_steps": ledger.env_steps, "seconds": ledger.seconds, "attempt": self._attempt}
+
+
+def _mean(values: list[float]) -> float:
+    """Of the finite values: a dropped update has a row of its own."""
+    finite = [value for value in values if abs(value) < float("inf")]
+    return fmean(finite) if finite else float("nan")

@@ -1,0 +1,191 @@
+"""The graph of one shard: a slice of the shared state, and every operation on it.
+
+Each client builds the same graph, and the server matches their variables by name. The first
+shard also holds the ledger, the roll call, the queue of messages and whatever is not sliced.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import SharedMoments, SharedState, SharedWeights
+from rl_suite.data.moments import Moments
+from rl_suite.networks.optimizers import apply_gradient, slot_decays
+from rl_suite.networks.torso import Tensors
+from rl_suite.runtime.ledger import Ledger
+from rl_suite.specs import Arrays
+
+v1 = tf.compat.v1
+
+UPDATES = "updates"
+"""The key that counts the updates of shared weights. Every shard keeps its own count."""
+
+QUEUE_CAPACITY = 100_000
+
+Variables: TypeAlias = dict[str, tf.Variable]
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One call to a server."""
+
+    inputs: Tensors
+    outputs: dict[str, Any]
+
+
+def initial_values(declared: SharedState) -> dict[str, Arrays]:
+    """Every shared array of a new run, whole."""
+    values = {}
+    for name, part in declared.items():
+        if isinstance(part, SharedMoments):
+            values[name] = Moments.empty(part.size)._asdict()
+            continue
+        values[name] = {UPDATES: np.zeros((), np.int64)}
+        for network, weights in part.networks.items():
+            values[name][network] = vector = weights.read()
+            for slot in slot_decays(part.optimizer):
+                values[name][f"{network}.{slot}"] = np.zeros_like(vector)
+    return values
+
+
+def slice_of(array: np.ndarray, index: int, count: int) -> np.ndarray:
+    """Shard `index`'s piece of a vector. Every shard gets the whole of a scalar."""
+    if array.ndim == 0:
+        return array
+    return array[len(array) * index // count : len(array) * (index + 1) // count]
+
+
+class Shard:
+    """Shard `index` of `count`. `values` gives the shapes and types of the whole state."""
+
+    def __init__(
+        self,
+        declared: SharedState,
+        values: dict[str, Arrays],
+        index: int,
+        count: int,
+        trainers: int,
+    ) -> None:
+        self.is_first = index == 0
+        self.graph = tf.Graph()
+        self.operations: dict[str, Operation] = {}
+        self._initial_feeds: dict[str, Tensors] = {}
+        self._variables: dict[str, Variables] = {}
+        with self.graph.as_default():
+            self._lock = tf.CriticalSection(shared_name="lock")
+            if self.is_first:
+                self._add_controls(trainers)
+            for name, part in declared.items():
+                if isinstance(part, SharedWeights):
+                    own = {key: slice_of(a, index, count) for key, a in values[name].items()}
+                    self._add_weights(name, part, self._add_variables(name, own))
+                elif self.is_first:
+                    self._add_moments(name, self._add_variables(name, values[name]))
+            self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
+            self.initializer = tf.group([v.initializer for v in v1.global_variables()])
+            self.uninitialized = v1.report_uninitialized_variables()
+
+    def initial_feed(self, values: dict[str, Arrays], ledger: Ledger) -> dict[tf.Tensor, Any]:
+        """Initial values are fed, since a large constant in the graph would leak on the server."""
+        feed: dict[tf.Tensor, Any] = {
+            placeholder: values[name][key]
+            for name, placeholders in self._initial_feeds.items()
+            for key, placeholder in placeholders.items()
+        }
+        return feed | ({self._initial_ledger: ledger} if self.is_first else {})
+
+    def _add_variables(self, name: str, values: Arrays) -> Variables:
+        feeds = {key: v1.placeholder(array.dtype, array.shape) for key, array in values.items()}
+        self._initial_feeds[name] = feeds
+        self._variables[name] = {
+            key: v1.Variable(feed, name=f"{name}/{key}") for key, feed in feeds.items()
+        }
+        return self._variables[name]
+
+    def _add_controls(self, trainers: int) -> None:
+        self._initial_ledger = v1.placeholder(tf.int64, [len(Ledger._fields)])
+        self._ledger = v1.Variable(self._initial_ledger, name="ledger")
+        self._queue = tf.queue.FIFOQueue(
+            QUEUE_CAPACITY, [tf.int64, tf.string], [[], []], shared_name="messages"
+        )
+        roll = v1.Variable(tf.zeros([trainers], tf.int64), name="roll")
+        seat, answer = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
+
+        def drain() -> Tensors:
+            # One consumer taking what is there never times out, and so never loses an item.
+            steps, messages = self._queue.dequeue_many(self._queue.size())
+            return {"steps": steps, "messages": messages}
+
+        self._add("sync", {}, dict)
+        self._add("tick", {}, lambda: {"roll": roll.read_value()})
+        self._add("drain", {}, drain)
+        self._add(
+            "answer_roll",
+            {"seat": seat, "answer": answer},
+            lambda: {"answered": tf.identity(roll.scatter_update(tf.IndexedSlices(answer, seat)))},
+        )
+
+    def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
+        visible = {network: variables[network] for network in part.networks}
+        gradients = {key: v1.placeholder(tf.float32, v.shape) for key, v in visible.items()}
+        rates = {f"{network}.lr": v1.placeholder(tf.float32, []) for network in part.networks}
+
+        def push() -> Tensors:
+            count = variables[UPDATES].assign_add(1)
+            steps = [
+                apply_gradient(
+                    part.optimizer,
+                    variables[network],
+                    {slot: variables[f"{network}.{slot}"] for slot in slot_decays(part.optimizer)},
+                    gradients[network],
+                    rates[f"{network}.lr"],
+                    count,
+                )
+                for network in part.networks
+            ]
+            with tf.control_dependencies([*steps, tf.identity(count)]):
+                return _read(visible)
+
+        self._add(f"pull {name}", {}, lambda: _read(visible))
+        self._add(f"push {name}", gradients | rates, push)
+
+    def _add_moments(self, name: str, variables: Variables) -> None:
+        batch = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
+
+        def observe() -> Tensors:
+            merged = Moments(**_read(variables)).merged(Moments(**batch))._asdict()
+            with tf.control_dependencies(merged.values()):
+                return {key: tf.identity(variables[key].assign(merged[key])) for key in merged}
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(f"observe {name}", batch, observe)
+
+    def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
+        """Adds an operation that holds the shard's lock, so no snapshot sees it half done.
+
+        On the first shard it also adds to the ledger and posts messages: counting costs no
+        call of its own, and the counters always agree with the weights.
+        """
+        if self.is_first:
+            inputs = inputs | {
+                "tally": v1.placeholder(tf.int64, self._ledger.shape),
+                "post": v1.placeholder(tf.string, [None]),
+            }
+
+        def locked() -> dict[str, Any]:
+            outputs: dict[str, Any] = {"values": body()}
+            if self.is_first:
+                ledger = tf.identity(self._ledger.assign_add(inputs["tally"]))
+                stamps = tf.fill(tf.shape(inputs["post"]), ledger[0])
+                with tf.control_dependencies([self._queue.enqueue_many([stamps, inputs["post"]])]):
+                    outputs["ledger"] = tf.identity(ledger)
+            return outputs
+
+        self.operations[name] = Operation(inputs, self._lock.execute(locked))
+
+
+def _read(variables: Variables) -> Tensors:
+    return {key: variable.read_value() for key, variable in variables.items()}

@@ -1,0 +1,38 @@
+"""`cluster=single`: every role in turn, in the caller's process, with no server."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from typing import cast
+
+import tensorflow as tf
+
+from rl_suite.runs.status import Status
+from rl_suite.runtime.agents import build_algorithm
+from rl_suite.runtime.backend import limit_threads
+from rl_suite.runtime.chief import Chief
+from rl_suite.runtime.devices import choose_device
+from rl_suite.runtime.evaluator import run_evaluator
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.trainer import run_trainer
+
+
+def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
+    """Runs the job to its end, calling `tick` after each round. Exceptions reach the caller."""
+    for task in job.tasks:
+        status.started(task.role, task.number, os.getpid())
+    limit_threads(job.threads)
+    with tf.device(choose_device(job.config.device, 0)), ExitStack() as cleanup:
+        agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
+        chief = Chief(job, agents[0].shared(), [None] * job.config.cluster.ps)
+        pairs = zip(job.trainers, agents, strict=True)
+        roles = [
+            *(run_trainer(job, task, agent, chief.store) for task, agent in pairs),
+            chief.run(),
+            run_evaluator(job, build_algorithm(job.config, job.spec)),
+        ]
+        for role in roles:
+            cleanup.enter_context(closing(cast(Generator[bool, None, None], role)))
+        while roles:
+            roles = [role for role in roles if next(role, None) is not None]
+            tick()

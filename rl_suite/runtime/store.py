@@ -1,0 +1,118 @@
+"""A process's access to the shared state, which it sees whole however many shards hold it."""
+
+import functools
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import SharedState, SharedWeights
+from rl_suite.runtime.connection import Connection
+from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.shard import Shard, initial_values, slice_of
+from rl_suite.specs import Arrays
+
+Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Ledger]]
+
+
+class Store:
+    """Connects to every shard.
+
+    Args:
+        addresses: one per shard; None for a shard in this process.
+        hooks: for the first shard's session, which holds the ledger.
+        restore: the chief's. From a new run's values, those to give servers that have none.
+    """
+
+    def __init__(
+        self,
+        declared: SharedState,
+        addresses: Sequence[str | None],
+        trainers: int,
+        hooks: Sequence[tf.compat.v1.train.SessionRunHook] = (),
+        restore: Restore | None = None,
+    ) -> None:
+        self.ledger = Ledger()
+        """As of the last call."""
+        self._declared = declared
+        self._count = len(addresses)
+        self._tally = np.zeros(len(Ledger._fields), np.int64)
+        self._post: list[str] = []
+        fresh = initial_values(declared)
+        restore_once = functools.cache(lambda: restore(fresh)) if restore else None
+
+        def connect(index: int) -> Connection:
+            shard = Shard(declared, fresh, index, self._count, trainers)
+
+            def feed() -> dict[tf.Tensor, Any]:
+                assert restore_once
+                values, ledger = restore_once()
+                own = {name: self._slice(name, arrays, index) for name, arrays in values.items()}
+                return shard.initial_feed(own, ledger)
+
+            own_hooks = hooks if shard.is_first else ()
+            return Connection(shard, addresses[index], own_hooks, feed if restore else None)
+
+        self._connections = [connect(index) for index in range(self._count)]
+        self.control("sync")
+
+    @property
+    def has_news(self) -> bool:
+        """Whether counts are waiting for the next call."""
+        return bool(self._tally.any())
+
+    def count(self, amounts: Ledger) -> None:
+        """Adds to the ledger with the next call."""
+        self._tally += amounts
+
+    def post(self, message: Mapping[str, Any]) -> None:
+        """Sends the chief a message with the next call."""
+        self._post.append(json.dumps(message))
+
+    def control(self, operation: str, hooked: bool = True, **inputs: Any) -> dict[str, Any]:
+        """Runs an operation on the first shard, taking along the counts and messages."""
+        inputs |= {"tally": self._tally, "post": np.array(self._post, object)}
+        self._tally, self._post = np.zeros_like(self._tally), []
+        outputs = self._connections[0].call(operation, inputs, hooked)
+        self.ledger = Ledger(*outputs["ledger"].tolist())
+        return outputs["values"]
+
+    def exchange(self, verb: str, name: str, inputs: Arrays | None = None) -> Arrays:
+        """Runs an operation on shared state: one call to each shard that holds some of it."""
+        operation, inputs = f"{verb} {name}", inputs or {}
+        pieces = [self.control(operation, True, **self._slice(name, inputs, 0))]
+        if isinstance(self._declared[name], SharedWeights):
+            pieces += [
+                connection.call(operation, self._slice(name, inputs, index))["values"]
+                for index, connection in enumerate(self._connections[1:], 1)
+            ]
+        return _join(pieces)
+
+    def snapshot(self) -> dict[str, Arrays]:
+        """All shared arrays, with `ledger` left as of that moment. Safe to call from a hook."""
+        shards = [self.control("snapshot", hooked=False)]
+        shards += [other.call("snapshot", {})["values"] for other in self._connections[1:]]
+        return {name: _join([s[name] for s in shards if name in s]) for name in self._declared}
+
+    def should_stop(self) -> bool:
+        return self._connections[0].should_stop()
+
+    def close(self) -> None:
+        for connection in self._connections:
+            connection.close()
+
+    def _slice(self, name: str, arrays: Arrays, index: int) -> Arrays:
+        if not isinstance(self._declared[name], SharedWeights):
+            return arrays
+        return {key: slice_of(array, index, self._count) for key, array in arrays.items()}
+
+
+def _join(pieces: Sequence[Arrays]) -> Arrays:
+    if len(pieces) == 1:
+        return pieces[0]
+    return {
+        key: first if first.ndim == 0 else np.concatenate([piece[key] for piece in pieces])
+        for key, first in pieces[0].items()
+    }

@@ -1,0 +1,67 @@
+"""Schemas of the `algo` group, with what each algorithm requires of a run."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from rl_suite.schemas.base import (
+    Component,
+    Count,
+    Decay,
+    Fraction,
+    NonNegative,
+    Positive,
+    Settings,
+)
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.specs import EnvSpec
+
+
+class AlgoSettings(Component):
+    action_kinds: ClassVar[frozenset[str]] = frozenset({"discrete", "bounded", "unbounded"})
+    """The kinds of action that the algorithm can choose; see `EnvSpec.action_kinds`."""
+    recurrent: ClassVar[bool] = True
+    """Whether it can train a network with an LSTM."""
+
+    def roles(self, workers: int) -> dict[str, int]:
+        """How many processes run each of the algorithm's roles."""
+        return {"worker": workers}
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        """The bytes that large buffers take over all workers, by the key that sizes them."""
+        return {}
+
+
+class OptimizerSettings(Settings):
+    name: Literal["adam", "rmsprop", "sgd"]
+    momentum: Decay
+    decay: Decay
+    epsilon: Positive
+
+
+class CuriositySettings(Settings):
+    enabled: bool
+    bonus: NonNegative
+    forward_weight: Fraction
+    hidden: Count
+
+
+class A3CSettings(AlgoSettings):
+    lr: Positive
+    anneal_lr: bool
+    optimizer: OptimizerSettings
+    gamma: Fraction
+    gae_lambda: Fraction
+    unroll: Annotated[Count, Field(le=10_000)]
+    entropy: NonNegative
+    value_weight: NonNegative
+    max_grad_norm: Positive | None
+    normalize_advantages: bool
+    normalize_observations: bool
+    curiosity: CuriositySettings
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        observation = sum(part.nbytes for part in spec.observation.values())
+        return {
+            "algo.unroll x env.num_envs": 2 * workers * self.unroll * env.num_envs * observation
+        }

@@ -1,0 +1,43 @@
+"""Schemas of the `env` group."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, field_validator
+
+from rl_suite.schemas.base import Component, Count, Fraction, Natural, Positive
+
+MAX_ENVS = 4096
+
+
+class EnvSettings(Component):
+    num_envs: Annotated[Count, Field(le=MAX_ENVS)]
+    default_steps: Count
+    max_episode_steps: Count | None
+    reward_clip: Positive | None
+    reward_scale: Positive
+    log_info: list[str]
+
+
+class AtariSettings(EnvSettings):
+    game: str
+    sticky: Fraction
+    frame_size: Annotated[Count, Field(ge=16, le=256)]
+    frame_skip: Annotated[Count, Field(le=100)]
+    frame_stack: Annotated[Count, Field(le=32)]
+    noop_max: Annotated[Natural, Field(le=1000)]
+    life_ends_return: bool
+    full_action_space: bool
+
+
+class GymSettings(EnvSettings):
+    id: str
+    kwargs: dict[str, Any]
+    wrappers: list[str | dict[str, Any]]
+    rescale_actions: bool
+
+    @field_validator("wrappers")
+    @classmethod
+    def _name_their_classes(cls, wrappers: list[Any]) -> list[Any]:
+        if any(isinstance(w, dict) and not isinstance(w.get("_target_"), str) for w in wrappers):
+            raise ValueError("Each wrapper is a class name, or {_target_: CLASS, ARGUMENT: VALUE}")
+        return wrappers

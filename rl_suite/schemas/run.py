@@ -1,0 +1,79 @@
+"""The schema of a whole config."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SerializeAsAny
+
+from rl_suite.schemas.algos import AlgoSettings
+from rl_suite.schemas.base import Count, Natural, Positive, Settings
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.networks import NetworkSettings
+
+MAX_WORKERS = 1024
+MAX_SERVERS = 64
+
+
+class ClusterSettings(Settings):
+    name: str
+    in_process: bool
+    ps: Annotated[Count, Field(le=MAX_SERVERS)]
+    workers: Annotated[Count, Field(le=MAX_WORKERS)]
+    threads: Annotated[Count, Field(le=1024)] | None
+    host: Literal["127.0.0.1", "localhost"]
+    port: Annotated[Natural, Field(le=65535 - MAX_SERVERS)] | None
+
+
+class CheckpointSettings(Settings):
+    every_seconds: Positive | None
+    every_steps: Count | None
+    keep: Count
+
+
+class EvalSettings(Settings):
+    every_steps: Natural | None
+    episodes: Annotated[Count, Field(le=1_000_000)]
+    policy: Literal["greedy", "sample"]
+    step_cap: Count
+    env: dict[str, Any]
+
+
+class WandbSettings(Settings):
+    mode: Literal["auto", "online", "offline", "disabled"]
+    project: str
+    entity: str | None
+    group: str | None
+    name: str | None
+    tags: list[str]
+
+
+class Config(Settings):
+    env: SerializeAsAny[EnvSettings]
+    algo: SerializeAsAny[AlgoSettings]
+    network: SerializeAsAny[NetworkSettings]
+    cluster: ClusterSettings
+    experiment: str | None
+
+    total_steps: Count | None
+    total_episodes: Count | None
+    max_seconds: Positive | None
+    schedule_steps: Count | None
+
+    seed: Annotated[Natural, Field(lt=2**32)]
+    run_dir: str | None
+    init_from: str | None
+    device: Literal["auto", "cpu", "gpu"]
+    verbose: bool
+    dry_run: bool
+
+    checkpoint: CheckpointSettings
+    eval: EvalSettings
+    wandb: WandbSettings
+
+    def budget_spent(self, env_steps: int, episodes: int, seconds: float) -> float:
+        """The share used of whichever budget is nearest its end. At 1 the run is finished."""
+        pairs = (
+            (env_steps, self.total_steps),
+            (episodes, self.total_episodes),
+            (seconds, self.max_seconds),
+        )
+        return max((used / limit for used, limit in pairs if limit), default=0.0)

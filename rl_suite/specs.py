@@ -1,0 +1,136 @@
+"""What environments and algorithms agree on: spaces and the time step.
+
+Observations and actions are always dictionaries of arrays whose first axis runs over a
+batch of environments.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+
+VECTOR = "vector"
+"""The observation key of all that is not an image, flattened to float32."""
+
+MASK = "action_mask"
+"""The observation key of the flags, one per logit, that say which choices are allowed."""
+
+
+@dataclass(frozen=True)
+class ArraySpec:
+    """One part of an observation. Images are [height, width, channels]."""
+
+    shape: tuple[int, ...]
+    dtype: str
+
+    @property
+    def nbytes(self) -> int:
+        return int(np.prod(self.shape)) * np.dtype(self.dtype).itemsize
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """Independent choices, each from 0 up to its size: int32 [len(sizes)]."""
+
+    sizes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """Real numbers: float32 [len(low)]. The environment clips them to these bounds."""
+
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+ActionSpec: TypeAlias = dict[str, Discrete | Continuous]
+
+
+@dataclass(frozen=True)
+class EnvSpec:
+    observation: dict[str, ArraySpec]
+    action: ActionSpec
+
+    @property
+    def images(self) -> dict[str, ArraySpec]:
+        return {name: part for name, part in self.observation.items() if len(part.shape) == 3}
+
+    @property
+    def action_kinds(self) -> set[str]:
+        """Which of `discrete`, `bounded` and `unbounded` actions the environment takes."""
+        return {
+            "discrete"
+            if isinstance(part, Discrete)
+            else "bounded"
+            if np.isfinite(part.low + part.high).all()
+            else "unbounded"
+            for part in self.action.values()
+        }
+
+    def zeros(self, *batch: int) -> Arrays:
+        """A blank batch of observations."""
+        return {
+            name: np.zeros((*batch, *part.shape), part.dtype)
+            for name, part in self.observation.items()
+        }
+
+    def outline(self) -> str:
+        """The sizes that a network depends on, in words. Equal outlines can share weights."""
+        seen = (f"{name} {list(part.shape)}" for name, part in self.observation.items())
+        done = (
+            f"{name} {list(part.sizes) if isinstance(part, Discrete) else [len(part.low)]}"
+            for name, part in self.action.items()
+        )
+        return f"observes {', '.join(seen)}; acts with {', '.join(done)}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> EnvSpec:
+        observation = {
+            name: ArraySpec(tuple(part["shape"]), part["dtype"])
+            for name, part in stored["observation"].items()
+        }
+        action: ActionSpec = {
+            name: Discrete(tuple(part["sizes"]))
+            if "sizes" in part
+            else Continuous(tuple(part["low"]), tuple(part["high"]))
+            for name, part in stored["action"].items()
+        }
+        return cls(observation, action)
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A whole game, with its raw score."""
+
+    env: int
+    score: float
+    length: int
+    info: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class TimeStep:
+    """What follows one action in each environment of a batch.
+
+    An environment whose episode ends is reset at once. Its `observation` is then the first
+    of the next episode, and only `last_observation` shows where the action led.
+    """
+
+    observation: Arrays
+    last_observation: Arrays
+    reward: np.ndarray
+    """The reward to train on, after any clipping and scaling."""
+    terminated: np.ndarray
+    """Nothing after this step counts towards the return. A lost life sets it without `first`."""
+    truncated: np.ndarray
+    """A limit cut the episode short: the return goes on from `last_observation`."""
+    first: np.ndarray
+    """`observation` starts an episode, so recurrent state is reset."""
+    episodes: list[Episode]

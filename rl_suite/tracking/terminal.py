@@ -1,0 +1,185 @@
+"""The launcher's output: one progress bar on a terminal, and plain lines anywhere else."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import shlex
+import sys
+import time
+from collections import deque
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import read_json
+from rl_suite.runs.metrics import Row, Tail
+from rl_suite.schemas.run import Config
+from rl_suite.specs import EnvSpec
+
+REFRESH_SECONDS = 0.25
+PLAIN_LINE_SECONDS = 10
+RECENT_EPISODES = 100
+RATE_WINDOW_SECONDS = 20
+
+
+class Terminal(logging.Handler):
+    """While it is entered, it also prints what the suite logs, above the bar."""
+
+    def __init__(self, config: Config, run: Run) -> None:
+        super().__init__(logging.INFO)
+        self._config, self._run = config, run
+        self._rows = Tail(run.metrics_file, _size(run.metrics_file))
+        self._notices_read = _size(run.notices_file)
+        self._scores: deque[float] = deque(maxlen=RECENT_EPISODES)
+        self._history: deque[dict[str, Any]] = deque()
+        self._bar: tqdm[Any] | None = None
+        self._refresh_due = self._line_due = 0.0
+        self._said: set[str] = set()
+
+    def __enter__(self) -> Terminal:
+        log = logging.getLogger("rl_suite")
+        self._logger_was = (log.level, log.propagate, log.handlers)
+        log.setLevel(logging.INFO)
+        log.propagate, log.handlers = False, [self]
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._close_bar()
+        log = logging.getLogger("rl_suite")
+        level, log.propagate, log.handlers = self._logger_was
+        log.setLevel(level)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._say(record.getMessage(), problem=record.levelno >= logging.WARNING)
+
+    def introduce(self, spec: EnvSpec) -> None:
+        config, cluster = self._config, self._config.cluster
+        workers = f"{cluster.workers} worker{'s' * (cluster.workers > 1)}"
+        where = f"{workers} in one process" if cluster.in_process else f"{cluster.ps} ps, {workers}"
+        self._say(
+            f"{config.algo.name} on {config.env.name}, network {config.network.name}, "
+            f"seed {config.seed}: {where}"
+        )
+        self._say(f"{'Resuming' if self._run.env_steps else 'Writing to'} {self._run}")
+        if config.verbose:
+            self._say(f"The agent {spec.outline()}.")
+
+    def refresh(self) -> None:
+        """Shows what is new. Cheap to call often."""
+        if time.monotonic() < self._refresh_due:
+            return
+        self._refresh_due = time.monotonic() + REFRESH_SECONDS
+        self._relay_notices()
+        for row in self._rows.read():
+            self._note(row)
+        if (progress := read_json(self._run.progress_file)).get("env_steps"):
+            self._show(progress)
+
+    def finish_progress(self) -> None:
+        self._refresh_due = self._line_due = 0.0
+        self.refresh()
+        self._close_bar()
+
+    def conclude(self) -> None:
+        """Says how the run ended, and where it is."""
+        self._close_bar()
+        self._relay_notices()
+        status, run = self._run.status(), self._run
+        extent = f"{run.env_steps:,} steps in {tqdm.format_interval(status.get('seconds', 0))}"
+        if run.state == "finished":
+            score = "not a number" if run.score is None else f"{run.score:,.2f}"
+            self._say(f"Finished {extent}. Score {score}, the mean of the final evaluation.")
+            self._say(f"Run: {run}")
+        else:
+            ending = "Interrupted" if run.state == "interrupted" else "Failed"
+            self._say(f"{ending} after {extent}. Logs: {run}/logs")
+            self._say(f"Resume with: python -m rl_suite {shlex.quote(f'run_dir={run}')}")
+
+    def _note(self, row: Row) -> None:
+        step = f"step {row['env_steps']:,}"
+        if (score := row.get("episode/return")) is not None:
+            self._scores.append(score)
+            if self._config.verbose:
+                self._say(
+                    f"Episode at {step}: return {score:g}, length {row['episode/length']}, "
+                    f"worker {row['worker']}"
+                )
+        elif row.get("eval/return") is not None:
+            self._say(
+                f"Evaluation at {step}: {row['eval/return']:,.2f} +- {row['eval/return_std']:,.2f} "
+                f"over {row['eval/episodes']} episodes"
+            )
+        elif row.get("event") == "rollback":
+            self._scores.clear()
+            self._history.clear()
+            self._say(f"Went back to the checkpoint at {step}.")
+        elif row.get("event") == "non_finite_update" and row["event"] not in self._said:
+            self._said.add(row["event"])
+            self._say(
+                f"{row['process']} dropped a non-finite update (NaN or infinity) at {step}. The "
+                "weights are unharmed. Further ones are only recorded in metrics.jsonl.",
+                problem=True,
+            )
+
+    def _show(self, now: dict[str, Any]) -> None:
+        if not self._history or now["env_steps"] != self._history[-1]["env_steps"]:
+            self._history.append(now)
+        while len(self._history) > 2 and (
+            now["seconds"] - self._history[1]["seconds"] > RATE_WINDOW_SECONDS
+        ):
+            self._history.popleft()
+        then = self._history[0]
+        done = min(self._config.budget_spent(**now), 1)
+        parts = [f"{now['env_steps']:,} steps"]
+        if seconds := now["seconds"] - then["seconds"]:
+            parts.append(f"{(now['env_steps'] - then['env_steps']) / seconds:,.0f}/s")
+        if self._scores:
+            parts.append(f"score {fmean(self._scores):,.1f}")
+        gained = done - self._config.budget_spent(**then)
+        if done == 1:
+            parts.append("done")
+        elif gained > 0:
+            parts.append(f"{tqdm.format_interval(seconds * (1 - done) / gained)} left")
+
+        if sys.stderr.isatty():
+            if self._bar is None:
+                layout = "{percentage:3.0f}%|{bar}| {desc}"
+                self._bar = tqdm(total=1, bar_format=layout, dynamic_ncols=True)
+            self._bar.n = done
+            self._bar.set_description_str(", ".join(parts))
+        elif time.monotonic() >= self._line_due:
+            self._line_due = time.monotonic() + PLAIN_LINE_SECONDS
+            line = f"{done:4.0%}  {', '.join(parts)}"
+            if done < 1 or "done" not in self._said:
+                self._say(line)
+            if done == 1:
+                self._said.add("done")
+
+    def _relay_notices(self) -> None:
+        """Prints what the other processes logged for the user."""
+        if _size(self._run.notices_file) > self._notices_read:
+            with self._run.notices_file.open("rb") as file:
+                file.seek(self._notices_read)
+                text = file.read()
+            self._notices_read += len(text)
+            self._say(text.decode(errors="replace").rstrip())
+
+    def _close_bar(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def _say(self, text: str, problem: bool = False) -> None:
+        stream = sys.stderr if problem else sys.stdout
+        # A closed pipe or a lost terminal is no reason to lose a run.
+        with contextlib.suppress(OSError):
+            tqdm.write(text, stream)
+            stream.flush()
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0

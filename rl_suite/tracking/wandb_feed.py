@@ -1,0 +1,119 @@
+"""Feeds one W&B run from `metrics.jsonl`: `python -m rl_suite.tracking.wandb_feed RUN OFFSET`.
+
+It follows the record from byte OFFSET until its standard input closes, which also happens if the
+launcher is killed.
+"""
+
+import os
+import shlex
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+import wandb
+
+from rl_suite.runs.directory import Run
+from rl_suite.runs.metrics import Tail
+from rl_suite.runs.provenance import run_id
+
+CONNECT_SECONDS = 20
+ORPHAN_SECONDS = 8
+"""How long it may outlive a killed launcher."""
+
+
+def feed(run: Run, offset: int, complete: threading.Event) -> None:
+    config = run.read_config()
+    client = _connect(run, config)
+    client.define_metric("env_steps")
+    client.define_metric("*", step_metric="env_steps")
+    tail, last_round = Tail(run.metrics_file, offset), False
+    while not last_round:
+        last_round = complete.wait(1.0)
+        for row in tail.read():
+            client.log({key: value for key, value in row.items() if value is not None})
+
+    status = run.status()
+    keys = ("state", "score", "env_steps", "episodes", "seconds", "restarts", "error")
+    client.summary.update({key: status[key] for key in keys if status.get(key) is not None})
+    if run.state == "interrupted":
+        client.mark_preempting()
+    client.finish(exit_code=0 if run.state == "finished" else 1)
+
+
+def _connect(run: Run, config: dict[str, Any]) -> wandb.Run:
+    """Online if that is wanted and possible, and offline otherwise. Never prompts."""
+    settings = config["wandb"]
+    mode = settings["mode"]
+    if mode == "auto":
+        mode = os.environ.get("WANDB_MODE") or "online"
+    reason = ""
+    if mode == "online" and not _is_logged_in():
+        mode, reason = "offline", " (not logged in)"
+
+    def start(mode: Any) -> wandb.Run:
+        return wandb.init(
+            id=run_id(run),
+            resume="allow" if mode == "online" else None,
+            mode=mode,
+            dir=run.path,
+            config=config,
+            allow_val_change=True,
+            project=settings["project"],
+            entity=settings["entity"],
+            group=settings["group"],
+            name=settings["name"] or run.path.name,
+            tags=settings["tags"],
+            settings=wandb.Settings(
+                init_timeout=CONNECT_SECONDS, console="off", silent=True, disable_git=True
+            ),
+        )
+
+    if mode == "online":
+        try:
+            client = start(mode)
+            _tell_user(run, f"W&B: {client.url}")
+            return client
+        except Exception:
+            traceback.print_exc()
+            wandb.teardown()
+            mode, reason = "offline", " (it could not connect: see logs/wandb.log)"
+    client = start(mode)
+    if mode != "disabled":
+        folder = shlex.quote(str(Path(str(run)) / "wandb" / Path(client.dir).parent.name))
+        _tell_user(run, f"W&B is offline{reason}. Upload later with: wandb sync {folder}")
+    return client
+
+
+def _is_logged_in() -> bool:
+    from wandb.sdk.lib import wbauth
+
+    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
+        return True
+    return bool(wbauth.read_netrc_auth(host=wandb.setup().settings.base_url))
+
+
+def _tell_user(run: Run, text: str) -> None:
+    with run.notices_file.open("a") as file:
+        file.write(text + "\n")
+
+
+def main() -> None:
+    complete, launcher = threading.Event(), os.getppid()
+
+    def watch_launcher() -> None:
+        os.read(0, 1)
+        complete.set()
+        pause = threading.Event()
+        while os.getppid() == launcher:
+            pause.wait(0.2)
+        pause.wait(ORPHAN_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch_launcher, daemon=True).start()
+    feed(Run(sys.argv[1]), int(sys.argv[2]), complete)
+
+
+if __name__ == "__main__":
+    main()
