@@ -26,6 +26,7 @@ from rl_suite.data.rollout import Collector, Decision, Rollout
 from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.actor_critic import ActorCritic, merge_time
+from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.torso import Tensors
@@ -45,6 +46,9 @@ class A3C(Algorithm):
             self.weights["curiosity"] = FlatWeights(self.curiosity)
         self.normalizes = settings.normalize_observations and VECTOR in spec.observation
         self.normalize = Normalizer()
+        self._decide = Compiled(self._forward)
+        self._gradient = Compiled(self._actor_critic_backward)
+        self._curiosity_gradient = Compiled(self._curiosity_backward)
 
     def shared(self) -> SharedState:
         agent = {"agent": SharedWeights(self.weights, self.settings.optimizer)}
@@ -82,8 +86,7 @@ class A3C(Algorithm):
         rng: np.random.Generator | None,
     ) -> Decision:
         seed = None if rng is None else rng.integers(2**62, size=2)
-        action, value, state = self._decide(self.normalize(observation), first, state, seed)
-        return Decision({k: v.numpy() for k, v in action.items()}, value.numpy(), np.asarray(state))
+        return Decision(*self._decide(self.normalize(observation), first, state, seed))
 
     def learn(self, rollout: Rollout) -> tuple[Arrays, Report]:
         """The gradient of each network on one rollout, which the current weights produced."""
@@ -94,7 +97,7 @@ class A3C(Algorithm):
             gradients["curiosity"], bonus, report = self._curiosity_gradient(
                 observation, rollout.action, self.normalize(rollout.next_observation())
             )
-            reward = reward + bonus.numpy().reshape(reward.shape)
+            reward = reward + bonus.reshape(reward.shape)
 
         advantage = generalized_advantages(
             rollout.value,
@@ -111,13 +114,9 @@ class A3C(Algorithm):
         gradients["actor_critic"], figures = self._gradient(
             observation, rollout.first, rollout.initial_state, rollout.action, advantage, target
         )
-        return (
-            {name: np.asarray(gradient) for name, gradient in gradients.items()},
-            {name: float(figure) for name, figure in (figures | report).items()},
-        )
+        return gradients, figures | report
 
-    @tf.function(autograph=False)
-    def _decide(
+    def _forward(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
     ) -> tuple[Tensors, tf.Tensor, tf.Tensor]:
         one_step = {name: part[None] for name, part in observation.items()}
@@ -125,8 +124,7 @@ class A3C(Algorithm):
         action = policy.mode() if seed is None else policy.sample(seed)
         return {name: part[0] for name, part in action.items()}, value[0], state
 
-    @tf.function(autograph=False)
-    def _gradient(
+    def _actor_critic_backward(
         self,
         observation: Tensors,
         first: tf.Tensor,
@@ -152,8 +150,7 @@ class A3C(Algorithm):
             "grad_norm": norm,
         }
 
-    @tf.function(autograph=False)
-    def _curiosity_gradient(
+    def _curiosity_backward(
         self, s_tm1: Tensors, a_tm1: Tensors, s_t: Tensors
     ) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
         settings = self.settings.curiosity

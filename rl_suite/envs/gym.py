@@ -34,10 +34,12 @@ class Gym(VectorEnv):
     def describe(cls, settings: EnvSettings) -> EnvSpec:
         assert isinstance(settings, GymSettings)
         try:
-            with warnings.catch_warnings(action="ignore"):
-                with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
-                    env.start()
-                    return env.spec
+            with (
+                warnings.catch_warnings(action="ignore"),
+                closing(cls(settings, np.zeros(1, int), 1, None)) as env,
+            ):
+                env.start()
+                return env.spec
         except Refusal:
             raise
         except gymnasium.error.UnregisteredEnv:

@@ -6,14 +6,15 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rl_suite.networks.compiled import Compiled
+
 
 class FlatWeights:
     def __init__(self, network: keras.Layer) -> None:
         self.variables = [variable.value for variable in network.trainable_variables]
         self.shapes = {v.path: tuple(v.shape) for v in network.trainable_variables}
         self._sizes = [variable.shape.num_elements() for variable in self.variables]
-        signature = tf.TensorSpec([sum(self._sizes)], tf.float32)
-        self._assign = tf.function(self.assign, input_signature=[signature], autograph=False)
+        self._assign = Compiled(self.assign)
 
     def read(self) -> np.ndarray:
         return flatten(self.variables).numpy()
@@ -23,10 +24,11 @@ class FlatWeights:
             raise ValueError(f"Got {vector.size:,} weights for a network of {sum(self._sizes):,}.")
         self._assign(vector)
 
-    def assign(self, vector: tf.Tensor) -> None:
-        """`load`, for use inside a `tf.function`."""
+    def assign(self, vector: tf.Tensor) -> tuple[()]:
+        """`load`, for use inside a traced function."""
         for variable, values in zip(self.variables, tf.split(vector, self._sizes), strict=True):
             variable.assign(tf.reshape(values, variable.shape))
+        return ()
 
     def gradient(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         return flatten(tape.gradient(loss, self.variables, unconnected_gradients="zero"))

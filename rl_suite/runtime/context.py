@@ -77,7 +77,8 @@ class TaskContext:
         if self._dropped_in_a_row >= MAX_DROPPED_IN_A_ROW:
             raise RunError(
                 f"The last {MAX_DROPPED_IN_A_ROW} updates of {self._task} were not finite. Look "
-                "for NaN or infinity in the environment's observations and rewards, or lower algo.lr."
+                "for NaN or infinity in the environment's observations and rewards, "
+                "or lower algo.lr."
             )
         if not finite:
             log.debug("Dropped an update of %s that was not finite.", name)
