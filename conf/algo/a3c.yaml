@@ -6,7 +6,7 @@ anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
 optimizer:
   name: adam  # adam, rmsprop or sgd
   momentum: 0.9  # Adam's beta 1
-  decay: 0.99  # of the mean square: Adam's beta 2, or RMSProp's decay
+  decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
 
 gamma: 0.99

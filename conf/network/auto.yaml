@@ -6,11 +6,12 @@ convs: [[16, 4, 2], [32, 4, 2]]  # filters, kernel and stride
 padding: valid
 dense: 128  # after the convolutions
 activation: relu
-center_images: true  # subtract each image's mean and divide by 64, instead of dividing by 255
+subtract_background: true  # take the running mean image off; otherwise pixels are divided by 255
 frame_size: 42  # the side of Atari frames
 needs_image: false
 
 hidden: [64, 64]  # used if the observation has a vector, or there are no convolutions
+action_layer: 0  # the hidden layer whose input a Q function joins the action to
 vector_activation: tanh
 layer_norm: false
 

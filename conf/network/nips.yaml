@@ -3,5 +3,5 @@ defaults: [compact, _self_]
 
 convs: [[16, 8, 4], [32, 4, 2]]
 dense: 256
-center_images: false
+subtract_background: false
 frame_size: 84

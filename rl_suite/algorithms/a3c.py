@@ -12,17 +12,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import (
-    Algorithm,
-    Context,
-    Report,
-    Role,
-    SharedMoments,
-    SharedState,
-    SharedWeights,
-)
-from rl_suite.data.moments import Moments, Normalizer
-from rl_suite.data.rollout import Collector, Decision, Rollout
+from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.normalization import Normalization
+from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.data.rollout import Collector, Decision, Rollout, stack
 from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.actor_critic import ActorCritic, merge_time
@@ -32,7 +25,7 @@ from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import A3CSettings
 from rl_suite.schemas.networks import NetworkSettings
-from rl_suite.specs import VECTOR, Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec
 
 
 class A3C(Algorithm):
@@ -44,17 +37,18 @@ class A3C(Algorithm):
         if settings.curiosity.enabled:
             self.curiosity = Curiosity(network, spec, settings.curiosity.hidden)
             self.weights["curiosity"] = FlatWeights(self.curiosity)
-        self.normalizes = settings.normalize_observations and VECTOR in spec.observation
-        self.normalize = Normalizer()
+        self.normalize = Normalization(
+            spec, settings.normalize_observations, network.subtract_background
+        )
         self._decide = Compiled(self._forward)
         self._gradient = Compiled(self._actor_critic_backward)
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 
     def shared(self) -> SharedState:
-        agent = {"agent": SharedWeights(self.weights, self.settings.optimizer)}
-        if not self.normalizes:
-            return agent
-        return {**agent, "observations": SharedMoments(self.spec.observation[VECTOR].shape[0])}
+        return {
+            "agent": SharedWeights(self.weights, self.settings.optimizer),
+            **self.normalize.shared(),
+        }
 
     def role(self, name: str, context: Context) -> Role:
         return Worker(self, context)
@@ -62,8 +56,7 @@ class A3C(Algorithm):
     def load(self, shared: Mapping[str, Arrays]) -> None:
         for name, weights in self.weights.items():
             weights.load(shared["agent"][name])
-        if "observations" in shared:
-            self.normalize = Normalizer(Moments(**shared["observations"]))
+        self.normalize.load(shared)
 
     def initial_state(self, num_envs: int) -> np.ndarray:
         return np.zeros((num_envs, self.model.state_size), np.float32)
@@ -178,12 +171,12 @@ class Worker(Role):
     def run(self) -> Iterator[Report]:
         agent, context, settings = self.agent, self.context, self.agent.settings
         agent.load({name: context.pull(name) for name in agent.shared()})
+        if not context.env_steps:  # the first gradient should not see raw observations
+            agent.normalize.learn(context, stack([self.collector.observation]))
         while True:
             lr = settings.lr * (1 - context.progress if settings.anneal_lr else 1)
             rollout = self.collector.collect(settings.unroll)
             gradients, report = agent.learn(rollout)
             agent.load({"agent": context.push("agent", gradients, dict.fromkeys(gradients, lr))})
-            if agent.normalizes:
-                moments = context.observe("observations", rollout.observation[VECTOR])
-                agent.normalize = Normalizer(moments)
+            agent.normalize.learn(context, rollout.observation)
             yield {**report, "lr": lr}

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
 import numpy as np
 
+from rl_suite.algorithms.shared import SharedState
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv
-from rl_suite.networks.flat import FlatWeights
-from rl_suite.schemas.algos import AlgoSettings, OptimizerSettings
+from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
@@ -20,29 +19,10 @@ Report: TypeAlias = Mapping[str, float]
 """Figures about one piece of work. They are averaged and logged under `train/`."""
 
 
-@dataclass(frozen=True)
-class SharedWeights:
-    """Networks that are updated together, with their optimiser, on the parameter servers."""
-
-    networks: Mapping[str, FlatWeights]
-    """The chief's copies give the initial weights."""
-    optimizer: OptimizerSettings
-
-
-@dataclass(frozen=True)
-class SharedMoments:
-    """The running mean and variance of a vector, over all workers."""
-
-    size: int
-
-
-SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments]
-
-
 class Context(Protocol):
     """A role's view of the run. A `name` is a key of `Algorithm.shared()`.
 
-    Each method that takes a name is one exchange with the parameter servers. Steps, episodes
+    Each method that takes a `name` is one exchange with the parameter servers. Steps, episodes
     and reports travel with it, and news of the run comes back.
     """
 
@@ -65,16 +45,25 @@ class Context(Protocol):
         """A batch of environments whose steps and episodes count towards the run."""
 
     def pull(self, name: str) -> Arrays:
-        """The current values: a vector per network, or the fields of `Moments`."""
+        """All the current values."""
 
     def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
-        """Applies a gradient to each network, at its learning rate, and pulls.
+        """Applies a gradient to each network, at its learning rate.
 
-        Gradients that are not finite are dropped and reported.
+        Returns at least the weights and targets. Gradients that are not finite are dropped.
+        """
+
+    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
+        """Adds the local updates that led from `before` to `after`, and returns all the values.
+
+        Updates that are not finite are dropped.
         """
 
     def observe(self, name: str, batch: np.ndarray) -> Moments:
         """Adds vectors to shared moments, and returns the moments."""
+
+    def vouch(self, what: str, finite: bool) -> None:
+        """Reports a `what` that was dropped for not being finite. Many in a row fail the run."""
 
 
 class Role(ABC):

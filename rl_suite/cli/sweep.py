@@ -36,11 +36,10 @@ def job_directory(overrides: Iterable[str]) -> str:
     return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
 
 
-def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
+def sweep(overrides: list[str], composer: Composer, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
     overrides = [normalize(text, sweep=True) for text in overrides]
-    composer = Composer(config_dir)
     failures: dict[str, int] = {}
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
@@ -62,7 +61,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
         return job.run.score
 
     OmegaConf.register_new_resolver("job_directory", job_directory, replace=True)
-    argv = ["rl_suite", "-m", *overrides, *(["--config-dir", config_dir] if config_dir else [])]
+    argv = ["rl_suite", "-m", *overrides, *composer.search_path]
     # hydra.main reads only sys.argv, and exits 1 on a bad config unless told to raise.
     with (
         mock.patch.object(sys, "argv", argv),

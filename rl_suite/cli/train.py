@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
     if options.multirun:
         from rl_suite.cli.sweep import sweep
 
-        return sweep(options.overrides, options.config_dir, options.trust)
+        return sweep(options.overrides, composer, options.trust)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:
         print(yaml.safe_dump(job.config.model_dump(mode="json"), sort_keys=False), end="")

@@ -9,12 +9,12 @@ from typing import Any, cast
 import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from rl_suite.config.overrides import GROUPS
+from rl_suite.config.user_source import search_path_override
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.validation import flatten
 
@@ -28,14 +28,13 @@ class Composer:
 
     def __init__(self, config_dir: str | None = None) -> None:
         self._folders = [CONF]
-        self._search_path = []
+        self.search_path = []
         if config_dir is not None:
             folder = Path(config_dir).expanduser().absolute()
             if not folder.is_dir():
                 raise Refusal(f"--config-dir {config_dir} is not a directory.")
             self._folders.append(folder)
-            quoted = QuotedString(f"file://{folder}", Quote.single).with_quotes()
-            self._search_path = [f"hydra.searchpath=[{quoted}]"]
+            self.search_path = [search_path_override(folder)]
 
     def options(self, group: str) -> list[str]:
         return sorted({p.stem for folder in self._folders for p in (folder / group).glob("*.yaml")})
@@ -82,7 +81,7 @@ class Composer:
         callers, shared.hydra = shared.hydra, None
         try:
             with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-                return hydra.compose("config", [*self._search_path, *overrides], True)
+                return hydra.compose("config", [*self.search_path, *overrides], True)
         finally:
             GlobalHydra.set_instance(shared)
             shared.hydra = callers

@@ -1,15 +1,10 @@
-"""Running statistics of observations, and the normalisation that uses them."""
+"""Running means and variances that can be merged exactly."""
 
 from __future__ import annotations
 
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from rl_suite.specs import VECTOR, Arrays
-
-CLIP = 10.0
-"""Normalised observations stay within this many standard deviations."""
 
 
 class Moments(NamedTuple):
@@ -39,19 +34,3 @@ class Moments(NamedTuple):
         shift = other.mean - self.mean
         squares = self.squares + other.squares + shift**2 * self.total * share
         return Moments(total, self.mean + shift * share, squares)
-
-
-class Normalizer:
-    """Standardises an observation's vector. With no statistics it changes nothing."""
-
-    def __init__(self, moments: Moments | None = None) -> None:
-        self._mean: np.ndarray | None = None
-        if moments is not None and moments.total > 1:
-            self._mean = moments.mean.astype(np.float32)
-            self._scale = ((moments.squares / moments.total + 1e-8) ** -0.5).astype(np.float32)
-
-    def __call__(self, observation: Arrays) -> Arrays:
-        if self._mean is None:
-            return observation
-        standard = (observation[VECTOR] - self._mean) * self._scale
-        return observation | {VECTOR: standard.clip(-CLIP, CLIP)}

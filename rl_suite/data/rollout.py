@@ -47,20 +47,20 @@ class Collector:
 
     def __init__(self, env: VectorEnv, decide: Decide, initial_state: np.ndarray) -> None:
         self._env, self._decide, self._state = env, decide, initial_state
-        self._observation = env.start()
+        self.observation = env.start()
         self._first = np.ones(env.num_envs, bool)
 
     def collect(self, length: int) -> Rollout:
         initial_state = self._state
         observations, firsts, decisions, steps = [], [], [], []
         for _ in range(length):
-            decision = self._decide(self._observation, self._first, self._state)
+            decision = self._decide(self.observation, self._first, self._state)
             step = self._env.step(decision.action)
-            observations.append(self._observation)
+            observations.append(self.observation)
             firsts.append(self._first)
             decisions.append(decision)
             steps.append(step)
-            self._observation, self._first = step.observation, step.first
+            self.observation, self._first = step.observation, step.first
             self._state = decision.state
 
         value = np.stack([decision.value for decision in decisions])

@@ -4,6 +4,7 @@ import re
 
 import ale_py
 import numpy as np
+from ale_py.roms import get_all_rom_ids
 from ale_py.vector_env import AtariVectorEnv
 
 from rl_suite.envs.base import RawStep, VectorEnv
@@ -91,11 +92,7 @@ class Atari(VectorEnv):
 
 def find_rom(game: str) -> str:
     """The ROM that `ms_pacman`, `MsPacman` or `ALE/MsPacman-v5` means."""
-    roms = {
-        rom.replace("_", ""): rom
-        for rom in ale_py.roms.get_all_rom_ids()
-        if rom not in MULTIPLAYER_ONLY
-    }
+    roms = {rom.replace("_", ""): rom for rom in get_all_rom_ids() if rom not in MULTIPLAYER_ONLY}
     plain = re.sub(r"^ale/|(noframeskip)?-v\d+$|[\W_]", "", game.lower())
     if plain not in roms:
         raise Refusal(f"ALE has no one-player game {game!r}. {suggest(plain, roms.values())}")

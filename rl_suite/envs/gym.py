@@ -96,8 +96,10 @@ def _make(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    limit = {"max_episode_steps": settings.max_episode_steps} if settings.max_episode_steps else {}
-    env = gymnasium.make(settings.id, **(copy.deepcopy(settings.kwargs) | limit))
+    kwargs = copy.deepcopy(settings.kwargs)
+    if settings.max_episode_steps:
+        kwargs["max_episode_steps"] = settings.max_episode_steps
+    env = gymnasium.make(settings.id, **kwargs)
     unlimited = env.spec is None or env.spec.max_episode_steps is None
     for wrapper in settings.wrappers:
         arguments = {"_target_": wrapper} if isinstance(wrapper, str) else copy.deepcopy(wrapper)

@@ -55,5 +55,6 @@ def _nest_like(nest: Any, leaves: Iterator[Any]) -> Any:
     if isinstance(nest, dict):
         return {key: _nest_like(nest[key], leaves) for key in sorted(nest)}
     if isinstance(nest, tuple):
-        return tuple(_nest_like(item, leaves) for item in nest)
+        items = [_nest_like(item, leaves) for item in nest]
+        return getattr(nest, "_make", tuple)(items)  # a named tuple keeps its names
     return next(leaves)

@@ -1,6 +1,7 @@
 """A network's variables as one vector, the form in which weights and gradients travel."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -11,10 +12,11 @@ from rl_suite.networks.compiled import Compiled
 
 class FlatWeights:
     def __init__(self, network: keras.Layer) -> None:
+        self._network = network
         self.variables = [variable.value for variable in network.trainable_variables]
         self.shapes = {v.path: tuple(v.shape) for v in network.trainable_variables}
         self._sizes = [variable.shape.num_elements() for variable in self.variables]
-        self._assign = Compiled(self.assign)
+        self._assign = Compiled(self._assign_all)
 
     def read(self) -> np.ndarray:
         return flatten(self.variables).numpy()
@@ -24,14 +26,23 @@ class FlatWeights:
             raise ValueError(f"Got {vector.size:,} weights for a network of {sum(self._sizes):,}.")
         self._assign(vector)
 
-    def assign(self, vector: tf.Tensor) -> tuple[()]:
-        """`load`, for use inside a traced function."""
-        for variable, values in zip(self.variables, tf.split(vector, self._sizes), strict=True):
-            variable.assign(tf.reshape(values, variable.shape))
+    def _assign_all(self, vector: tf.Tensor) -> tuple[()]:
+        for variable, values in zip(self.variables, self._unflatten(vector), strict=True):
+            variable.assign(values)
         return ()
+
+    def call(self, vector: tf.Tensor, *inputs: Any) -> tf.Tensor:
+        """The network's output with `vector` in place of its own weights."""
+        weights = zip(self._network.trainable_variables, self._unflatten(vector), strict=True)
+        with keras.StatelessScope(list(weights)):
+            return self._network(*inputs)
 
     def gradient(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         return flatten(tape.gradient(loss, self.variables, unconnected_gradients="zero"))
+
+    def _unflatten(self, vector: tf.Tensor) -> list[tf.Tensor]:
+        pieces = zip(tf.split(vector, self._sizes), self.variables, strict=True)
+        return [tf.reshape(piece, variable.shape) for piece, variable in pieces]
 
 
 def flatten(tensors: Sequence[tf.Tensor]) -> tf.Tensor:

@@ -22,17 +22,25 @@ class Torso(keras.Layer):
         super().__init__()
         self.image_names = tuple(spec.images)
         self.encoders = [ImageEncoder(settings) for _ in self.image_names]
-        needs_hidden = VECTOR in spec.observation or not settings.convs
-        self.hidden = [HiddenLayer(settings, units) for units in settings.hidden if needs_hidden]
+        self.hidden = [HiddenLayer(settings, units) for units in settings.hidden]
+        self.images_suffice = bool(settings.convs) and VECTOR not in spec.observation
+        self.action_layer = settings.action_layer
 
-    def call(self, observation: Tensors) -> tf.Tensor:
-        """[B, features] from a batch of observations."""
+    def build(self, observation_shape: object) -> None:
+        """Layers build as they are first called. The hidden ones may never be."""
+
+    def call(self, observation: Tensors, action: tf.Tensor | None = None) -> tf.Tensor:
+        """[B, features] from a batch of observations and, for a critic, of actions."""
         pairs = zip(self.image_names, self.encoders, strict=True)
         parts = [encoder(observation[name]) for name, encoder in pairs]
         if VECTOR in observation:
             parts.append(observation[VECTOR])
         features = tf.concat(parts, axis=1)
-        for layer in self.hidden:
+        if self.images_suffice and action is None:
+            return features
+        for index, layer in enumerate(self.hidden):
+            if action is not None and index == self.action_layer:
+                features = tf.concat([features, action], axis=1)
             features = layer(features)
         return features
 
@@ -40,7 +48,6 @@ class Torso(keras.Layer):
 class ImageEncoder(keras.Layer):
     def __init__(self, settings: TorsoSettings) -> None:
         super().__init__()
-        self.center = settings.center_images
         shared = {"activation": settings.activation}
         self.convs = [
             keras.layers.Conv2D(*conv, padding=settings.padding, **shared, **_init(settings))
@@ -54,17 +61,11 @@ class ImageEncoder(keras.Layer):
         # With oneDNN and one thread, convolving one image takes 100 times as long as two.
         lone = images.shape[0] == 1
         pixels = tf.cast(tf.concat([images, images], 0) if lone else images, tf.float32)
-        extras = []
-        if images.dtype == tf.uint8 and self.center:
-            mean = tf.reduce_mean(pixels, axis=[1, 2, 3], keepdims=True)
-            pixels = (pixels - mean) * (1 / 64)
-            extras = [mean[:, 0, 0] / 64 - 2]  # so that centring hides nothing from the network
-        elif images.dtype == tf.uint8:
+        if images.dtype == tf.uint8:
             pixels *= 1 / 255
         for conv in self.convs:
             pixels = conv(pixels)
-        flat = tf.reshape(pixels, [-1, pixels.shape[1:].num_elements()])
-        features = tf.concat([flat, *extras], axis=1)
+        features = tf.reshape(pixels, [-1, pixels.shape[1:].num_elements()])
         if self.dense:
             features = self.dense(features)
         return features[:1] if lone else features

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_suite.algorithms.base import SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.files import write_json
 from rl_suite.runtime.hooks import CheckpointHook, StopHook, is_finished

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compat import v1
 
 from rl_suite.runtime.shard import Shard
-
-v1 = tf.compat.v1
 
 CALL_TIMEOUT_SECONDS = 120
 CONNECT_TIMEOUT_SECONDS = 600

@@ -1,10 +1,11 @@
 """The runtime's side of `algorithms.base.Context`."""
 
-import logging
+from collections import Counter
 from collections.abc import Mapping
 
 import numpy as np
 
+from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
@@ -12,8 +13,6 @@ from rl_suite.runtime.job import Job, Task, random_stream
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.runtime.store import Store
 from rl_suite.specs import Arrays, TimeStep
-
-log = logging.getLogger(__name__)
 
 MAX_DROPPED_IN_A_ROW = 50
 
@@ -25,7 +24,7 @@ class TaskContext:
         self.rng = random_stream(job.config.seed, task)
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
-        self._dropped_in_a_row = 0
+        self._dropped_in_a_row: Counter[str] = Counter()
 
     @property
     def env_steps(self) -> int:
@@ -49,13 +48,33 @@ class TaskContext:
         return self._store.exchange("pull", name)
 
     def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
-        if not self._accept(name, gradients):
+        self.vouch("update", finite := _is_finite(gradients))
+        if not finite:
             return self.pull(name)
         scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
         return self._store.exchange("push", name, gradients | scalars)
 
+    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
+        part = self._store.declared[name]
+        assert isinstance(part, SharedWeights)
+        added = part.contribution(before, after, self.peers)
+        self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
+        return self._store.exchange("merge", name, added) if finite else self.pull(name)
+
     def observe(self, name: str, batch: np.ndarray) -> Moments:
         return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
+
+    def vouch(self, what: str, finite: bool) -> None:
+        self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
+        if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
+            raise RunError(
+                f"The last {MAX_DROPPED_IN_A_ROW} {what}s of {self._task} were not finite. Look "
+                "for NaN or infinity in the environment's observations and rewards, "
+                "or lower algo.lr."
+            )
+        if not finite:
+            event = {"event": "non_finite", "dropped": what, "process": str(self._task)}
+            self._store.post({"row": event})
 
     def close(self) -> None:
         for env in self._envs:
@@ -68,19 +87,8 @@ class TaskContext:
             row = {f"episode/{key}": value for key, value in figures.items()}
             self._store.post({"row": row | {"worker": self.index}})
 
-    def _accept(self, name: str, update: Arrays) -> bool:
-        """Whether an update is fit to reach the shared weights. Reports one that is not."""
-        # The squared length also catches values so large that the optimiser's squares overflow.
-        with np.errstate(all="ignore"):
-            finite = all(np.isfinite(np.einsum("i,i", part, part)) for part in update.values())
-        self._dropped_in_a_row = 0 if finite else self._dropped_in_a_row + 1
-        if self._dropped_in_a_row >= MAX_DROPPED_IN_A_ROW:
-            raise RunError(
-                f"The last {MAX_DROPPED_IN_A_ROW} updates of {self._task} were not finite. Look "
-                "for NaN or infinity in the environment's observations and rewards, "
-                "or lower algo.lr."
-            )
-        if not finite:
-            log.debug("Dropped an update of %s that was not finite.", name)
-            self._store.post({"row": {"event": "non_finite_update", "process": str(self._task)}})
-        return finite
+
+def _is_finite(update: Arrays) -> bool:
+    """Squared lengths also catch values so large that the optimiser's squares would overflow."""
+    with np.errstate(all="ignore"):
+        return all(np.isfinite(np.vdot(part, part)) for part in update.values())

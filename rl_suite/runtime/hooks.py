@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 
-import tensorflow as tf
+from tensorflow.compat.v1 import Session, train
 
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.schemas.run import Config
-
-train = tf.compat.v1.train
 
 
 class _LedgerHook(train.SessionRunHook):
@@ -69,7 +67,7 @@ class CheckpointHook(_LedgerHook):
             self._save(evaluate)
             self._last = ledger
 
-    def end(self, session: tf.compat.v1.Session) -> None:
+    def end(self, session: Session) -> None:
         self._save(False)
 
 

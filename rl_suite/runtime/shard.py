@@ -10,18 +10,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.compat import v1
 
-from rl_suite.algorithms.base import SharedMoments, SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.moments import Moments
-from rl_suite.networks.optimizers import apply_gradient, slot_decays
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.specs import Arrays
-
-v1 = tf.compat.v1
-
-UPDATES = "updates"
-"""The key that counts the updates of shared weights. Every shard keeps its own count."""
 
 QUEUE_CAPACITY = 100_000
 
@@ -34,21 +29,6 @@ class Operation:
 
     inputs: Tensors
     outputs: dict[str, Any]
-
-
-def initial_values(declared: SharedState) -> dict[str, Arrays]:
-    """Every shared array of a new run, whole."""
-    values = {}
-    for name, part in declared.items():
-        if isinstance(part, SharedMoments):
-            values[name] = Moments.empty(part.size)._asdict()
-            continue
-        values[name] = {UPDATES: np.zeros((), np.int64)}
-        for network, weights in part.networks.items():
-            values[name][network] = vector = weights.read()
-            for slot in slot_decays(part.optimizer):
-                values[name][f"{network}.{slot}"] = np.zeros_like(vector)
-    return values
 
 
 def slice_of(array: np.ndarray, index: int, count: int) -> np.ndarray:
@@ -129,28 +109,21 @@ class Shard:
         )
 
     def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
-        visible = {network: variables[network] for network in part.networks}
-        gradients = {key: v1.placeholder(tf.float32, v.shape) for key, v in visible.items()}
-        rates = {f"{network}.lr": v1.placeholder(tf.float32, []) for network in part.networks}
+        gradients = {key: v1.placeholder(tf.float32, variables[key].shape) for key in part.networks}
+        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
+        added = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
 
         def push() -> Tensors:
-            count = variables[UPDATES].assign_add(1)
-            steps = [
-                apply_gradient(
-                    part.optimizer,
-                    variables[network],
-                    {slot: variables[f"{network}.{slot}"] for slot in slot_decays(part.optimizer)},
-                    gradients[network],
-                    rates[f"{network}.lr"],
-                    count,
-                )
-                for network in part.networks
-            ]
-            with tf.control_dependencies([*steps, tf.identity(count)]):
-                return _read(visible)
+            with tf.control_dependencies([part.update(variables, gradients, rates)]):
+                return _read({key: variables[key] for key in part.weight_keys})
 
-        self._add(f"pull {name}", {}, lambda: _read(visible))
-        self._add(f"push {name}", gradients | rates, push)
+        def merge() -> Tensors:
+            with tf.control_dependencies([part.merge(variables, added)]):
+                return _read(variables)
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(f"push {name}", gradients | {f"{k}.lr": lr for k, lr in rates.items()}, push)
+        self._add(f"merge {name}", added, merge)
 
     def _add_moments(self, name: str, variables: Variables) -> None:
         batch = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}

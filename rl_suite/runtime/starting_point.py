@@ -2,7 +2,7 @@
 
 import logging
 
-from rl_suite.algorithms.base import SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
@@ -28,10 +28,10 @@ def starting_point(job: Job, declared: SharedState, values: dict[str, Arrays]) -
 
 
 def _warm_start(values: dict[str, Arrays], declared: SharedState, source: Run) -> None:
-    """Copies weights and observation statistics. The optimiser and the counters start afresh."""
+    """Copies weights, targets and observation statistics. All else starts afresh."""
     donor = Checkpoints(source).choose()
     for name, part in declared.items():
-        for key in part.networks if isinstance(part, SharedWeights) else values[name]:
+        for key in part.weight_keys if isinstance(part, SharedWeights) else values[name]:
             given, needed = donor.shared.get(name, {}).get(key), values[name][key]
             if given is None:
                 log.warning("%s has no %s/%s, which starts afresh.", source, name, key)

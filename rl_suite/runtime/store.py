@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.runtime.connection import Connection
 from rl_suite.runtime.ledger import Ledger
-from rl_suite.runtime.shard import Shard, initial_values, slice_of
+from rl_suite.runtime.shard import Shard, slice_of
 from rl_suite.specs import Arrays
 
 Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Ledger]]
@@ -36,11 +36,11 @@ class Store:
     ) -> None:
         self.ledger = Ledger()
         """As of the last call."""
-        self._declared = declared
+        self.declared = declared
         self._count = len(addresses)
         self._tally = np.zeros(len(Ledger._fields), np.int64)
         self._post: list[str] = []
-        fresh = initial_values(declared)
+        fresh = {name: part.initial_values() for name, part in declared.items()}
         restore_once = functools.cache(lambda: restore(fresh)) if restore else None
 
         def connect(index: int) -> Connection:
@@ -83,7 +83,7 @@ class Store:
         """Runs an operation on shared state: one call to each shard that holds some of it."""
         operation, inputs = f"{verb} {name}", inputs or {}
         pieces = [self.control(operation, True, **self._slice(name, inputs, 0))]
-        if isinstance(self._declared[name], SharedWeights):
+        if isinstance(self.declared[name], SharedWeights):
             pieces += [
                 connection.call(operation, self._slice(name, inputs, index))["values"]
                 for index, connection in enumerate(self._connections[1:], 1)
@@ -94,7 +94,7 @@ class Store:
         """All shared arrays, with `ledger` left as of that moment. Safe to call from a hook."""
         shards = [self.control("snapshot", hooked=False)]
         shards += [other.call("snapshot", {})["values"] for other in self._connections[1:]]
-        return {name: _join([s[name] for s in shards if name in s]) for name in self._declared}
+        return {name: _join([s[name] for s in shards if name in s]) for name in self.declared}
 
     def should_stop(self) -> bool:
         return self._connections[0].should_stop()
@@ -104,7 +104,7 @@ class Store:
             connection.close()
 
     def _slice(self, name: str, arrays: Arrays, index: int) -> Arrays:
-        if not isinstance(self._declared[name], SharedWeights):
+        if not isinstance(self.declared[name], SharedWeights):
             return arrays
         return {key: slice_of(array, index, self._count) for key, array in arrays.items()}
 

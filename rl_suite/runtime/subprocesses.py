@@ -13,9 +13,10 @@ def start_module(
     """Runs `python -m module` with this process's import path, out of reach of Ctrl-C."""
     path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
     with log.open("ab") as file:
+        options = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, **options}
         return subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
             env=environment | dict(os.environ) | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1"},
             start_new_session=True,
-            **({"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file} | options),
+            **options,
         )

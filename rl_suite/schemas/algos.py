@@ -9,12 +9,13 @@ from rl_suite.schemas.base import (
     Count,
     Decay,
     Fraction,
+    Natural,
     NonNegative,
     Positive,
     Settings,
 )
 from rl_suite.schemas.envs import EnvSettings
-from rl_suite.specs import EnvSpec
+from rl_suite.specs import Continuous, EnvSpec
 
 
 class AlgoSettings(Component):
@@ -64,4 +65,41 @@ class A3CSettings(AlgoSettings):
         observation = sum(part.nbytes for part in spec.observation.values())
         return {
             "algo.unroll x env.num_envs": 2 * workers * self.unroll * env.num_envs * observation
+        }
+
+
+class NoiseSettings(Settings):
+    kind: Literal["gaussian", "ou"]
+    sigma: NonNegative
+    theta: Fraction
+
+
+class DDPGSettings(AlgoSettings):
+    action_kinds = frozenset({"bounded"})
+    recurrent = False
+
+    lr: Positive
+    critic_lr: Positive
+    anneal_lr: bool
+    critic_weight_decay: NonNegative
+    optimizer: OptimizerSettings
+    gamma: Fraction
+    tau: Annotated[Positive, Field(le=1)]
+    batch_size: Annotated[Count, Field(le=65536)]
+    replay_size: Count
+    warmup_steps: Natural
+    updates_per_step: Annotated[Positive, Field(ge=0.001, le=1000)]
+    exchange_every: Annotated[Count, Field(le=1000)]
+    noise: NoiseSettings
+    normalize_observations: bool
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        observation = sum(part.nbytes for part in spec.observation.values())
+        action = sum(
+            4 * len(part.low) for part in spec.action.values() if isinstance(part, Continuous)
+        )
+        transition = 2 * observation + action + 4 + 1  # with its reward and its flag
+        return {
+            "algo.replay_size": self.replay_size * transition,
+            "algo.batch_size": workers * self.exchange_every * self.batch_size * transition,
         }

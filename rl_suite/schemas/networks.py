@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from rl_suite.schemas.base import Component, Count, Natural
 from rl_suite.specs import EnvSpec
@@ -16,6 +16,7 @@ class NetworkSettings(Component):
     lstm: Annotated[Natural, Field(le=8192)]
     separate_value: bool | None
     frame_size: Count
+    subtract_background: bool
 
     def objection(self, spec: EnvSpec) -> str | None:
         """Why this network cannot read the environment's observations, if it cannot."""
@@ -26,13 +27,20 @@ class TorsoSettings(NetworkSettings):
     convs: list[tuple[Width, Count, Count]]
     padding: Literal["valid", "same"]
     dense: Width | None
-    center_images: bool
     needs_image: bool
-    hidden: list[Width]
+    hidden: Annotated[list[Width], Field(min_length=1)]
+    action_layer: Natural
     activation: Literal["relu", "elu", "tanh", "silu"]
     vector_activation: Literal["relu", "elu", "tanh", "silu"]
     layer_norm: bool
     init: Literal["he", "fan_in"]
+
+    @field_validator("action_layer")
+    @classmethod
+    def _is_a_layer(cls, index: int, others: ValidationInfo) -> int:
+        if "hidden" in others.data and index >= len(others.data["hidden"]):
+            raise ValueError("It should be less than the number of layers in network.hidden")
+        return index
 
     def objection(self, spec: EnvSpec) -> str | None:
         if self.needs_image and not spec.images:

@@ -117,11 +117,11 @@ class Terminal(logging.Handler):
             self._scores.clear()
             self._history.clear()
             self._say(f"Went back to the checkpoint at {step}.")
-        elif row.get("event") == "non_finite_update" and row["event"] not in self._said:
+        elif row.get("event") == "non_finite" and row["event"] not in self._said:
             self._said.add(row["event"])
             self._say(
-                f"{row['process']} dropped a non-finite update (NaN or infinity) at {step}. The "
-                "weights are unharmed. Further ones are only recorded in metrics.jsonl.",
+                f"{row['process']} dropped a non-finite {row['dropped']} (NaN or infinity) at "
+                f"{step}. The weights are unharmed. Further ones go only to metrics.jsonl.",
                 problem=True,
             )
 

@@ -1,0 +1,4 @@
+defaults: [gym, _self_]
+
+id: Pendulum-v1
+default_steps: 30_000

@@ -1,0 +1,70 @@
+"""Normalises observations by running statistics that all workers share."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from rl_suite.algorithms.base import Context
+from rl_suite.algorithms.shared import SharedMoments
+from rl_suite.data.moments import Moments
+from rl_suite.specs import VECTOR, Arrays, EnvSpec
+
+CLIP = 10.0
+"""A standardised vector stays within this many standard deviations."""
+
+PIXEL_SCALE = 1 / 32
+
+BACKGROUND_PERIOD = 8
+"""Images are large and their mean moves slowly, so only every eighth batch adds to it."""
+
+
+class Normalization:
+    """Standardises the vector if `vectors`, and takes the mean image off each image if `images`.
+
+    A static background switches on the same thousands of features in every frame. Adam moves
+    all of their weights together, which swings the layer above and kills its units.
+    """
+
+    def __init__(self, spec: EnvSpec, vectors: bool, images: bool) -> None:
+        self._keys = {"observations": VECTOR} if vectors and VECTOR in spec.observation else {}
+        pictures = [key for key, part in spec.images.items() if images and part.dtype == "uint8"]
+        self._keys |= {f"background{index}": key for index, key in enumerate(pictures)}
+        self._shapes = {key: spec.observation[key].shape for key in self._keys.values()}
+        self._mean: Arrays = {}
+        self._scale: Arrays = {}
+        self._batches = 0
+        self.load({name: part.initial_values() for name, part in self.shared().items()})
+
+    def shared(self) -> dict[str, SharedMoments]:
+        sizes = {key: int(np.prod(shape)) for key, shape in self._shapes.items()}
+        return {name: SharedMoments(sizes[key]) for name, key in self._keys.items()}
+
+    def load(self, shared: Mapping[str, Arrays]) -> None:
+        """Takes on whichever of its statistics `shared` holds."""
+        for name in self._keys.keys() & shared.keys():
+            key, moments = self._keys[name], Moments(**shared[name])
+            self._mean[key] = moments.mean.astype(np.float32).reshape(self._shapes[key])
+            scale = PIXEL_SCALE if key != VECTOR else 1.0
+            if key == VECTOR and moments.total > 1:
+                scale = (moments.squares / moments.total + 1e-8) ** -0.5
+            self._scale[key] = np.asarray(scale, np.float32)
+
+    def learn(self, context: Context, observation: Arrays) -> None:
+        """Adds arrays of [T, N, ...] to the shared statistics, and takes on the result."""
+        for name, key in self._keys.items():
+            if key == VECTOR:
+                self.load({name: context.observe(name, observation[key])._asdict()})
+            elif self._batches % BACKGROUND_PERIOD == 0:
+                latest = observation[key][-1]
+                self.load({name: context.observe(name, latest.reshape(len(latest), -1))._asdict()})
+        self._batches += 1
+
+    def __call__(self, observation: Arrays) -> Arrays:
+        result = dict(observation)
+        for key, mean in self._mean.items():
+            result[key] = array = observation[key].astype(np.float32)
+            array -= mean
+            array *= self._scale[key]
+            if key == VECTOR:
+                array.clip(-CLIP, CLIP, out=array)
+        return result
