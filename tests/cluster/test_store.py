@@ -1,0 +1,131 @@
+"""Shared state by hand, in this process and on real servers."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import keras
+import numpy as np
+import pytest
+
+from rl_suite.algorithms.shared import SharedMoments, SharedWeights
+from rl_suite.data.moments import Moments
+from rl_suite.networks.flat import FlatWeights
+from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.store import Store
+from rl_suite.schemas.algos import OptimizerSettings
+
+SERVE = """
+import sys
+from rl_suite.runtime.server import start_server
+servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
+print(*(address for _, address in servers), flush=True)
+sys.stdin.read()
+"""
+
+
+def declare(optimizer="sgd", tau=None):
+    """Five weights, all 0."""
+    layer = keras.layers.Dense(1, kernel_initializer="zeros")
+    layer.build((None, 4))
+    settings = OptimizerSettings(name=optimizer, momentum=0.5, decay=0.75, epsilon=1e-12)
+    weights = SharedWeights({"net": FlatWeights(layer)}, settings, tau)
+    return {"agent": weights, "seen": SharedMoments(1)}
+
+
+def chief_of(declared, addresses):
+    return Store(declared, addresses, 1, restore=lambda fresh: (fresh, Ledger()))
+
+
+def push(store, gradient, lr=1.0):
+    inputs = {"net": np.broadcast_to(np.float32(gradient), 5), "net.lr": np.array(lr, "f")}
+    return store.exchange("push", "agent", inputs)
+
+
+@pytest.mark.parametrize("shards", [1, 2, 7])
+def test_sharding_changes_nothing(shards):
+    store = chief_of(declare(tau=0.25), [None] * shards)
+    pulled = push(store, [2, 4, 6, 8, 10], lr=0.5)
+    assert pulled["net"].tolist() == [-1, -2, -3, -4, -5]
+    assert pulled["net.target"].tolist() == [-0.25, -0.5, -0.75, -1, -1.25]
+    assert store.snapshot()["agent"]["net"].tolist() == [-1, -2, -3, -4, -5]
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "weights"),
+    [
+        # Adam's corrected mean and mean square are 2 and 4, and then 2/3 and 12/7.
+        ("adam", [-1, -1 - (2 / 3) / (12 / 7) ** 0.5]),
+        ("rmsprop", [-2, -2]),  # the mean square is 1 after the first step
+    ],
+)
+def test_optimisers_by_hand(optimizer, weights):
+    store = chief_of(declare(optimizer), [None])
+    assert [push(store, gradient)["net"][0] for gradient in (2, 0)] == pytest.approx(weights)
+
+
+def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
+    declared = declare("adam")
+    pushed, merged = chief_of(declared, [None]), chief_of(declared, [None, None])
+    for store in (pushed, merged):
+        push(store, 4)
+    before = merged.exchange("pull", "agent")
+
+    moved = 0
+    for gradients in ([1, 2], [-3, 5, 1]):  # two workers, which both start from `before`
+        local = Store(declared, [None], 1, restore=lambda f: (f | {"agent": before}, Ledger()))
+        for gradient in gradients:
+            push(local, gradient)
+            push(pushed, gradient)
+        after = local.exchange("pull", "agent")
+        moved += after["net"] - before["net"]
+        found = merged.exchange("merge", "agent", declared["agent"].contribution(before, after, 2))
+
+    expected = pushed.exchange("pull", "agent")
+    for key in ("net.mean", "net.square", "updates"):
+        assert found[key] == pytest.approx(expected[key]), key
+    assert found["net"] == pytest.approx(before["net"] + 0.75 * moved)
+
+
+def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree():
+    command = [sys.executable, "-c", SERVE]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
+        opened = []
+        try:
+            addresses = servers.stdout.readline().decode().split()
+            declared = declare()
+            chief = chief_of(declared, addresses)
+            clients = [Store(declared, addresses, 1) for _ in range(4)]
+            opened += [chief, *clients]
+
+            def work(index):
+                store = clients[index]
+                for _ in range(1000):
+                    store.count(Ledger(env_steps=1))
+                    store.post({"from": index})
+                    push(store, -1)
+                store.exchange("observe", "seen", Moments.of(np.array([[index]]))._asdict())
+
+            stamps = []
+            with ThreadPoolExecutor(4) as pool:
+                working = [pool.submit(work, index) for index in range(4)]
+                while not all(future.done() for future in working):
+                    assert chief.snapshot()["agent"]["net"][0] == chief.ledger.env_steps
+                    stamps += chief.control("drain")["steps"].tolist()
+                for future in working:
+                    future.result()
+            stamps += chief.control("drain")["steps"].tolist()
+            assert stamps == list(range(1, 4001))
+
+            second_chief = chief_of(declared, addresses)  # must not initialise again
+            opened.append(second_chief)
+            final = second_chief.snapshot()
+            assert second_chief.ledger.env_steps == 4000
+            assert final["agent"]["net"].tolist() == [4000] * 5
+            assert [float(final["seen"][key].sum()) for key in Moments._fields] == pytest.approx(
+                [4, 1.5, 5]
+            )
+        finally:
+            for store in opened:  # closing a session takes minutes once its server is gone
+                store.close()
+            servers.kill()

@@ -1,0 +1,82 @@
+"""Seeded probes with known answers, trained through the real runtime."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from harness import final_values, probe, rows_with, train, trained_agent
+
+QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
+CUES = {"vector": np.float32([[-1], [1]]), "action_mask": np.ones((2, 2), bool)}
+
+
+def decide(agent, observation):
+    count = len(observation["vector"])
+    return agent.decide(observation, np.ones(count, bool), agent.initial_state(count), None)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1])]
+)
+def test_values(name, values):
+    agent = trained_agent(train(*probe(name), *QUICK, "algo.gamma=0.9"))
+    assert decide(agent, CUES).value == pytest.approx(values, abs=0.02)
+
+
+def test_a_hidden_time_limit_does_not_lower_the_value():
+    agent = trained_agent(train(*probe("ForEver"), *QUICK, "algo.gamma=0.9", "total_steps=15_000"))
+    assert decide(agent, CUES).value == pytest.approx([10, 10], abs=0.2)
+
+
+def test_entropy_holds_a_bandit_at_the_sigmoid_of_two():
+    agent = trained_agent(
+        train(*probe("Bandit"), *QUICK, "algo.entropy=1", "env.num_envs=64", "total_steps=40_000")
+    )
+    cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
+    policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))
+    right = np.exp(policy.log_prob({"discrete": tf.constant([[[0], [1]]])}))
+    assert right[0] == pytest.approx([0.881, 0.881], abs=0.02)
+
+
+def test_a_gaussian_policy_finds_its_target_through_a_normaliser():
+    run = train(
+        *probe("Target"),
+        *QUICK,
+        "algo.normalize_observations=true",
+        "total_steps=50_000",
+        "algo.entropy=0",
+    )
+    states = np.float32([[-0.6], [0], [0.6]])
+    action = decide(trained_agent(run), {"vector": states}).action["continuous"]
+    assert action == pytest.approx(states, abs=0.07)
+    assert run.score > -0.01
+    assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
+
+
+def test_a_memory_task_needs_the_lstm():
+    # The unroll is shorter than an episode, so the state must also survive between rollouts.
+    task = (*probe("Memory"), *QUICK, "algo.unroll=3", "total_steps=20_000", "eval.episodes=200")
+    assert train(*task, "network=mlp_lstm", "network.lstm=16", run_dir="lstm").score == 1
+    assert abs(train(*task, "network=mlp", "total_steps=5000", run_dir="plain").score) < 0.3
+
+
+def test_a_masked_action_is_never_taken_and_the_next_best_is_learnt():
+    assert train(*probe("Masked"), *QUICK, "total_steps=3000").score == 3
+
+
+def test_dictionaries_of_images_vectors_choices_and_real_numbers():
+    run = train(*probe("Mixed"), *QUICK, "algo.lr=2e-3", "total_steps=5000", "eval.episodes=20")
+    assert run.score > 0.9
+
+
+def test_curiosity_fades_as_the_world_becomes_familiar_and_stays_out_of_the_score():
+    curious = ("algo.curiosity.enabled=true", "algo.curiosity.bonus=1", "algo.lr=1e-3")
+    novel = train(*probe("TwoSteps"), *QUICK, *curious, "total_steps=64", run_dir="novel")
+    familiar = train(*probe("TwoSteps"), *QUICK, *curious, run_dir="familiar")
+    early = rows_with(novel, "train/curiosity_bonus")[0]["train/curiosity_bonus"]
+    assert rows_with(familiar, "train/curiosity_bonus")[-1]["train/curiosity_bonus"] < early / 10
+    assert {row["episode/return"] for row in rows_with(familiar, "episode/return")} == {1}
+
+
+def test_rmsprop_learns_too():
+    rmsprop = ("algo.optimizer.name=rmsprop", "algo.lr=1e-3", "total_steps=3000")
+    assert train(*probe("Bandit"), *QUICK, *rmsprop, "eval.episodes=20").score == 1

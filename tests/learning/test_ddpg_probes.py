@@ -1,0 +1,49 @@
+"""Seeded probes with known answers, trained through the real runtime."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from harness import final_values, probe, train, trained_agent
+
+QUICK = (
+    *("algo=ddpg", "network.hidden=[32,32]", "algo.batch_size=32", "algo.lr=3e-3"),
+    *("algo.tau=0.1", "algo.gamma=0.9", "algo.warmup_steps=200", "total_steps=2000"),
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1]), ("ForEver", [10, 10])],
+)
+def test_values(name, values):
+    run = train(*probe(name, continuous=True), *QUICK)
+    agent, cues = trained_agent(run), {"vector": tf.constant([[-1.0], [1.0]])}
+    critic = tf.constant(final_values(run)["agent"]["critic"])
+    q = agent.weights["critic"].call(critic, cues, agent.actor(cues))
+    assert q.numpy() == pytest.approx(values, rel=0.03)
+
+
+@pytest.mark.parametrize("exchange_every", [1, 16])
+def test_the_actor_finds_its_target(exchange_every):
+    run = train(*probe("Target"), *QUICK, f"algo.exchange_every={exchange_every}")
+    states = np.float32([[-0.6], [0], [0.6]])
+    action = trained_agent(run).perturbed({"vector": states}, noise=np.zeros((3, 1)))
+    assert action == pytest.approx(states, abs=0.07)
+
+
+@pytest.mark.parametrize("rescale", [True, False])
+def test_scaling_and_statistics_reach_evaluation(rescale):
+    run = train(
+        *probe("Target", low=2, high=5),
+        *QUICK,
+        *(f"env.rescale_actions={rescale}", "env.reward_scale=5", "eval.episodes=50"),
+        *("algo.normalize_observations=true", "network.layer_norm=true", "algo.noise.kind=ou"),
+    )
+    assert -0.01 < run.score <= 0
+    assert final_values(run)["observations"]["total"] == run.env_steps
+
+
+def test_four_workers_on_two_shards_learn_together():
+    run = train(*probe("Target"), *QUICK, "cluster.workers=4", "cluster.ps=2", "eval.episodes=50")
+    assert run.score > -0.01
+    assert final_values(run)["agent"]["updates"] == pytest.approx(run.env_steps - 200, abs=64)
