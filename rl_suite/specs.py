@@ -79,13 +79,21 @@ class EnvSpec:
         }
 
     def outline(self) -> str:
-        """The sizes that a network depends on, in words. Equal outlines can share weights."""
+        """The sizes that a network depends on, in words."""
         seen = (f"{name} {list(part.shape)}" for name, part in self.observation.items())
         done = (
             f"{name} {list(part.sizes) if isinstance(part, Discrete) else [len(part.low)]}"
             for name, part in self.action.items()
         )
         return f"observes {', '.join(seen)}; acts with {', '.join(done)}"
+
+    def mismatch(self, other: EnvSpec) -> str | None:
+        """Why an agent made for these spaces cannot act in `other`, as a clause about the agent."""
+        if self.outline() != other.outline():
+            return f"which {self.outline()}, where one now {other.outline()}"
+        if self.action != other.action:
+            return f"which acts within {self.action}, where one now acts within {other.action}"
+        return None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

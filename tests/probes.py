@@ -1,5 +1,7 @@
 """Tiny environments whose right answers are known. Name one as `env.id=probes:NAME-v0`."""
 
+import random
+
 import gymnasium
 import numpy as np
 from gymnasium import spaces
@@ -207,6 +209,17 @@ class Dice(Probe):
 
     def reward(self, action):
         return self.np_random.random()
+
+
+class GlobalDice(Dice):
+    """Draws on the process's global streams, as many hand-written environments do."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.source = {"python": random, "numpy": np.random}[source]
+
+    def reward(self, action):
+        return self.source.random()
 
 
 class Texting(Probe):

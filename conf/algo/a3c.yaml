@@ -11,8 +11,10 @@ optimizer:
 
 gamma: 0.99
 gae_lambda: 0.95
+default_num_envs: 16  # per worker, unless env.num_envs is set
 unroll: 10  # steps of each environment in one update
 entropy: 0.01
+anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25
 max_grad_norm: 0.5
 normalize_advantages: false

@@ -15,6 +15,7 @@ algo:
 
   gamma: 0.99
   tau: 0.005  # how far each update moves the targets
+  default_num_envs: 4  # per worker, unless env.num_envs is set
   batch_size: 128
   replay_size: 1_000_000  # transitions, divided among the workers
   warmup_steps: 2000  # of uniformly random actions, before any update
@@ -27,7 +28,5 @@ algo:
     sigma: 0.1  # where 1 is half of the action's range
     theta: 0.15  # ou's pull towards 0
 
-env:
-  num_envs: 4
 eval:
   every_steps: 10_000

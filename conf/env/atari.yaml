@@ -12,8 +12,9 @@ env:
   noop_max: 30  # a game starts with up to this many idle frames
   life_ends_return: true  # a lost life ends the training return, but not the game
   full_action_space: false
+  wrappers: []  # the native emulator takes none; env=gym env.id=ALE/Pong-v5 does
 
-  num_envs: 16  # per worker
+  num_envs: ${algo.default_num_envs}  # per worker
   default_steps: 10_000_000
   max_episode_steps: null  # null is 108,000 frames
   reward_clip: 1.0  # training rewards are clipped to +-this, and then scaled; scores stay raw

@@ -1,4 +1,3 @@
 defaults: [gym, _self_]
 
 id: Pendulum-v1
-default_steps: 30_000

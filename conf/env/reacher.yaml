@@ -1,4 +1,3 @@
 defaults: [gym, _self_]
 
 id: Reacher-v5
-default_steps: 100_000

@@ -6,7 +6,7 @@ defaults:
 
 env:
   sticky: 0.0
-total_steps: 4_000_000
+total_steps: 2_500_000
 eval:
   every_steps: null
   episodes: 30

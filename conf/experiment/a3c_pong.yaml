@@ -6,8 +6,7 @@ defaults:
 
 env:
   sticky: 0.0
-total_steps: 2_000_000
-schedule_steps: 2_500_000
+total_steps: 1_800_000
 eval:
   every_steps: null
   episodes: 30

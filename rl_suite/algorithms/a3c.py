@@ -81,7 +81,7 @@ class A3C(Algorithm):
         seed = None if rng is None else rng.integers(2**62, size=2)
         return Decision(*self._decide(self.normalize(observation), first, state, seed))
 
-    def learn(self, rollout: Rollout) -> tuple[Arrays, Report]:
+    def learn(self, rollout: Rollout, entropy_weight: float) -> tuple[Arrays, Report]:
         """The gradient of each network on one rollout, which the current weights produced."""
         settings = self.settings
         observation = self.normalize(rollout.observation)
@@ -105,7 +105,13 @@ class A3C(Algorithm):
         if settings.normalize_advantages and advantage.size > 1:
             advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
         gradients["actor_critic"], figures = self._gradient(
-            observation, rollout.first, rollout.initial_state, rollout.action, advantage, target
+            observation,
+            rollout.first,
+            rollout.initial_state,
+            rollout.action,
+            advantage,
+            target,
+            np.float32(entropy_weight),
         )
         return gradients, figures | report
 
@@ -125,6 +131,7 @@ class A3C(Algorithm):
         action: Tensors,
         advantage: tf.Tensor,
         target: tf.Tensor,
+        entropy_weight: tf.Tensor,
     ) -> tuple[tf.Tensor, Tensors]:
         settings = self.settings
         with tf.GradientTape() as tape:
@@ -132,7 +139,7 @@ class A3C(Algorithm):
             actor = policy_gradient_loss(policy.log_prob(action), advantage)
             critic = value_loss(value, target)
             spread = entropy_loss(policy.entropy())
-            loss = actor + settings.value_weight * critic + settings.entropy * spread
+            loss = actor + settings.value_weight * critic + entropy_weight * spread
         gradient = self.weights["actor_critic"].gradient(tape, loss)
         gradient, norm = clip_norm(gradient, settings.max_grad_norm)
         return gradient, {
@@ -174,9 +181,11 @@ class Worker(Role):
         if not context.env_steps:  # the first gradient should not see raw observations
             agent.normalize.learn(context, stack([self.collector.observation]))
         while True:
-            lr = settings.lr * (1 - context.progress if settings.anneal_lr else 1)
+            left = 1 - context.progress
+            lr = settings.lr * (left if settings.anneal_lr else 1)
+            entropy_weight = settings.entropy * (left if settings.anneal_entropy else 1)
             rollout = self.collector.collect(settings.unroll)
-            gradients, report = agent.learn(rollout)
+            gradients, report = agent.learn(rollout, entropy_weight)
             agent.load({"agent": context.push("agent", gradients, dict.fromkeys(gradients, lr))})
             agent.normalize.learn(context, rollout.observation)
-            yield {**report, "lr": lr}
+            yield {**report, "lr": lr, "entropy_weight": entropy_weight}

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+import traceback
 from collections.abc import Iterable
 from unittest import mock
 
@@ -14,8 +15,9 @@ from omegaconf import DictConfig, OmegaConf
 from rl_suite.cli.train import start
 from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import normalize
-from rl_suite.config.plan import BUDGETS, plan
+from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal
+from rl_suite.schemas.run import BUDGETS
 
 MAX_NAME = 120
 
@@ -49,15 +51,19 @@ def sweep(overrides: list[str], composer: Composer, trust: bool) -> int:
         print(f"\n[job {context.job.num}] {' '.join(context.overrides.task)}", flush=True)
         try:
             job = plan(own, composer, trust)
-            status = start(job, own)
+            ending = start(job, own)
         except Refusal as refusal:
             print(f"error: {refusal}", file=sys.stderr)
             failures[context.sweep.subdir] = 2
             return None
-        if status > 128:
-            raise _Interrupted(status)
-        if status:
-            failures[context.sweep.subdir] = status
+        except Exception:  # under cluster=single, a job's own exception comes through
+            traceback.print_exc()
+            failures[context.sweep.subdir] = 1
+            return None
+        if ending.signal:
+            raise _Interrupted(128 + ending.signal)
+        if ending.exit_status:
+            failures[context.sweep.subdir] = ending.exit_status
         return job.run.score
 
     OmegaConf.register_new_resolver("job_directory", job_directory, replace=True)

@@ -7,8 +7,9 @@ import yaml
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS
 from rl_suite.config.plan import plan
+from rl_suite.errors import Refusal
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.launch import launch
+from rl_suite.runtime.launch import Ending, launch
 
 EXAMPLES = """\
 commands:
@@ -48,17 +49,19 @@ def main(arguments: list[str]) -> int:
         parser.print_help()
         return 0
     if options.multirun:
+        if options.cfg:
+            raise Refusal("--cfg prints one job's config. For a sweep's jobs, use dry_run=true.")
         from rl_suite.cli.sweep import sweep
 
         return sweep(options.overrides, composer, options.trust)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:
-        print(yaml.safe_dump(job.config.model_dump(mode="json"), sort_keys=False), end="")
+        print(yaml.safe_dump(job.config.model_dump(), sort_keys=False), end="")
         return 0
-    return start(job, arguments)
+    return start(job, arguments).exit_status
 
 
-def start(job: Job, arguments: list[str]) -> int:
+def start(job: Job, arguments: list[str]) -> Ending:
     """Launches the job, or under `dry_run` only says what that would start."""
     if not job.config.dry_run:
         return launch(job, ["python", "-m", "rl_suite", *arguments])
@@ -71,4 +74,4 @@ def start(job: Job, arguments: list[str]) -> int:
         elif task in job.trainers:
             where += f", {job.threads} thread{'s' * (job.threads > 1)}"
         print(f"  {task!s:<14}{where}")
-    return 0
+    return Ending(0)

@@ -23,6 +23,12 @@ PROCESS_BYTES = 100 << 20
 """The least that a forked role adds to the memory in use."""
 
 
+SHAPING_KEYS = ("network.", "algo.normalize_observations", "env.rescale_actions")
+"""Weights mean something else once one of these changes, unless it is a harmless one."""
+
+HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init")
+
+
 def check_job(job: Job, composer: Composer) -> None:
     config = job.config
     _check_pairs(job, composer)
@@ -38,10 +44,8 @@ def check_job(job: Job, composer: Composer) -> None:
 
 
 def require_same_spaces(env: EnvSettings, trained_on: EnvSpec) -> None:
-    if (found := describe_env(env).outline()) != trained_on.outline():
-        raise Refusal(
-            f"The agent {trained_on.outline()}. In the evaluation's environment one {found}."
-        )
+    if difference := trained_on.mismatch(describe_env(env)):
+        raise Refusal(f"The evaluation's environment does not fit the agent, {difference}.")
 
 
 def _check_pairs(job: Job, composer: Composer) -> None:
@@ -98,18 +102,18 @@ def _check_warm_start(job: Job, source: Run) -> None:
     """Reads the source's config as plain data, so it needs no trust."""
     stored = source.read_config()
     Checkpoints(source).choose()
-    ours = job.config.model_dump(mode="json")
-    theirs = flatten({"network": stored["network"]})
+    theirs = flatten(stored)
     differences = [
-        f"{key} is {theirs.get(key)} there and {value} here"
-        for key, value in flatten({"network": ours["network"]}).items()
-        if key in theirs.keys() - {"network.name", "network.needs_image", "network.init"}
-        and theirs[key] != value
+        f"{key} is {theirs[key]} there and {value} here"
+        for key, value in flatten(job.config.model_dump()).items()
+        if key.startswith(SHAPING_KEYS)
+        and key not in HARMLESS_KEYS
+        and theirs.get(key, value) != value
     ]
     if stored["algo"].get("_target_") != job.config.algo.target:
         differences = [f"it trained {stored['algo'].get('name')}, not {job.config.algo.name}"]
-    elif (outline := source.read_spec().outline()) != job.spec.outline():
-        differences = [f"its agent {outline}, and this one {job.spec.outline()}"]
+    elif not differences and (difference := source.read_spec().mismatch(job.spec)):
+        differences = [f"they are an agent's {difference}"]
     if differences:
         raise Refusal(f"The weights of init_from={source} do not fit: {'; '.join(differences)}.")
 

@@ -18,12 +18,14 @@ _OPEN_ENDED = re.compile(r"\+?((env\.kwargs|eval\.env)\b.*)", re.DOTALL)
 
 
 def normalize(override: str, sweep: bool = False) -> str:
-    """Spares the user two of Hydra's rules.
+    """Spares the user some of Hydra's rules.
 
     Paths and names need no second layer of quotes, and keys under `env.kwargs` and `eval.env`
-    need no `+`. In a sweep, a comma still separates values.
+    need no `+`. In a sweep, a comma still separates values. `hydra.run.dir` means `run_dir`.
     """
     key, equals, value = override.partition("=")
+    if key == "hydra.run.dir" and not sweep:
+        return normalize(f"run_dir={value}")
     is_plain = value == "null" or value[:1] in ("'", '"') or (sweep and "," in value)
     if equals and _TEXT.fullmatch(key) and not is_plain:
         return f"{key}={QuotedString(value, Quote.single).with_quotes()}"

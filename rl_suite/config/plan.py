@@ -20,12 +20,10 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.resources import usable_cores
-from rl_suite.schemas.run import MAX_WORKERS
+from rl_suite.schemas.run import BUDGETS, MAX_WORKERS
 from rl_suite.schemas.validation import merge, validate
 
 log = logging.getLogger(__name__)
-
-BUDGETS = ("total_steps", "total_episodes", "max_seconds")
 
 
 def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> Job:
@@ -49,14 +47,12 @@ def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> J
         _require_unclaimed(run)
 
     config = validate(_fill_in(values, run, cluster_was_named="cluster" in parsed))
-    if stored and Checkpoints(run).files():
+    has_started = stored is not None and bool(Checkpoints(run).files())
+    if stored and has_started:
         require_same_experiment(run, stored, config)
     job = Job(config, describe_env(config.env), run)
-    if stored and Checkpoints(run).files() and job.spec.outline() != run.read_spec().outline():
-        raise Refusal(
-            f"The environment has changed. In {run} the agent {run.read_spec().outline()}, "
-            f"and now it {job.spec.outline()}."
-        )
+    if has_started and (difference := run.read_spec().mismatch(job.spec)):
+        raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")
     check_job(job, composer)
     return job
 
@@ -89,7 +85,8 @@ def _require_unclaimed(run: Run) -> None:
     """A new run may share a directory with the user's files, but never overwrite one."""
     if os.path.exists(run.path) and not run.path.is_dir():
         raise Refusal(f"run_dir {run} is a file, not a directory.")
-    taken = [p.name for p in (run.status_file, run.metrics_file) if os.path.exists(p)]
+    files = (run.status_file, run.metrics_file, run.provenance_file, run.spaces_file)
+    taken = [path.name for path in files if os.path.exists(path)]
     if os.path.isdir(run.checkpoints) and any(run.checkpoints.iterdir()):
         taken.append(run.checkpoints.name)
     if taken:

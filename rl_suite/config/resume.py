@@ -7,7 +7,8 @@ from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, as_dict, parse
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.schemas.run import Config
+from rl_suite.runs.provenance import was_ever_given
+from rl_suite.schemas.run import BUDGETS, Config
 from rl_suite.schemas.validation import flatten, merge, validate
 
 FIXED = ("seed", "env", "network", "algo")
@@ -27,15 +28,24 @@ def resumed_values(
             values[group] = composer.section(group, str(option))
         elif option != was:
             raise _changed(run, [f"{group}: {was} -> {option}"])
+    if any(override.key_or_group in BUDGETS for override in parsed) and _has_default_budget(
+        run, stored
+    ):
+        values["total_steps"] = None
     return merge(values, as_dict(o for o in parsed if o.key_or_group not in GROUPS))
 
 
 def require_same_experiment(run: Run, stored: dict[str, Any], config: Config) -> None:
-    before = flatten(validate(stored).model_dump(mode="json", include=set(FIXED)))
-    after = flatten(config.model_dump(mode="json", include=set(FIXED)))
+    before = flatten(validate(stored).model_dump(include=set(FIXED)))
+    after = flatten(config.model_dump(include=set(FIXED)))
     keys = (key for key in before | after if before.get(key) != after.get(key))
     if changes := [f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys]:
         raise _changed(run, changes)
+
+
+def _has_default_budget(run: Run, stored: dict[str, Any]) -> bool:
+    is_default = stored.get("total_steps") == stored["env"].get("default_steps")
+    return is_default and not was_ever_given(run, "total_steps")
 
 
 def _changed(run: Run, changes: list[str]) -> Refusal:

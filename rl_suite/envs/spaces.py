@@ -14,6 +14,9 @@ Path: TypeAlias = tuple[str | int, ...]
 SMALLEST_IMAGE = 16
 """A grid with a shorter side is read as a vector: the usual convolutions would not fit it."""
 
+BOUNDLESS = 1e30
+"""A bound beyond this, such as the largest float32, is a way of writing that there is none."""
+
 _LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -67,6 +70,7 @@ class ActionCodec:
         boxes = [leaf for _, leaf in self._leaves if not _is_choice(leaf)]
         self._low = np.array([bound for box in boxes for bound in box.low.flat], float)
         self._high = np.array([bound for box in boxes for bound in box.high.flat], float)
+        self._low[self._low < -BOUNDLESS], self._high[self._high > BOUNDLESS] = -np.inf, np.inf
         scaled = np.isfinite(self._low) & np.isfinite(self._high) & rescale
         low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
         self._middle, self._radius = (high + low) / 2, (high - low) / 2

@@ -12,7 +12,7 @@ from rl_suite.specs import ActionSpec, Discrete
 MASKED_LOGIT = -1e9
 """Finite, so that p log p is 0 for a masked choice where minus infinity would give NaN."""
 
-LOG_STD_RANGE = (-5.0, 2.0)
+MIN_LOG_STD, MAX_LOG_STD = -5.0, 2.0
 
 
 class Categorical:
@@ -121,7 +121,13 @@ class PolicyHead(keras.Layer):
             {
                 name: Categorical(output, part.sizes, mask)
                 if isinstance(part, Discrete)
-                else Gaussian(output, tf.clip_by_value(self.log_stds[name], *LOG_STD_RANGE))
+                else Gaussian(output, _bounded(self.log_stds[name]))
                 for (name, part), output in zip(self.parts, outputs, strict=True)
             }
         )
+
+
+def _bounded(raw: tf.Tensor) -> tf.Tensor:
+    """A log standard deviation that is 0 at 0. Clipping it instead would freeze it at a bound."""
+    share = tf.sigmoid(raw + math.log(-MIN_LOG_STD / MAX_LOG_STD))
+    return MIN_LOG_STD + (MAX_LOG_STD - MIN_LOG_STD) * share

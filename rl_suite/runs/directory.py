@@ -88,9 +88,9 @@ class Run:
         return values
 
     def write_config(self, values: dict[str, Any], spec: EnvSpec) -> None:
-        write_json(self.spaces_file, spec.to_dict())
         with replacing(self.config_file) as file:
             file.write(yaml.safe_dump(values, sort_keys=False, allow_unicode=True).encode())
+        write_json(self.spaces_file, spec.to_dict())
 
     def read_spec(self) -> EnvSpec:
         try:

@@ -38,6 +38,12 @@ def attempt_number(run: Run) -> int:
     return max(len(read_json(run.provenance_file).get("attempts", [])) - 1, 0)
 
 
+def was_ever_given(run: Run, key: str) -> bool:
+    """Whether a command that launched the run set `key`."""
+    commands = (one["command"] for one in read_json(run.provenance_file).get("attempts", []))
+    return any(word.lstrip("+").startswith(f"{key}=") for words in commands for word in words)
+
+
 def _version(package: str) -> str | None:
     try:
         return metadata.version(package)

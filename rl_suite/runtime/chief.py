@@ -14,7 +14,7 @@ import numpy as np
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.files import write_json
-from rl_suite.runtime.hooks import CheckpointHook, StopHook, is_finished
+from rl_suite.runtime.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.ledger import DONE, READY, Ledger
 from rl_suite.runtime.recorder import Recorder
@@ -69,9 +69,11 @@ class Chief:
             yield False
         store.close()  # the checkpoint hook saves as the session ends
         self._recorder.summarize(store.ledger)
-        self._publish_progress()
-        finished = is_finished(self._job.config, store.ledger)
-        outcome = {"finished": finished, "env_steps": store.ledger.env_steps}
+        # The run ends where its last checkpoint does, even if a straggler has pushed since.
+        assert self._saved is not None
+        self._publish_progress(self._saved)
+        finished = self._job.config.is_finished(self._saved)
+        outcome = {"finished": finished, "env_steps": self._saved.env_steps}
         write_json(self._job.run.outcome_file, outcome)
 
     def _poll(self) -> np.ndarray:
@@ -81,7 +83,7 @@ class Chief:
         roll = self.store.control("tick")["roll"]
         if time.monotonic() >= self._progress_due:
             self._drain()
-            self._publish_progress()
+            self._publish_progress(self.store.ledger)
         return roll
 
     def _drain(self) -> None:
@@ -89,10 +91,9 @@ class Chief:
         stamped = zip(drained["steps"].tolist(), map(json.loads, drained["messages"]), strict=True)
         self._recorder.record(stamped, self.store.ledger)
 
-    def _publish_progress(self) -> None:
+    def _publish_progress(self, counts: Ledger | Header) -> None:
         self._progress_due = time.monotonic() + PROGRESS_SECONDS
-        ledger = self.store.ledger
-        progress = {key: getattr(ledger, key) for key in ("env_steps", "episodes", "seconds")}
+        progress = {key: getattr(counts, key) for key in ("env_steps", "episodes", "seconds")}
         write_json(self._job.run.progress_file, progress, durable=False)
 
     def _save(self, evaluate: bool) -> None:

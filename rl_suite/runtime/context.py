@@ -9,8 +9,9 @@ from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
-from rl_suite.runtime.job import Job, Task, random_stream
+from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.seeding import random_stream
 from rl_suite.runtime.store import Store
 from rl_suite.specs import Arrays, TimeStep
 

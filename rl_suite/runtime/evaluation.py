@@ -8,7 +8,8 @@ import numpy as np
 
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.envs.base import make_env
-from rl_suite.runtime.job import EVALUATOR, random_stream
+from rl_suite.runtime.job import EVALUATOR
+from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import EvalSettings
 from rl_suite.specs import Episode
@@ -31,10 +32,12 @@ def play_episodes(
     rng = random_stream(seed, EVALUATOR)
     num_envs = min(settings.episodes, MAX_BATCH)
     owed = np.bincount(np.arange(settings.episodes) % num_envs)
-    np.random.seed(rng.integers(2**32))  # noqa: NPY002
     sampler = rng if settings.policy == "sample" else None
     episodes = []
-    with closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap)) as env:
+    with (
+        borrowed_globals(rng),
+        closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap)) as env,
+    ):
         observation, first = env.start(), np.ones(num_envs, bool)
         state = algorithm.initial_state(num_envs)
         while owed.any():

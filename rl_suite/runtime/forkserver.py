@@ -23,8 +23,8 @@ from rl_suite.runtime.backend import import_tensorflow
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.signals import STOP_SIGNALS
 
-CRASHED, GAVE_UP, LOST_SERVER = 1, 3, 4
-"""Exit statuses of a role. Only after `GAVE_UP` is a restart pointless."""
+CRASHED, DONE, GAVE_UP, LOST_SERVER = 1, 100, 101, 102
+"""Exit statuses of a role. Done is not 0, which a simulator calling exit(0) would give too."""
 
 _PR_SET_PDEATHSIG = 1
 
@@ -75,7 +75,7 @@ def _become(job: Job, task: Task, parent: int) -> NoReturn:
         if os.getppid() == parent:
             _log_to_file(job, task)
             play(job, task)
-            status = 0
+            status = DONE
     except BaseException as error:
         traceback.print_exc()
         foreseen = isinstance(error, RunError | Refusal)

@@ -30,7 +30,7 @@ class StopHook(_LedgerHook):
         self._config = config
 
     def see(self, ledger: Ledger, run_context: train.SessionRunContext) -> None:
-        if ledger.stop_requests or is_finished(self._config, ledger):
+        if ledger.stop_requests or self._config.is_finished(ledger):
             run_context.request_stop()
 
 
@@ -69,7 +69,3 @@ class CheckpointHook(_LedgerHook):
 
     def end(self, session: Session) -> None:
         self._save(False)
-
-
-def is_finished(config: Config, ledger: Ledger) -> bool:
-    return config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds) >= 1

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import zlib
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.resources import usable_cores
@@ -62,9 +59,3 @@ class Job:
         if cluster.threads:
             return cluster.threads
         return max(1, usable_cores() // (1 if cluster.in_process else len(self.trainers)))
-
-
-def random_stream(seed: int, task: Task) -> np.random.Generator:
-    """A stream that no other task, and no task of another seed, shares."""
-    key = (zlib.crc32(task.role.encode()), task.number)
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))

@@ -6,6 +6,7 @@ import signal
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from typing import NamedTuple
 
 from rl_suite.errors import RunError
 from rl_suite.runs import trust
@@ -23,8 +24,14 @@ from rl_suite.tracking.terminal import Terminal
 log = logging.getLogger(__name__)
 
 
-def launch(job: Job, command: list[str]) -> int:
-    """Runs or resumes a job, and returns the exit status that tells how it ended.
+class Ending(NamedTuple):
+    exit_status: int
+    signal: int | None = None
+    """One that asked for a stop, even if it came too late to keep the run from finishing."""
+
+
+def launch(job: Job, command: list[str]) -> Ending:
+    """Runs or resumes a job.
 
     Under `cluster=single`, an exception of the user's code is recorded and then raised again.
     """
@@ -34,15 +41,15 @@ def launch(job: Job, command: list[str]) -> int:
         if _is_complete(job):
             log.info("%s has already spent its budget. Raise it to train further.", run)
             terminal.conclude()
-            return 0
+            return Ending(0)
 
-        values = job.config.model_dump(mode="json")
+        values = job.config.model_dump()
         run.clear_live()
         stack.callback(shutil.rmtree, run.live, ignore_errors=True)
         stop = stack.enter_context(stop_requests(run))
+        run.write_config(values, job.spec)
         record_attempt(run, command)
         trust.remember(run, values)
-        run.write_config(values, job.spec)
         status = Status(run)
         terminal.introduce(job.spec)
         try:
@@ -57,7 +64,7 @@ def launch(job: Job, command: list[str]) -> int:
         except KeyboardInterrupt:
             exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
         terminal.conclude()
-        return exit_status
+        return Ending(exit_status, stop.signal)
 
 
 def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], None]) -> int:
@@ -99,5 +106,4 @@ def _is_complete(job: Job) -> bool:
     """Whether the run is finished, and the budget that it now has would add nothing."""
     if job.run.state != "finished" or not (checkpoint := Checkpoints(job.run).newest()):
         return False
-    header = checkpoint.header
-    return job.config.budget_spent(header.env_steps, header.episodes, header.seconds) >= 1
+    return job.config.is_finished(checkpoint.header)

@@ -18,7 +18,8 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.specs import Arrays
 
-QUEUE_CAPACITY = 100_000
+UNBOUNDED = -1
+"""The queue's capacity. A full queue would block its writer, which holds the lock."""
 
 Variables: TypeAlias = dict[str, tf.Variable]
 
@@ -89,7 +90,7 @@ class Shard:
         self._initial_ledger = v1.placeholder(tf.int64, [len(Ledger._fields)])
         self._ledger = v1.Variable(self._initial_ledger, name="ledger")
         self._queue = tf.queue.FIFOQueue(
-            QUEUE_CAPACITY, [tf.int64, tf.string], [[], []], shared_name="messages"
+            UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
         )
         roll = v1.Variable(tf.zeros([trainers], tf.int64), name="roll")
         seat, answer = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])

@@ -9,10 +9,11 @@ import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rl_suite.errors import RunError
 from rl_suite.runs.status import Status
-from rl_suite.runtime.forkserver import CRASHED, GAVE_UP
+from rl_suite.runtime.forkserver import CRASHED, DONE, GAVE_UP
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.subprocesses import start_module
@@ -22,7 +23,23 @@ log = logging.getLogger(__name__)
 STOP_DEADLINE_SECONDS = 12
 FAULT_WINDOW_SECONDS = 300
 MAX_CRASHES, MAX_DEATHS = 3, 10
-"""Exceptions, and deaths of any kind, of one task within the window that fail the run."""
+"""Exceptions, and deaths of any kind, of one task that fail the run.
+
+One is forgotten once it is older than the window and the run has moved on since.
+"""
+
+
+ROLE_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "no_grpc_proxy": "127.0.0.1,localhost",  # gRPC would send even these through http_proxy
+}
+
+
+class Death(NamedTuple):
+    time: float
+    env_steps: int
+    exit_status: int
 
 
 class Supervisor:
@@ -30,19 +47,18 @@ class Supervisor:
         self._job, self._status, self._stop = job, status, stop
         self._pids: dict[Task, int | None] = {}
         """The tasks that are running. None until the fork server has answered."""
-        self._deaths: dict[Task, list[tuple[float, int]]] = defaultdict(list)
+        self._deaths: dict[Task, list[Death]] = defaultdict(list)
         self._first_error: dict[Task, str] = {}
         self._rebooting = False
 
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
         self._forker, theirs = multiprocessing.Pipe()
-        one_thread = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
         process = start_module(
             "rl_suite.runtime.forkserver",
             [str(self._job.run.path), str(theirs.fileno())],
             self._job.run.logs / "forkserver.log",
-            one_thread,
+            ROLE_ENVIRONMENT,
             pass_fds=[theirs.fileno()],
         )
         theirs.close()
@@ -82,7 +98,7 @@ class Supervisor:
         else:
             del self._pids[task]
             ended = self._job.run.outcome_file.exists()
-            if value != 0 and not self._rebooting and (task == EVALUATOR or not ended):
+            if value != DONE and not self._rebooting and (task == EVALUATOR or not ended):
                 self._recover(task, value)
         if self._rebooting:
             self._reboot()
@@ -101,10 +117,13 @@ class Supervisor:
             cause, error = f"raised {details.splitlines()[-1]}", f"{task} failed:\n{details}"
             self._first_error.setdefault(task, error)
 
-        now = time.monotonic()
-        deaths = [death for death in self._deaths[task] if now - death[0] < FAULT_WINDOW_SECONDS]
-        self._deaths[task] = deaths = [*deaths, (now, exit_status)]
-        crashes = sum(status == CRASHED for _, status in deaths)
+        now = Death(time.monotonic(), self._job.run.env_steps, exit_status)
+        self._deaths[task] = deaths = [
+            death
+            for death in (*self._deaths[task], now)
+            if now.time - death.time < FAULT_WINDOW_SECONDS or now.env_steps <= death.env_steps
+        ]
+        crashes = sum(death.exit_status == CRASHED for death in deaths)
         if crashes >= MAX_CRASHES or len(deaths) >= MAX_DEATHS:
             raise RunError(self._first_error.get(task, error))
 

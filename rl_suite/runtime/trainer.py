@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-import numpy as np
-
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runtime.context import TaskContext
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import DONE, READY
+from rl_suite.runtime.seeding import seed_globals
 from rl_suite.runtime.store import Store
 
 
@@ -21,8 +20,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
         header, private = checkpoints.load_private(str(task)) or ({}, {})
         if header:
             context.rng.bit_generator.state = header["rng"]
-        # Environments that draw on NumPy's global stream must differ between workers too.
-        np.random.seed(context.rng.integers(2**32))  # noqa: NPY002
+        seed_globals(context.rng)
         role = algorithm.role(task.role, context)
         if private:
             role.load(private)

@@ -24,6 +24,8 @@ class AlgoSettings(Component):
     recurrent: ClassVar[bool] = True
     """Whether it can train a network with an LSTM."""
 
+    default_num_envs: Count
+
     def roles(self, workers: int) -> dict[str, int]:
         """How many processes run each of the algorithm's roles."""
         return {"worker": workers}
@@ -55,6 +57,7 @@ class A3CSettings(AlgoSettings):
     gae_lambda: Fraction
     unroll: Annotated[Count, Field(le=10_000)]
     entropy: NonNegative
+    anneal_entropy: bool
     value_weight: NonNegative
     max_grad_norm: Positive | None
     normalize_advantages: bool

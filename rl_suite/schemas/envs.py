@@ -27,6 +27,14 @@ class AtariSettings(EnvSettings):
     noop_max: Annotated[Natural, Field(le=1000)]
     life_ends_return: bool
     full_action_space: bool
+    wrappers: list[Any]
+
+    @field_validator("wrappers")
+    @classmethod
+    def _are_none(cls, wrappers: list[Any]) -> list[Any]:
+        if wrappers:
+            raise ValueError("The native emulator takes none. Wrap env=gym env.id=ALE/Pong-v5")
+        return wrappers
 
 
 class GymSettings(EnvSettings):

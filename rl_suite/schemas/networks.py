@@ -24,7 +24,7 @@ class NetworkSettings(Component):
 
 
 class TorsoSettings(NetworkSettings):
-    convs: list[tuple[Width, Count, Count]]
+    convs: list[Annotated[list[Width], Field(min_length=3, max_length=3)]]
     padding: Literal["valid", "same"]
     dense: Width | None
     needs_image: bool

@@ -1,6 +1,6 @@
 """The schema of a whole config."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import Field, SerializeAsAny
 
@@ -11,6 +11,18 @@ from rl_suite.schemas.networks import NetworkSettings
 
 MAX_WORKERS = 1024
 MAX_SERVERS = 64
+BUDGETS = ("total_steps", "total_episodes", "max_seconds")
+
+
+class Counts(Protocol):
+    """How far a run has come."""
+
+    @property
+    def env_steps(self) -> int: ...
+    @property
+    def episodes(self) -> int: ...
+    @property
+    def seconds(self) -> float: ...
 
 
 class ClusterSettings(Settings):
@@ -77,3 +89,6 @@ class Config(Settings):
             (seconds, self.max_seconds),
         )
         return max((used / limit for used, limit in pairs if limit), default=0.0)
+
+    def is_finished(self, counts: Counts) -> bool:
+        return self.budget_spent(counts.env_steps, counts.episodes, counts.seconds) >= 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import os
 import shlex
 import sys
 import time
@@ -175,10 +176,13 @@ class Terminal(logging.Handler):
 
     def _say(self, text: str, problem: bool = False) -> None:
         stream = sys.stderr if problem else sys.stdout
-        # A closed pipe or a lost terminal is no reason to lose a run.
-        with contextlib.suppress(OSError):
+        try:
             tqdm.write(text, stream)
             stream.flush()
+        except OSError:
+            # A closed pipe or a lost terminal is no reason to lose a run, or to fail at exit.
+            with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _size(path: Path) -> int:

@@ -4,6 +4,7 @@ import os
 import pty
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import termios
@@ -77,6 +78,20 @@ def test_no_two_workers_of_two_seeds_share_a_stream():
         )
         scores += [row["episode/return"] for row in rows_with(run, "episode/return")]
     assert len(set(scores)) == len(scores) == 128
+
+
+def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the_output():
+    overrides = (*probe("GlobalDice", source="python"), "cluster.workers=2", "max_seconds=3")
+    with socket.socket() as dead_proxy:
+        dead_proxy.bind(("127.0.0.1", 0))
+        proxied = {key: value for key, value in os.environ.items() if "proxy" not in key.lower()}
+        proxied["http_proxy"] = f"http://127.0.0.1:{dead_proxy.getsockname()[1]}"
+        with launcher(*QUIET, *overrides, "run_dir=run", env=proxied) as process:
+            process.stdout.close()
+            assert process.wait(timeout=120) == 0
+    rows = rows_with(Run("run"), "worker")
+    assert {row["worker"] for row in rows} == {0, 1}
+    assert len({row["episode/return"] for row in rows}) == len(rows)
 
 
 def test_a_run_outlives_each_of_its_processes_then_stops_on_ctrl_c_and_resumes():

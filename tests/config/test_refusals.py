@@ -42,6 +42,9 @@ CASES = {
     "env=pendulum algo=ddpg network=mlp_lstm": "These work: network=auto, mlp.",
     "env=pendulum algo=ddpg network.action_layer=2": "number of layers",
     "env=pendulum algo=ddpg algo.replay_size=1e12": "algo.replay_size, which takes 33,000.0 GB",
+    "env=pendulum eval.env.rescale_actions=false": "low=(-2.0,)",
+    "env=pong env.wrappers=[a.B]": "env=gym env.id=ALE/Pong-v5",
+    "-m seed=0,1 --cfg job": "dry_run=true",
     "env=cartpole init_from=nowhere": "nowhere is not a run",
     "--config-dir nowhere": "not a directory",
     "-m seed=0,1 run_dir=x": "hydra.sweep.dir",
@@ -66,7 +69,7 @@ def test_a_taken_port(capsys):
         assert f"cannot have port {port}" in refusal(capsys, "env=cartpole", f"cluster.port={port}")
 
 
-@pytest.mark.parametrize("name", ["config.yaml", "metrics.jsonl"])
+@pytest.mark.parametrize("name", ["config.yaml", "metrics.jsonl", "spaces.json"])
 def test_a_users_own_files_are_never_overwritten(name, capsys):
     Path(name).write_text("mine: true\n")
     assert name in refusal(capsys, "env=cartpole", "run_dir=.")

@@ -37,6 +37,13 @@ def test_real_bounds_are_reached_at_both_ends_and_never_passed(rescale):
     assert np.ravel(codec.decode({"continuous": asked})).tolist() == [2, 3.5, 5, 2, 5]
 
 
+def test_the_largest_float_means_no_bound():
+    largest = np.finfo(np.float32).max
+    codec = ActionCodec(spaces.Box(-largest, largest, (1,)), rescale=True)
+    assert codec.spec["continuous"] == Continuous((-np.inf,), (np.inf,))
+    assert codec.decode({"continuous": np.float32([[0.5]])})[0] == [0.5]
+
+
 def test_a_discrete_space_keeps_its_start():
     codec = ActionCodec(spaces.Discrete(3, start=-1), rescale=True)
     assert codec.decode({"discrete": np.int32([[0], [1], [2]])}) == [-1, 0, 1]

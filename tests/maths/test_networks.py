@@ -89,7 +89,7 @@ def test_curiosity_pays_its_forward_loss_into_the_training_reward():
     encoder = [variable.value for variable in agent.curiosity.encoder.trainable_variables]
     assert all(gradient is None for gradient in tape.gradient(forward, encoder))
 
-    gradients, report = agent.learn(rollout)
+    gradients, report = agent.learn(rollout, entropy_weight=0)
     expected = agent.weights["curiosity"].gradient(tape, loss).numpy()
     assert gradients["curiosity"] == pytest.approx(expected, rel=1e-3, abs=1e-3)
     bonus = 0.01 * forward.numpy().reshape(4, 3)

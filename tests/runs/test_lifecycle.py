@@ -104,6 +104,9 @@ def test_a_resume_may_not_change_the_experiment(run, change, capsys):
 
 def test_a_warm_start_takes_the_weights_once_and_nothing_else(run, capsys):
     assert "hidden" in refusal(capsys, "env=cartpole", "network.hidden=[8]", "init_from=run")
+    assert "normalize" in refusal(
+        capsys, "env=cartpole", "algo.normalize_observations=true", "init_from=run"
+    )
     assert "do not fit" in refusal(capsys, "env=pendulum", "init_from=run")
 
     warm = train("env=cartpole", "seed=5", "init_from=run", "total_steps=160", run_dir="warm")
@@ -115,6 +118,31 @@ def test_a_warm_start_takes_the_weights_once_and_nothing_else(run, capsys):
     shutil.rmtree("run")
     assert main(["run_dir=warm", "total_steps=320"]) == 0
     assert final_values(warm)["agent"]["updates"] == 2
+
+
+def test_a_budget_given_on_resuming_lifts_only_the_default_one():
+    run = train(*probe("Dice"), "env.default_steps=160")
+    assert main(["run_dir=run", "total_episodes=96"]) == 0
+    assert run.env_steps == 480
+
+    explicit = train(*probe("Dice"), "env.default_steps=160", "total_steps=160", run_dir="other")
+    assert main(["run_dir=other", "total_episodes=96"]) == 0
+    assert explicit.env_steps == 160
+
+
+def test_the_stored_config_is_the_one_that_was_checked():
+    run = train(*probe("Target", low="-inf", high="inf"), "total_steps=1")
+    assert run.read_config()["env"]["kwargs"] == {"low": -np.inf, "high": np.inf}
+
+
+@pytest.mark.parametrize("source", ["python", "numpy"])
+def test_evaluation_neither_follows_nor_disturbs_the_global_streams(source, capsys):
+    def scores(*more, run_dir):
+        run = train(*probe("GlobalDice", source=source), "total_steps=480", *more, run_dir=run_dir)
+        assert evaluate(capsys, run)["mean_return"] == run.score
+        return [row["episode/return"] for row in rows_with(run, "worker")]
+
+    assert scores(run_dir="quiet") == scores("eval.every_steps=160", run_dir="often")
 
 
 def test_budgets_of_episodes_and_seconds():
@@ -188,3 +216,11 @@ def test_a_sweep_gives_each_job_a_directory_and_goes_on_past_a_bad_one(capsys):
         ("finished", 0),
         ("finished", 1),
     ]
+
+
+def test_a_job_that_raises_fails_the_sweep_without_ending_it(capsys):
+    ids = "env.id=probes:Broken-v0,probes:Dice-v0"
+    assert main(["-m", *QUIET, "cluster=single", "env=gym", ids, "total_steps=1"]) == 1
+    assert "the probe broke" in capsys.readouterr().err
+    states = [Run(path.parent).state for path in sorted(Path("outputs").glob("*/*/status.json"))]
+    assert states == ["failed", "finished"]

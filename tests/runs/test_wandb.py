@@ -1,8 +1,8 @@
 """Reads back what the real W&B client wrote."""
 
+import gzip
 import http.server
 import json
-import os
 import struct
 import threading
 from pathlib import Path
@@ -68,37 +68,66 @@ def test_a_failed_run_is_failed_in_wandb():
     assert [end.exit_code for end in of_kind(Run("run"), "exit")] == [1]
 
 
+KEY = "5ec2e7" + "0" * 34
+
+
+class Service(http.server.BaseHTTPRequestHandler):
+    """A local stand-in for W&B's service: one answer that has every field the client asks for."""
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.headers["Content-Encoding"] == "gzip":
+            body = gzip.decompress(body)
+        self.server.requests.append((self.path, json.loads(body)))
+        if self.server.refuses:
+            return self.send_error(401)
+        owner = {"id": "1", "name": "me"}
+        bucket = {"id": "1", "name": "x", "project": {"id": "1", "name": "p", "entity": owner}}
+        data = {
+            "viewer": {"id": "1", "entity": "me", "username": "me", "teams": {"edges": []}},
+            "upsertBucket": {"bucket": bucket, "inserted": True},
+            "createRunFiles": {"runID": "1", "uploadHeaders": [], "files": []},
+        }
+        answer = json.dumps({"data": data} if self.path == "/graphql" else {}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def log_message(self, *arguments):
+        pass
+
+
 @pytest.fixture
-def refusing_service(monkeypatch):
-    """A local stand-in for W&B's service, which turns every request down."""
-    requests = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            requests.append(self.path)
-            self.send_error(401)
-
-        def log_message(self, *arguments):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+def service(monkeypatch):
+    """The stand-in, with the user logged in to it as `wandb login` would leave them."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
+        server.requests, server.refuses = [], False
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("WANDB_BASE_URL", f"http://127.0.0.1:{server.server_port}")
-        yield requests
+        host, netrc = f"127.0.0.1:{server.server_port}", Path("netrc").absolute()
+        netrc.write_text(f"machine {host}\n  login user\n  password {KEY}\n")
+        monkeypatch.setenv("NETRC", str(netrc))
+        monkeypatch.setenv("WANDB_BASE_URL", f"http://{host}")
+        yield server
         server.shutdown()
 
 
-def test_a_login_goes_online_and_a_failure_there_falls_back(refusing_service, monkeypatch, capsys):
-    key = "5ec2e7" + "0" * 34
-    netrc = Path("netrc").absolute()
-    host = os.environ["WANDB_BASE_URL"].removeprefix("http://")
-    netrc.write_text(f"machine {host}\n  login user\n  password {key}\n")
-    monkeypatch.setenv("NETRC", str(netrc))
+def test_a_user_who_is_logged_in_gets_every_row_online(service, capsys):
     run = train(*SHORT, "wandb.mode=auto")
-    assert "/graphql" in refusing_service
+    assert "W&B: http://127.0.0.1" in capsys.readouterr().out
+    streamed = [body for path, body in service.requests if path.endswith("/file_stream")]
+    chunks = (body.get("files", {}).get("wandb-history.jsonl", {}) for body in streamed)
+    steps = [json.loads(line)["env_steps"] for chunk in chunks for line in chunk.get("content", [])]
+    assert steps == [row["env_steps"] for row in rows_with(run, "env_steps")]
+    assert not [p for p in run.path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
+
+
+def test_a_refused_login_falls_back_to_offline(service, capsys):
+    service.refuses = True
+    run = train(*SHORT, "wandb.mode=auto")
+    assert service.requests
     assert "could not connect" in capsys.readouterr().out
     assert len(of_kind(run, "history")) == len(rows_with(run, "env_steps"))
-    assert not [p for p in run.path.rglob("*") if p.is_file() and key.encode() in p.read_bytes()]
 
 
 def test_training_finishes_when_wandb_cannot_even_start(capsys):

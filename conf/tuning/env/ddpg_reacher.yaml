@@ -1,0 +1,3 @@
+# @package _global_
+env:
+  default_steps: 100_000
