@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -16,6 +16,14 @@ from rl_suite.specs import Arrays
 
 UPDATES = "updates"
 """The key that counts the updates of shared weights."""
+
+OTHERS_SHARE = 1 / 3
+"""How much of what other workers did to a network meanwhile survives a worker's merge.
+
+Where a few local updates suffice to correct an error, every worker corrects it before it sees the
+others' corrections. Added up whole, these overshoot and oscillate. With a share s the error
+follows e' = s (e - e_before), which dies out for any number of workers if s < 1/2.
+"""
 
 
 @dataclass(frozen=True)
@@ -38,18 +46,10 @@ class SharedWeights:
         targets = [f"{network}.target" for network in self.networks if self.tau]
         return [*self.networks, *targets]
 
-    @property
-    def decays(self) -> dict[str, float]:
-        """The share of each vector that an update retains, before it adds something new."""
-        each = slot_decays(self.optimizer) | ({"target": 1 - self.tau} if self.tau else {})
-        return dict.fromkeys(self.networks, 1.0) | {
-            f"{network}.{key}": decay for network in self.networks for key, decay in each.items()
-        }
-
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
         values = {UPDATES: np.zeros((), np.int64)}
-        for key in self.decays:
+        for key in (*self.networks, *self._decays):
             vector = weights[key.partition(".")[0]]
             values[key] = vector.copy() if key in self.weight_keys else np.zeros_like(vector)
         return values
@@ -73,33 +73,40 @@ class SharedWeights:
             steps.append(step)
         return tf.group(steps)
 
-    def contribution(self, before: Arrays, after: Arrays, workers: int) -> Arrays:
-        """What K local updates added to each value, apart from its decay: after - d^K before.
+    def contribution(self, before: Arrays, after: Arrays) -> Arrays:
+        """What K local updates give the server: after - kept before, for each value.
 
-        The server decays its own value K times and adds this, as if it had taken the updates
-        itself. Plain differences would decay a running average once for every worker.
-
-        Only a share of each network's change counts. Where K updates suffice to correct an
-        error, every worker corrects it before seeing the others' correction; with W - 1 merges
-        in between, that oscillates unless the share is below about pi / (2W - 1).
+        The server sets a value to kept value + contribution. That is the worker's own result,
+        plus `kept` times whatever other workers changed meanwhile.
         """
         count = after[UPDATES] - before[UPDATES]
-        added = {key: after[key] - d ** int(count) * before[key] for key, d in self.decays.items()}
+        added = {
+            key: after[key] - kept * before[key] for key, kept in self._kept(int(count)).items()
+        }
         for key in added:
-            if key in self.networks:
-                added[key] *= min(1, 1.5 / workers)
-            elif key.endswith(".square"):  # rounding must not leave a negative under the root
+            if key.endswith(".square"):  # rounding must not leave a negative under the root
                 np.maximum(added[key], 0, out=added[key])
         return added | {UPDATES: np.asarray(count)}
 
     def merge(self, variables: Mapping[str, tf.Variable], added: Tensors) -> tf.Operation:
         """The server's side of `contribution`."""
-        count = tf.cast(added[UPDATES], tf.float64)
         steps = [variables[UPDATES].assign_add(added[UPDATES], read_value=False)]
-        for key, decay in self.decays.items():
-            kept = tf.cast(tf.constant(decay, tf.float64) ** count, tf.float32) * variables[key]
-            steps.append(variables[key].assign(kept + added[key], read_value=False))
+        for key, kept in self._kept(tf.cast(added[UPDATES], tf.float64)).items():
+            merged = tf.cast(kept, tf.float32) * variables[key] + added[key]
+            steps.append(variables[key].assign(merged, read_value=False))
         return tf.group(steps)
+
+    def _kept(self, count: Any) -> dict[str, Any]:
+        """Running averages decay as if the server had taken the `count` updates itself."""
+        return dict.fromkeys(self.networks, OTHERS_SHARE) | {
+            key: decay**count for key, decay in self._decays.items()
+        }
+
+    @property
+    def _decays(self) -> dict[str, float]:
+        """The share of each running average that one update retains."""
+        each = slot_decays(self.optimizer) | ({"target": 1 - self.tau} if self.tau else {})
+        return {f"{net}.{key}": decay for net in self.networks for key, decay in each.items()}
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,7 @@ class TaskContext:
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
         part = self._store.declared[name]
         assert isinstance(part, SharedWeights)
-        added = part.contribution(before, after, self.peers)
+        added = part.contribution(before, after)
         self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
         return self._store.exchange("merge", name, added) if finite else self.pull(name)
 

@@ -71,20 +71,20 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
         push(store, 4)
     before = merged.exchange("pull", "agent")
 
-    moved = 0
+    moves = []
     for gradients in ([1, 2], [-3, 5, 1]):  # two workers, which both start from `before`
         local = Store(declared, [None], 1, restore=lambda f: (f | {"agent": before}, Ledger()))
         for gradient in gradients:
             push(local, gradient)
             push(pushed, gradient)
         after = local.exchange("pull", "agent")
-        moved += after["net"] - before["net"]
-        found = merged.exchange("merge", "agent", declared["agent"].contribution(before, after, 2))
+        moves.append(after["net"] - before["net"])
+        found = merged.exchange("merge", "agent", declared["agent"].contribution(before, after))
 
     expected = pushed.exchange("pull", "agent")
     for key in ("net.mean", "net.square", "updates"):
         assert found[key] == pytest.approx(expected[key]), key
-    assert found["net"] == pytest.approx(before["net"] + 0.75 * moved)
+    assert found["net"] == pytest.approx(before["net"] + moves[0] / 3 + moves[1])
 
 
 def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree():

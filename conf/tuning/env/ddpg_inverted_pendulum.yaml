@@ -1,3 +1,3 @@
 # @package _global_
 env:
-  default_steps: 40_000
+  default_steps: 30_000
