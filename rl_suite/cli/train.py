@@ -56,7 +56,7 @@ def main(arguments: list[str]) -> int:
         return sweep(options.overrides, composer, options.trust)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:
-        print(yaml.safe_dump(job.config.model_dump(), sort_keys=False), end="")
+        print(yaml.safe_dump(job.config.model_dump(), sort_keys=False, allow_unicode=True), end="")
         return 0
     return start(job, arguments).exit_status
 

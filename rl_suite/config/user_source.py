@@ -1,9 +1,10 @@
 """Lets Hydra read a user's folder of configs as editors really save them.
 
-Hydra's own reader takes a byte-order mark for text, and then misses the `# @package` line.
+Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---` or a comment.
 """
 
 import codecs
+import re
 from pathlib import Path
 
 from hydra._internal.core_plugins.file_config_source import FileConfigSource
@@ -22,9 +23,13 @@ class UserSource(FileConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
-        text = "\n".join(_decode(path.read_bytes()).splitlines()) + "\n"
+        lines = _decode(path.read_bytes()).splitlines()
+        if not any(line.strip() for line in lines):
+            raise Refusal(f"{path} is empty.")
+        directives = (line for line in lines if re.match(r"#\s*@package\s", line))
         try:
-            config, header = OmegaConf.create(text), self._get_header_dict(text)
+            header = self._get_header_dict("\n".join(directives))
+            config = OmegaConf.create("\n".join(lines) + "\n")
         except Exception as error:
             raise Refusal(f"{path} is not valid YAML. {error}") from None
         return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", config, header)

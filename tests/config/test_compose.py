@@ -49,7 +49,7 @@ def test_one_budget_lifts_the_default_one():
 def test_a_users_overlay_loads_as_windows_saves_it():
     overlay = Path("my conf (2)/experiment/mine.yaml")
     overlay.parent.mkdir(parents=True)
-    text = "# @package _global_\ndefaults:\n  - override /env: cartpole\nalgo:\n  lr: 3e-4\n"
+    text = "---\n# @package _global_\ndefaults:\n  - override /env: cartpole\nalgo:\n  lr: 3e-4\n"
     overlay.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     config = plan(["experiment=mine"], Composer("my conf (2)")).config
     assert (config.env.id, config.algo.lr) == ("CartPole-v1", 3e-4)
@@ -65,6 +65,8 @@ def test_a_typo_in_an_overlay_is_refused(capsys):
     Path("experiment").mkdir()
     Path("experiment/mine.yaml").write_text("# @package _global_\nalgo:\n  gama: 0.9\n")
     assert "Did you mean gamma?" in refusal(capsys, "--config-dir", ".", "experiment=mine")
+    Path("experiment/mine.yaml").write_text("")
+    assert "is empty" in refusal(capsys, "--config-dir", ".", "experiment=mine")
 
 
 @given(st.text(st.sampled_from("ab 1é,()[]{}=:'\"\\$#*"), min_size=1))
