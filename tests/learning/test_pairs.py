@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-
 from harness import final_values, train
+
 from rl_suite.runs.checkpoints import Checkpoints
 
 BRIEF = ("total_steps=64", "env.num_envs=2", "env.max_episode_steps=20")
