@@ -6,7 +6,8 @@ defaults:
 
 env:
   sticky: 0.0
-total_steps: 1_800_000
+total_steps: 2_800_000
+max_seconds: 1350
 eval:
   every_steps: null
   episodes: 30
