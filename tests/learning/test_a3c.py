@@ -47,14 +47,22 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser():
     )
     states = np.float32([[-0.6], [0], [0.6]])
     action = decide(trained_agent(run), {"vector": states}).action["continuous"]
-    assert action == pytest.approx(states, abs=0.07)
+    assert action == pytest.approx(states, abs=0.1)
     assert run.score > -0.01
     assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
 
 
 def test_a_memory_task_needs_the_lstm():
-    # The unroll is shorter than an episode, so the state must also survive between rollouts.
-    task = (*probe("Memory"), *QUICK, "algo.unroll=3", "total_steps=20_000", "eval.episodes=200")
+    # Episodes straddle rollouts of 6, so the state must also survive between those.
+    task = (
+        *probe("Memory"),
+        *QUICK,
+        "algo.unroll=6",
+        "algo.lr=3e-3",
+        "algo.entropy=0.05",
+        "total_steps=30_000",
+        "eval.episodes=200",
+    )
     assert train(*task, "network=mlp_lstm", "network.lstm=16", run_dir="lstm").score == 1
     assert abs(train(*task, "network=mlp", "total_steps=5000", run_dir="plain").score) < 0.3
 

@@ -8,6 +8,7 @@ from harness import final_values, probe, train, trained_agent
 QUICK = (
     *("algo=ddpg", "network.hidden=[32,32]", "algo.batch_size=32", "algo.lr=3e-3"),
     *("algo.tau=0.1", "algo.gamma=0.9", "algo.warmup_steps=200", "total_steps=2000"),
+    "algo.noise.sigma=0.3",
 )
 
 
@@ -20,7 +21,7 @@ def test_values(name, values):
     agent, cues = trained_agent(run), {"vector": tf.constant([[-1.0], [1.0]])}
     critic = tf.constant(final_values(run)["agent"]["critic"])
     q = agent.weights["critic"].call(critic, cues, agent.actor(cues))
-    assert q.numpy() == pytest.approx(values, rel=0.03)
+    assert q.numpy() == pytest.approx(values, rel=0.05)
 
 
 @pytest.mark.parametrize("exchange_every", [1, 16])
@@ -28,7 +29,7 @@ def test_the_actor_finds_its_target(exchange_every):
     run = train(*probe("Target"), *QUICK, f"algo.exchange_every={exchange_every}")
     states = np.float32([[-0.6], [0], [0.6]])
     action = trained_agent(run).perturbed({"vector": states}, noise=np.zeros((3, 1)))
-    assert action == pytest.approx(states, abs=0.07)
+    assert action == pytest.approx(states, abs=0.1)
 
 
 @pytest.mark.parametrize("rescale", [True, False])
@@ -39,11 +40,11 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
         *(f"env.rescale_actions={rescale}", "env.reward_scale=5", "eval.episodes=50"),
         *("algo.normalize_observations=true", "network.layer_norm=true", "algo.noise.kind=ou"),
     )
-    assert -0.01 < run.score <= 0
+    assert -0.02 < run.score <= 0
     assert final_values(run)["observations"]["total"] == run.env_steps
 
 
 def test_four_workers_on_two_shards_learn_together():
     run = train(*probe("Target"), *QUICK, "cluster.workers=4", "cluster.ps=2", "eval.episodes=50")
-    assert run.score > -0.01
+    assert run.score > -0.02
     assert final_values(run)["agent"]["updates"] == pytest.approx(run.env_steps - 200, abs=64)

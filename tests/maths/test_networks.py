@@ -27,7 +27,7 @@ def collect(agent, *overrides, length):
         # Each is the torso's layers, and then the heads for Pong's 6 actions and the value.
         ("nature", 8224 + 32832 + 36928 + 3137 * 512 + 513 * 7),
         ("nips", 4112 + 8224 + 2593 * 256 + 257 * 7),
-        ("universe_lstm", 1184 + 3 * 9248 + (289 + 256 + 1) * 4 * 256 + 257 * 7),
+        ("universe_lstm", 1184 + 3 * 9248 + (288 + 256 + 1) * 4 * 256 + 257 * 7),
         ("auto", 1040 + 8224 + 2593 * 128 + 129 * 7),
     ],
 )
