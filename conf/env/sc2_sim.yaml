@@ -1,0 +1,22 @@
+# @package _global_
+# A simulator of three StarCraft II mini-games. It needs no game, and has the spaces of env=sc2.
+env:
+  _target_: rl_suite.envs.starcraft.simulator.env.Simulator
+  _schema_: rl_suite.schemas.starcraft.SimulatorSettings
+
+  map: MoveToBeacon  # the simulator also has CollectMineralShards and DefeatSingleZealot
+  step_mul: 8  # game loops to an action; a game second has 16
+  screen_size: 32  # a side, or [width, height]
+  minimap_size: 32
+  screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]
+  minimap_layers: [player_relative, selected]
+
+  num_envs: ${algo.default_num_envs}  # per worker
+  default_steps: 1_000_000
+  max_episode_steps: null  # null leaves the end to the map
+  reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
+  reward_scale: 1.0
+  log_info: []
+
+eval:
+  policy: sample

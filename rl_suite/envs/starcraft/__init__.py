@@ -1,0 +1,1 @@
+"""StarCraft II: the real game through pysc2, and a simulator with the same spaces."""

@@ -1,0 +1,143 @@
+"""The three maps: where units start, what scores, and when an episode ends."""
+
+import random
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from rl_suite.envs.starcraft.batch import LOOPS_PER_SECOND, Ending
+from rl_suite.envs.starcraft.observations import ENEMY, NEUTRAL, SELF
+from rl_suite.envs.starcraft.simulator.field import ARENA, CENTRE, Field
+from rl_suite.envs.starcraft.simulator.units import (
+    BEACON,
+    MARINE,
+    SHARD,
+    STALKER,
+    ZEALOT,
+    Order,
+    Unit,
+    UnitType,
+    Verb,
+)
+
+LOOPS = 120 * LOOPS_PER_SECOND
+TOP_SPEED = 1.5 * MARINE.speed
+"""Of a marine that walks and is pushed as well."""
+
+
+class MiniGame(Field, ABC):
+    """One episode."""
+
+    preselected: ClassVar[bool] = False
+    margin: ClassVar[float] = 1.0
+    """How far inside the arena things are scattered."""
+
+    def __init__(self, rng: random.Random) -> None:
+        super().__init__()
+        self.rng = rng
+        self.score = self.minerals = 0
+        self._next_pickup = 0.0
+        self.set_up()
+
+    @abstractmethod
+    def set_up(self) -> None: ...
+
+    @abstractmethod
+    def referee(self, dead: list[Unit]) -> None:
+        """Awards what the last game loop earned, and respawns what it used up."""
+
+    @property
+    def army(self) -> list[Unit]:
+        return [unit for unit in self.fighters if unit.side == SELF]
+
+    @property
+    def ending(self) -> Ending | None:
+        if not self.army:
+            return Ending.DECIDED
+        return Ending.OUT_OF_TIME if self.loop >= LOOPS else None
+
+    def run(self, loops: int) -> None:
+        for _ in range(min(loops, LOOPS - self.loop)):
+            dead = self.tick()
+            self.referee(dead)
+            if dead and not self.army:
+                break
+
+    def scatter(self, kind: UnitType, side: int, clearance: float) -> Unit:
+        """A new unit at a random place, at least `clearance` from every fighter."""
+        x, y = ARENA.real / 2 - self.margin, ARENA.imag / 2 - self.margin
+        while True:
+            place = CENTRE + complex(self.rng.uniform(-x, x), self.rng.uniform(-y, y))
+            if all(abs(place - unit.position) >= clearance for unit in self.fighters):
+                return Unit(kind, side, place)
+
+    def collect(self, reach: float) -> int:
+        """Removes the pickups within `reach` of a fighter's centre, for a point each."""
+        if self.seconds < self._next_pickup:
+            return 0
+        gaps = [
+            (abs(item.position - unit.position) - reach, item)
+            for unit in self.fighters
+            for item in self.pickups
+        ]
+        taken = {item for gap, item in gaps if gap <= 0}
+        self.pickups = [item for item in self.pickups if item not in taken]
+        self.score += len(taken)
+        # Searching is the costliest part of a loop, and is needless until someone can have arrived.
+        nearest = min([gap for gap, _ in gaps], default=0)
+        self._next_pickup = self.seconds + nearest / TOP_SPEED
+        return len(taken)
+
+
+class MoveToBeacon(MiniGame):
+    margin = 0.5  # at which walking straight to each beacon scores the game's 26
+
+    def set_up(self) -> None:
+        self.fighters = [self.scatter(MARINE, SELF, 0)]
+        self.pickups = [self.scatter(BEACON, NEUTRAL, clearance=4)]
+
+    def referee(self, dead: list[Unit]) -> None:
+        if self.collect(BEACON.radius):
+            self.pickups = [self.scatter(BEACON, NEUTRAL, clearance=5)]
+
+
+class CollectMineralShards(MiniGame):
+    def set_up(self) -> None:
+        for _ in range(2):
+            self.fighters.append(self.scatter(MARINE, SELF, 2 * MARINE.radius))
+        self._refill()
+
+    def referee(self, dead: list[Unit]) -> None:
+        self.minerals += 100 * self.collect(SHARD.radius + MARINE.radius)
+        if not self.pickups:
+            self._refill()
+
+    def _refill(self) -> None:
+        self.pickups = [self.scatter(SHARD, NEUTRAL, clearance=2) for _ in range(20)]
+
+
+class DefeatSingleZealot(MiniGame):
+    preselected = True
+
+    def set_up(self) -> None:
+        self._stalker = Unit(STALKER, SELF, CENTRE)
+        self._face_off()
+
+    def referee(self, dead: list[Unit]) -> None:
+        self.score += sum(-1 if unit.side == SELF else 5 for unit in dead)
+        if dead and self.army:
+            self._face_off()
+
+    def _face_off(self) -> None:
+        """A fresh zealot and the stalker, its wounds kept, on opposite sides."""
+        across = self.rng.choice((-1, 1)) * ARENA.real / 3
+        mine, theirs = (self.rng.uniform(-1, 1) * ARENA.imag / 4 for _ in range(2))
+        self._stalker.position = CENTRE + complex(across, mine)
+        self._stalker.give(Order(Verb.STOP))
+        zealot = Unit(ZEALOT, ENEMY, CENTRE + complex(-across, theirs))
+        zealot.give(Order(Verb.ATTACK, target=self._stalker))
+        self.fighters = [self._stalker, zealot]
+
+
+MINI_GAMES: dict[str, type[MiniGame]] = {
+    game.__name__: game for game in (MoveToBeacon, CollectMineralShards, DefeatSingleZealot)
+}

@@ -1,0 +1,58 @@
+"""Schemas of `env=sc2` and `env=sc2_sim`."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from rl_suite.schemas.base import Count, Natural
+from rl_suite.schemas.envs import EnvSettings
+
+
+def _width_and_height(size: Any) -> Any:
+    sides = list(size) if isinstance(size, list | tuple) else [size, size]
+    if len(sides) != 2 or not all(isinstance(side, int) and 8 <= side <= 256 for side in sides):
+        raise ValueError("It should be a side or [width, height], each from 8 to 256")
+    return sides
+
+
+Size = Annotated[list[int], BeforeValidator(_width_and_height)]
+Layers = Annotated[list[str], Field(min_length=1)]
+Race = Literal["terran", "protoss", "zerg", "random"]
+Difficulty = Literal[
+    "very_easy",
+    "easy",
+    "medium",
+    "medium_hard",
+    "hard",
+    "harder",
+    "very_hard",
+    "cheat_vision",
+    "cheat_money",
+    "cheat_insane",
+]
+
+
+class StarCraftSettings(EnvSettings):
+    """What the game and its simulator share, which is all that the spaces depend on."""
+
+    map: str
+    step_mul: Annotated[Count, Field(le=1000)]
+    screen_size: Size
+    minimap_size: Size
+    screen_layers: Layers
+    minimap_layers: Layers
+
+
+class SimulatorSettings(StarCraftSettings):
+    simulated: ClassVar[bool] = True
+
+
+class GameSettings(StarCraftSettings):
+    map_seconds: Count | None
+    map_has_bot: bool
+    agent_race: Race
+    bot_race: Race
+    difficulty: Difficulty
+    render: bool
+    replay_every: Count | None
+    max_restarts: Natural
