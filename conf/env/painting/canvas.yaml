@@ -1,0 +1,22 @@
+# @package _global_
+# What all the painting environments share.
+env:
+  size: 64  # the canvas's side, in pixels
+  grid: 32  # points are the centres of this many cells a side
+  greys: [1.0]  # the inks on a grey canvas: 0 is black and 1 white
+  colour: false
+  colour_levels: 4  # of each of red, green and blue, on a colour canvas
+  held_out: false  # whether the targets are those kept from training
+  held_out_share: 0.1
+
+  num_envs: ${algo.default_num_envs}  # per worker
+  default_steps: 5_000_000
+  max_episode_steps: null  # always null: strokes is the length
+  reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
+  reward_scale: 1.0
+  log_info: [pixel_error, blank_pixel_error]
+
+eval:
+  episodes: 128
+  policy: sample
+  env: {held_out: true}

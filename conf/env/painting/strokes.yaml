@@ -1,0 +1,10 @@
+# @package _global_
+# What the environments with a pen share.
+defaults: [canvas, _self_]
+
+env:
+  jumps: true  # false never lifts the pen
+  curves: true  # false draws straight lines
+  pressures: [0.5, 1.0]  # the smooth brush takes these as opacities
+  brush: smooth  # smooth, or mypaint for libmypaint's
+  mypaint_preset: classic/dry_brush  # one of the installed MyPaint brushes, or a .myb file

@@ -1,0 +1,1 @@
+"""Environments in which an agent copies a target picture, one stroke at a time."""

@@ -1,0 +1,67 @@
+"""The default brush: round, even and anti-aliased, drawn by Anti-Grain Geometry (aggdraw)."""
+
+from typing import Protocol
+
+import aggdraw
+import numpy as np
+
+from rl_suite.envs.painting.marks import Mark, Stamp, Stroke
+from rl_suite.schemas.painting import PaintingSettings
+
+_NO_OUTLINE = aggdraw.Pen("black", 0)
+"""Given no pen at all, aggdraw swells a filled shape by a quarter of a pixel."""
+
+
+class Brush(Protocol):
+    def paint(self, canvas: np.ndarray, mark: Mark) -> None:
+        """Changes `canvas`, uint8 [size, size, channels]. Nothing carries over between marks."""
+
+    def close(self) -> None: ...
+
+
+def blank_canvas(settings: PaintingSettings) -> np.ndarray:
+    return np.full(settings.shape, settings.paper[: settings.shape[2]], np.uint8)
+
+
+class SmoothBrush:
+    """Pressure is the opacity of a whole stroke, however often it covers a pixel."""
+
+    def __init__(self, settings: PaintingSettings) -> None:
+        self._surface = aggdraw.Draw("RGB" if settings.colour else "L", settings.shape[:2])
+        # A chord strays from its arc by the inverse square of their number.
+        self._segments = round(1.5 * settings.size**0.5)
+
+    def paint(self, canvas: np.ndarray, mark: Mark) -> None:
+        self._surface.frombytes(canvas.tobytes())
+        if isinstance(mark, Stamp):
+            self._stamp(mark)
+        else:
+            self._stroke(mark)
+        painted = np.frombuffer(self._surface.tobytes(), np.uint8).reshape(canvas.shape)
+        if isinstance(mark, Stroke) and mark.pressure < 1:
+            new = np.uint16(round(256 * mark.pressure))
+            painted = (painted * new + canvas * (256 - new) + 128) >> 8
+        canvas[:] = painted
+
+    def close(self) -> None:
+        """The surface is freed with this object."""
+
+    def _stamp(self, stamp: Stamp) -> None:
+        fill = self._surface.ellipse if stamp.is_round else self._surface.rectangle
+        fill(stamp.box, _NO_OUTLINE, aggdraw.Brush(stamp.ink))
+
+    def _stroke(self, stroke: Stroke) -> None:
+        # aggdraw has only square ends and pointed joins, so discs round the ends and the turn.
+        turn, ends = stroke.turn(), {stroke.start, stroke.end}
+        if 0 < turn < 1:
+            before = max(2, round(self._segments * turn))
+            after = max(2, self._segments - before)
+            lines = [stroke.trace(0, turn, before), stroke.trace(turn, 1, after)]
+            ends.add((lines[1][0], lines[1][1]))
+        else:
+            lines = [stroke.trace(0, 1, self._segments)]
+        pen = aggdraw.Pen(stroke.ink, stroke.width)
+        for line in lines:
+            self._surface.line(line, pen)
+        for centre in ends:
+            self._stamp(Stamp(True, centre, stroke.width, stroke.ink))

@@ -1,0 +1,99 @@
+"""Turns a picture of any size and kind into a target."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from rl_suite.errors import Refusal
+from rl_suite.schemas.painting import Colour, PaintingSettings
+
+log = logging.getLogger(__name__)
+
+
+class Unreadable(Exception):
+    """A file gives no picture. The message is a clause that says why."""
+
+
+def read_target(path: Path, settings: PaintingSettings, invert: bool = False) -> np.ndarray:
+    """One picture file as a target, or a refusal."""
+    try:
+        picture = open_picture(path, settings.size)
+    except Unreadable as error:
+        raise Refusal(f"Cannot paint {path}: {error}. Give a PNG, JPEG or the like.") from None
+    if invert:
+        *colours, alpha = picture.split()
+        picture = Image.merge("RGBA", [*map(ImageOps.invert, colours), alpha])
+    target = fit(picture, settings)
+    if is_blank(target, settings.paper):
+        log.warning("%s looks just like a blank canvas, so there is nothing to paint.", path)
+    return target
+
+
+def open_picture(path: Path, size: int) -> Image.Image:
+    """The file's first frame, upright, in RGBA, with enough detail for a canvas of `size`."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+            if picture.format == "EPS":  # a program, which Pillow would hand to Ghostscript
+                raise UnidentifiedImageError
+            picture.draft(None, (4 * size, 4 * size))
+            return _in_eight_bits(ImageOps.exif_transpose(picture)).convert("RGBA")
+    except UnidentifiedImageError:
+        raise Unreadable("it is not a picture that Pillow reads") from None
+    except Unreadable:
+        raise
+    except Exception as error:  # each of Pillow's decoders fails in its own way
+        raise Unreadable(getattr(error, "strerror", None) or f"it is damaged ({error})") from None
+
+
+def fit(picture: Image.Image, settings: PaintingSettings) -> np.ndarray:
+    """An 8-bit picture, centred on a blank canvas at its own proportions."""
+    size, (width, height) = settings.size, picture.size
+    if settings.crops:
+        side = min(width, height)
+        left, top = (width - side) // 2, (height - side) // 2
+        picture = picture.crop((left, top, left + side, top + side))
+    scale = size / max(picture.size)
+    width, height = (max(1, round(length * scale)) for length in picture.size)
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, settings.paper)
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    picture = picture.convert("RGB" if settings.colour else "L")
+    target = Image.new(picture.mode, (size, size), settings.paper[: settings.shape[2]])
+    corner = ((size - width) // 2, (size - height) // 2)
+    target.paste(picture.resize((width, height), Image.Resampling.BICUBIC), corner)
+    return np.asarray(target).reshape(settings.shape)
+
+
+def is_blank(target: np.ndarray, paper: Colour) -> bool:
+    return bool((target == paper[: target.shape[2]]).all())
+
+
+def value_range(values: np.ndarray) -> tuple[int, int]:
+    """Black and white: the narrowest of the customary ranges that holds all the values."""
+    low, high = values.min(), values.max()
+    for black, white in ((0, 1), (-1, 1), (0, 255), (0, 65535)):
+        if black <= low and high <= white:
+            return black, white
+    raise Unreadable(
+        f"its values run from {low:g} to {high:g}, not within 0 to 1, -1 to 1, 0 to 255 "
+        "or 0 to 65,535"
+    )
+
+
+def to_bytes(values: np.ndarray, black: int, white: int) -> np.ndarray:
+    return np.rint((values.astype(np.float32) - black) * (255 / (white - black))).astype(np.uint8)
+
+
+def _in_eight_bits(picture: Image.Image) -> Image.Image:
+    """Pillow's own conversion would clip deeper values at 255."""
+    if not picture.mode.startswith(("I", "F")):
+        return picture
+    values = np.asarray(picture)
+    black, white = (0, 65535) if picture.mode.startswith("I;16") else value_range(values)
+    grey = Image.fromarray(to_bytes(values, black, white))
+    if (clear := picture.info.get("transparency")) is not None:
+        grey.putalpha(Image.fromarray(values != clear))
+    return grey

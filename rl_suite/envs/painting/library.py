@@ -1,0 +1,114 @@
+"""A user's pictures, fitted to the canvas once and kept in a file that all processes map."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+from tqdm import tqdm
+
+from rl_suite.envs.painting.fitting import Unreadable, fit, is_blank
+from rl_suite.envs.painting.sources import files_under, pictures_in
+from rl_suite.envs.painting.split import lot
+from rl_suite.errors import Refusal
+from rl_suite.schemas.painting import ImagesSettings
+
+FORMAT = 1
+"""Raise it when reading or fitting changes, so that older caches are rebuilt."""
+
+EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Library:
+    targets: np.ndarray
+    lots: np.ndarray
+    """Each target's number in the split."""
+    omissions: str
+    """What was left out and why, or nothing."""
+
+
+def open_library(settings: ImagesSettings) -> Library:
+    """Reads the pictures again only if a file was added, removed or changed."""
+    files = files_under(Path(settings.path))
+    look = (settings.path, settings.shape, settings.paper, settings.fit)
+    folder = platformdirs.user_cache_path("rl_suite") / "targets" / _digest(look)
+    version = _digest((FORMAT, [_stamp(file) for file in files]))
+    pixels, index = folder / f"{version}.pixels", folder / f"{version}.npz"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            if not (index.exists() and pixels.exists()):
+                _build(files, settings, pixels, index)
+            with np.load(index) as stored:
+                lots, omissions = stored["lots"], str(stored["omissions"])
+            targets = np.memmap(pixels, np.uint8, "r", shape=(len(lots), *settings.shape))
+    except OSError as error:
+        raise Refusal(
+            f"Cannot keep the fitted pictures in {folder}: {error.strerror}. Point "
+            "XDG_CACHE_HOME and TMPDIR to folders that you can write to, with room to spare."
+        ) from None
+    return Library(np.asarray(targets), lots, omissions)
+
+
+def _build(files: list[Path], settings: ImagesSettings, pixels: Path, index: Path) -> None:
+    # Deleted rather than overwritten, since a running job may have an older version mapped.
+    for stale in (*index.parent.glob("*.npz"), *pixels.parent.glob("*.pixels")):
+        stale.unlink()
+    with pixels.open("wb") as output:
+        lots, omissions = _write_targets(files, settings, output)
+        output.flush()
+        os.fsync(output.fileno())
+    if not lots:
+        raise Refusal(
+            f"env.path={settings.path} has no picture to paint. {omissions or 'It is empty.'} "
+            "Give a folder of pictures, or an IDX, npz or npy file."
+        )
+    unfinished = index.with_name("unfinished.npz")
+    np.savez(unfinished, lots=lots, omissions=omissions)
+    unfinished.replace(index)
+
+
+def _write_targets(
+    files: list[Path], settings: ImagesSettings, output: IO[bytes]
+) -> tuple[list[float], str]:
+    lots, reasons, blanks = [], [], 0
+    for file in tqdm(files, "Reading pictures", leave=False, disable=None, delay=2):
+        try:
+            for picture in pictures_in(file, settings.size):
+                target = fit(picture, settings)
+                if is_blank(target, settings.paper):
+                    blanks += 1
+                else:
+                    output.write(target.tobytes())
+                    lots.append(lot(target))
+        except Unreadable as error:
+            name = file.relative_to(settings.path).as_posix()
+            reasons.append(f"{file.name if name == '.' else name}: {error}")
+    sentences = []
+    if reasons:
+        more = "; ..." if len(reasons) > EXAMPLES else ""
+        examples = "; ".join(reasons[:EXAMPLES]) + more
+        sentences.append(f"Skipped {len(reasons):,} of {len(files):,} files ({examples}).")
+    if blanks:
+        sentences.append(
+            f"Skipped {blanks:,} of {blanks + len(lots):,} pictures that show nothing on "
+            f"env.background={settings.background}."
+        )
+    return lots, " ".join(sentences)
+
+
+def _stamp(file: Path) -> tuple[object, ...]:
+    try:
+        status = file.stat()
+    except OSError:
+        return (str(file),)
+    return (str(file), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]

@@ -1,0 +1,116 @@
+"""Schemas of the painting environments."""
+
+import os
+from typing import Annotated, Literal, TypeAlias
+
+from PIL import ImageColor
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
+
+from rl_suite.schemas.base import Count, Decay, Fraction, Natural, Positive
+from rl_suite.schemas.envs import EnvSettings
+
+Colour: TypeAlias = tuple[int, int, int]
+"""Red, green and blue, from 0 to 255. A grey has all three equal."""
+
+PRESET_SUFFIX = ".myb"
+
+
+def _absolute(path: str) -> str:
+    if not path:
+        raise ValueError("It should name a file or a folder")
+    return os.path.abspath(os.path.expanduser(path))
+
+
+_ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
+
+AbsolutePath = Annotated[str, AfterValidator(_absolute)]
+Shares = Annotated[list[Annotated[Positive, Field(le=1)]], Field(min_length=1), _ONE_OR_MORE]
+
+
+class PaintingSettings(EnvSettings):
+    size: Annotated[Count, Field(ge=8, le=512)]
+    strokes: Annotated[Count, Field(le=1000)]
+    grid: Annotated[Count, Field(ge=2, le=256)]
+    brush_sizes: Shares
+    greys: Annotated[list[Fraction], Field(min_length=1), _ONE_OR_MORE]
+    colour: bool
+    colour_levels: Annotated[Count, Field(ge=2, le=256)]
+    held_out: bool
+    held_out_share: Decay
+
+    @field_validator("max_episode_steps")
+    @classmethod
+    def _is_unset(cls, steps: int | None) -> None:
+        if steps is not None:
+            raise ValueError("A painting's length is env.strokes")
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Of a canvas, and of a target."""
+        return (self.size, self.size, 3 if self.colour else 1)
+
+    @property
+    def paper(self) -> Colour:
+        """The colour of a blank canvas."""
+        return (0, 0, 0)
+
+    @property
+    def crops(self) -> bool:
+        """Whether a picture that is not square loses its ends, rather than gaining margins."""
+        return False
+
+
+class ShapesSettings(PaintingSettings):
+    max_shapes: Count
+
+    @field_validator("max_shapes")
+    @classmethod
+    def _can_be_stamped(cls, shapes: int, info: ValidationInfo) -> int:
+        if shapes > (strokes := info.data.get("strokes", shapes)):
+            raise ValueError(f"Each shape takes a stroke, and env.strokes is {strokes}")
+        return shapes
+
+
+class StrokeSettings(PaintingSettings):
+    jumps: bool
+    curves: bool
+    pressures: Shares
+    brush: Literal["smooth", "mypaint"]
+    mypaint_preset: str
+
+    @field_validator("mypaint_preset")
+    @classmethod
+    def _is_a_name_or_absolute(cls, preset: str) -> str:
+        return _absolute(preset) if preset.lower().endswith(PRESET_SUFFIX) else preset
+
+
+class DigitsSettings(StrokeSettings):
+    digits: Annotated[list[Annotated[Natural, Field(le=9)]], Field(min_length=1), _ONE_OR_MORE]
+    path: AbsolutePath | None
+    download: bool
+    mirror: Annotated[str, Field(pattern=r"^https?://")]
+
+
+class ImagesSettings(StrokeSettings):
+    path: AbsolutePath
+    fit: Literal["pad", "crop"]
+    background: str
+
+    @field_validator("background")
+    @classmethod
+    def _is_a_colour(cls, background: str) -> str:
+        try:
+            ImageColor.getrgb(background)
+        except ValueError:
+            raise ValueError("It should be a CSS colour, such as black or '#fff8e7'") from None
+        return background
+
+    @property
+    def paper(self) -> Colour:
+        red, green, blue = ImageColor.getrgb(self.background)[:3]
+        grey = round(0.299 * red + 0.587 * green + 0.114 * blue)
+        return (red, green, blue) if self.colour else (grey, grey, grey)
+
+    @property
+    def crops(self) -> bool:
+        return self.fit == "crop"
