@@ -1,12 +1,11 @@
 """Schemas of the painting environments."""
 
-import os
 from typing import Annotated, Literal, TypeAlias
 
 from PIL import ImageColor
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.base import Count, Decay, Fraction, Natural, Positive
+from rl_suite.schemas.base import Count, Decay, Fraction, Natural, Positive, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 
 Colour: TypeAlias = tuple[int, int, int]
@@ -14,16 +13,9 @@ Colour: TypeAlias = tuple[int, int, int]
 
 PRESET_SUFFIX = ".myb"
 
-
-def _absolute(path: str) -> str:
-    if not path:
-        raise ValueError("It should name a file or a folder")
-    return os.path.abspath(os.path.expanduser(path))
-
-
 _ONE_OR_MORE = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 
-AbsolutePath = Annotated[str, AfterValidator(_absolute)]
+AbsolutePath = Annotated[str, Field(min_length=1), AfterValidator(absolute_path)]
 Shares = Annotated[list[Annotated[Positive, Field(le=1)]], Field(min_length=1), _ONE_OR_MORE]
 
 
@@ -80,8 +72,8 @@ class StrokeSettings(PaintingSettings):
 
     @field_validator("mypaint_preset")
     @classmethod
-    def _is_a_name_or_absolute(cls, preset: str) -> str:
-        return _absolute(preset) if preset.lower().endswith(PRESET_SUFFIX) else preset
+    def _is_a_name_or_absolute(cls, preset: str) -> str | None:
+        return absolute_path(preset) if preset.lower().endswith(PRESET_SUFFIX) else preset
 
 
 class DigitsSettings(StrokeSettings):

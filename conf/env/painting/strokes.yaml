@@ -7,4 +7,4 @@ env:
   curves: true  # false draws straight lines
   pressures: [0.5, 1.0]  # the smooth brush takes these as opacities
   brush: smooth  # smooth, or mypaint for libmypaint's
-  mypaint_preset: classic/dry_brush  # one of the installed MyPaint brushes, or a .myb file
+  mypaint_preset: deevad/chalk  # one of the installed MyPaint brushes, or a .myb file

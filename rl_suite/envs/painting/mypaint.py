@@ -57,11 +57,12 @@ class MyPaintBrush:
         for name, setting in read_preset(preset).items():
             number = self._setting(name)
             sources = [self._input(source) for source in setting.inputs]
-            if min([number, *sources]) < 0:
-                raise Refusal(
-                    f"This libmypaint does not know the setting {name} of env.mypaint_preset="
-                    f"{preset}, or one of its inputs. Choose a brush made for libmypaint 1."
-                )
+            for used, known_as in zip((name, *setting.inputs), (number, *sources), strict=True):
+                if known_as < 0:
+                    raise Refusal(
+                        f"env.mypaint_preset={preset} uses {used}, which the installed libmypaint "
+                        "does not have. Choose another, such as classic/dry_brush."
+                    )
             self._values[number] = setting.base_value
             for source, points in zip(sources, setting.inputs.values(), strict=True):
                 self._curves.append((number, source, points))

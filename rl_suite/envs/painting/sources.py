@@ -47,10 +47,10 @@ def pictures_in(path: Path, size: int) -> Iterator[Image.Image]:
         return
     stacks = [stack for array in arrays.values() if (stack := _as_stack(array)) is not None]
     if not stacks:
-        held = ", ".join(f"{name} {list(array.shape)}" for name, array in arrays.items())
+        held = " and ".join(f"an array of {list(array.shape)}" for array in arrays.values())
         raise Unreadable(
             f"it holds {held or 'no array of plain numbers (pickles are never loaded)'}, "
-            "not pictures of [count, height, width] or [count, height, width, channels]"
+            "where pictures are [count, height, width], with or without channels"
         )
     ranges = [value_range(stack) for stack in stacks]
     for stack, (black, white) in zip(stacks, ranges, strict=True):
