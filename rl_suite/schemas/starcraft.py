@@ -53,6 +53,7 @@ class GameSettings(StarCraftSettings):
     agent_race: Race
     bot_race: Race
     difficulty: Difficulty
+    seeded: bool
     render: bool
     replay_every: Count | None
     max_restarts: Natural

@@ -18,12 +18,11 @@ PROTOCOL = "s2clientprotocol"
 def mend_pysc2() -> None:
     """Call before importing from pysc2. Raises `ImportError` if it is not installed."""
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="pygame")
     _load_protocol("sc2api")
     # The palettes are shuffled with an argument that Python 3.11 removed.
     with mock.patch.object(random, "shuffle", lambda items, _: random.Random(0).shuffle(items)):
         importlib.import_module("pysc2.lib.features")
-    with warnings.catch_warnings(action="ignore"):  # pygame's, about pkg_resources
-        importlib.import_module("pysc2.env.sc2_env")
 
     from absl import flags
 

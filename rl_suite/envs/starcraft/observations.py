@@ -119,10 +119,15 @@ class FrameEncoder:
         }
 
     def _planes(self, image: str, layers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
-        values = np.array(layers)
-        # Clipped, since a custom map or a newer game can exceed the ranges that pysc2 states.
-        coded = [
-            book.take(values[:, index], axis=0, mode="clip")
-            for index, book in enumerate(self._books[image])
-        ]
-        return np.concatenate(coded, axis=-1)
+        shape = self.spec[image].shape
+        planes = np.zeros((len(layers) * shape[0] * shape[1], shape[2]), np.float32)
+        first = 0
+        for book, layer in zip(self._books[image], zip(*layers, strict=True), strict=True):
+            values = np.array(layer).ravel()
+            filled = np.flatnonzero(values != 0)  # few, in most layers
+            # Clipped, since a custom map or a newer game can exceed the ranges that pysc2 states.
+            planes[filled, first : first + book.shape[1]] = book.take(
+                values[filled], 0, mode="clip"
+            )
+            first += book.shape[1]
+        return planes.reshape(-1, *shape)

@@ -53,7 +53,7 @@ class SimulatedMatch:
 
     def frame(self) -> Frame:
         game, controls, army = self.game, self.controls, self.game.army
-        scene = (game.pickups + game.fighters, controls.selection, controls.screen)
+        scene = (game, controls.selection, controls.screen)
         supply = sum(unit.kind.supply for unit in army)
         player = {
             "player_id": 1,

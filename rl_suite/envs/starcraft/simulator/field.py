@@ -19,9 +19,9 @@ SHIELD_DELAY, SHIELD_RATE = 10.0, 2.0
 def confine(point: complex, margin: complex) -> complex:
     """The nearest point at least `margin` inside the arena, or its middle where none is."""
     room, offset = ARENA / 2 - margin, point - CENTRE
-    x, y = max(room.real, 0), max(room.imag, 0)
-    if abs(offset.real) <= x and abs(offset.imag) <= y:
+    if abs(offset.real) <= room.real and abs(offset.imag) <= room.imag:
         return point
+    x, y = max(room.real, 0), max(room.imag, 0)
     return CENTRE + complex(min(max(offset.real, -x), x), min(max(offset.imag, -y), y))
 
 
@@ -30,7 +30,7 @@ class Field:
         self.loop = 0
         self.fighters: list[Unit] = []
         self.pickups: list[Unit] = []
-        """Beacons and shards, which block nobody and cannot be hurt."""
+        """Beacons and shards, of one kind on a map. They block nobody and cannot be hurt."""
 
     @property
     def seconds(self) -> float:
@@ -100,19 +100,20 @@ class Field:
     def _walk(self, unit: Unit, goal: complex) -> bool:
         """One stride. True once the unit is at the goal, or as near as another unit lets it."""
         way, stride = goal - unit.position, unit.kind.speed * LOOP
-        arrived = abs(way) <= stride
-        unit.position = goal if arrived else unit.position + way * (stride / abs(way))
+        distance = abs(way)
+        arrived = distance <= stride
+        unit.position = goal if arrived else unit.position + way * (stride / distance)
         for other in self.fighters:
-            if other is not unit and unit.gap(other) < 0:
-                _separate(unit, other)
-                arrived |= abs(way) <= unit.kind.radius + other.kind.radius
+            if other is not unit and (gap := unit.gap(other)) < 0:
+                _separate(unit, other, -gap)
+                arrived |= distance <= unit.kind.radius + other.kind.radius
         return arrived
 
 
-def _separate(walker: Unit, other: Unit) -> None:
+def _separate(walker: Unit, other: Unit, overlap: float) -> None:
     """A friend gives way by half unless it holds its position. An enemy never does."""
     apart = (walker.position - other.position) or 1
-    push = apart / abs(apart) * -walker.gap(other)
+    push = apart / abs(apart) * overlap
     holds = bool(other.orders) and other.orders[0].verb is Verb.HOLD
     share = 0.5 if other.side == walker.side and not holds else 0.0
     walker.position = confine(walker.position + (1 - share) * push, walker.kind.radius * (1 + 1j))

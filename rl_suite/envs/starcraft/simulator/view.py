@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_suite.envs.starcraft.observations import ENEMY, NEUTRAL, SELF
-from rl_suite.envs.starcraft.simulator.field import ARENA, CENTRE, MAP_SIDE, confine
+from rl_suite.envs.starcraft.simulator.field import ARENA, CENTRE, MAP_SIDE, Field, confine
 from rl_suite.envs.starcraft.simulator.units import Unit
 
 CAMERA_WIDTH = 24
@@ -73,6 +73,12 @@ def _disc(grid: Grid, position: complex, radius: float) -> list[int]:
     ]
 
 
+@functools.lru_cache(maxsize=1024)
+def _still_life(grid: Grid, pickups: tuple[Unit, ...]) -> np.ndarray:
+    """The pixels of units that never move."""
+    return np.array([pixel for item in pickups for pixel in grid.covered(item)], int)
+
+
 @functools.lru_cache(maxsize=64)
 def _box(grid: Grid, corner: complex, extent: complex) -> np.ndarray:
     rows, columns = np.divmod(np.arange(grid.width * grid.height), grid.width)
@@ -82,24 +88,25 @@ def _box(grid: Grid, corner: complex, extent: complex) -> np.ndarray:
 
 
 def draw(
-    grid: Grid, names: Sequence[str], units: Sequence[Unit], selected: Sequence[Unit], camera: Grid
+    grid: Grid, names: Sequence[str], field: Field, selected: Sequence[Unit], camera: Grid
 ) -> list[np.ndarray]:
     """The named layers. Later units hide earlier ones, and what these maps lack stays zero."""
-    discs = [_disc(grid, unit.position, unit.kind.radius) for unit in units]
-    topmost = {pixel: index for index, disc in enumerate(discs) for pixel in disc}
-    where, who = np.array([list(topmost), list(topmost.values())], int)
+    patches: list[tuple[Unit, list[int] | np.ndarray]]
+    patches = [(unit, grid.covered(unit)) for unit in field.fighters]
+    if field.pickups:  # all alike, so drawn as one
+        patches.insert(0, (field.pickups[0], _still_life(grid, tuple(field.pickups))))
 
-    layers = np.zeros((len(names), grid.height * grid.width), np.int32)
-    for layer, name in zip(layers, names, strict=True):
-        if name in _OF_UNITS:
-            layer[where] = np.array(list(map(_OF_UNITS[name], units)))[who]
-        elif name == "selected":
-            layer[where] = np.array([unit in selected for unit in units])[who]
+    layers = np.zeros((len(names), grid.height, grid.width), np.int32)
+    for layer, name in zip(layers.reshape(len(names), -1), names, strict=True):
+        if name in _OF_UNITS or name == "selected":
+            for unit, pixels in patches:
+                value = unit in selected if name == "selected" else _OF_UNITS[name](unit)
+                layer.put(pixels, int(value))
         elif name in _PER_UNIT_PRESENT:
-            for disc in discs:
-                layer[disc] += _PER_UNIT_PRESENT[name]
+            for _, pixels in patches:
+                np.add.at(layer, pixels, _PER_UNIT_PRESENT[name])
         elif name in _OF_ARENA:
             layer[_box(grid, CENTRE - ARENA / 2, ARENA)] = _OF_ARENA[name]
         elif name == "camera":
             layer[_box(grid, camera.corner, camera.extent)] = 1
-    return list(layers.reshape(-1, grid.height, grid.width))
+    return list(layers)
