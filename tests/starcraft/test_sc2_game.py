@@ -131,7 +131,7 @@ def test_a_crashed_game_is_restarted_and_its_episode_dropped(caplog):
         assert step.first[0] and step.truncated[0] and not step.terminated[0]
         assert step.episodes == []
         np.testing.assert_equal(step.last_observation, before.observation)
-        assert [e.length for _ in range(3) for e in env.step(NO_OP).episodes] == [3]
+        assert [[e.length for e in env.step(NO_OP).episodes] for _ in range(3)] == [[], [], [3]]
         assert [game.pid != crashed.pid for game in games()] == [True]
     assert "restarted" in caplog.text
 

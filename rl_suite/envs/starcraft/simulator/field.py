@@ -69,7 +69,7 @@ class Field:
     def _travel(self, unit: Unit, order: Order) -> None:
         if order.origin is None:
             order.origin = unit.position
-            order.point = confine(order.point, unit.kind.radius * (1 + 1j))
+            order.point = confine(order.point, unit.margin)
         if self._walk(unit, order.point):
             unit.orders.popleft()
             if order.verb is Verb.PATROL and not unit.orders:
@@ -116,5 +116,5 @@ def _separate(walker: Unit, other: Unit, overlap: float) -> None:
     push = apart / abs(apart) * overlap
     holds = bool(other.orders) and other.orders[0].verb is Verb.HOLD
     share = 0.5 if other.side == walker.side and not holds else 0.0
-    walker.position = confine(walker.position + (1 - share) * push, walker.kind.radius * (1 + 1j))
-    other.position = confine(other.position - share * push, other.kind.radius * (1 + 1j))
+    walker.position = confine(walker.position + (1 - share) * push, walker.margin)
+    other.position = confine(other.position - share * push, other.margin)

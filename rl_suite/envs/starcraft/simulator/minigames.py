@@ -74,18 +74,17 @@ class MiniGame(Field, ABC):
         """Removes the pickups within `reach` of a fighter's centre, for a point each."""
         if self.seconds < self._next_pickup:
             return 0
-        gaps = [
-            (abs(item.position - unit.position) - reach, item)
-            for unit in self.fighters
-            for item in self.pickups
-        ]
-        taken = {item for gap, item in gaps if gap <= 0}
-        self.pickups = [item for item in self.pickups if item not in taken]
-        self.score += len(taken)
+        places, before = [unit.position for unit in self.fighters], len(self.pickups)
+        distances = [abs(item.position - place) for place in places for item in self.pickups]
+        shortfall = min(distances, default=0) - reach
         # Searching is the costliest part of a loop, and is needless until someone can have arrived.
-        nearest = min([gap for gap, _ in gaps], default=0)
-        self._next_pickup = self.seconds + nearest / TOP_SPEED
-        return len(taken)
+        self._next_pickup = self.seconds + shortfall / TOP_SPEED
+        if shortfall > 0:
+            return 0
+        for place in places:
+            self.pickups = [item for item in self.pickups if abs(item.position - place) > reach]
+        self.score += before - len(self.pickups)
+        return before - len(self.pickups)
 
 
 class MoveToBeacon(MiniGame):

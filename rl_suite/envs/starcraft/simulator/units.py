@@ -65,6 +65,8 @@ class Unit:
         self.side = side
         """Its class in `player_relative`."""
         self.position = position
+        self.margin = complex(kind.radius, kind.radius)
+        """How near its centre can come to a wall, each way."""
         self.health: float = kind.health
         self.shields: float = kind.shields
         self.orders: deque[Order] = deque()

@@ -65,6 +65,8 @@ def _disc(grid: Grid, position: complex, radius: float) -> list[int]:
     centre, reach = (position - grid.corner) / grid.pixel, radius / grid.pixel
     x, y = centre.real, centre.imag
     under = math.floor(x), math.floor(y)
+    if reach <= 0.5 and 0 <= x < grid.width and 0 <= y < grid.height:  # too small to cover another
+        return [under[1] * grid.width + under[0]]
     return [
         row * grid.width + column
         for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, grid.height))
@@ -91,17 +93,16 @@ def draw(
     grid: Grid, names: Sequence[str], field: Field, selected: Sequence[Unit], camera: Grid
 ) -> list[np.ndarray]:
     """The named layers. Later units hide earlier ones, and what these maps lack stays zero."""
-    patches: list[tuple[Unit, list[int] | np.ndarray]]
-    patches = [(unit, grid.covered(unit)) for unit in field.fighters]
+    patches = [(unit, np.array(grid.covered(unit), int)) for unit in field.fighters]
     if field.pickups:  # all alike, so drawn as one
         patches.insert(0, (field.pickups[0], _still_life(grid, tuple(field.pickups))))
 
     layers = np.zeros((len(names), grid.height, grid.width), np.int32)
     for layer, name in zip(layers.reshape(len(names), -1), names, strict=True):
         if name in _OF_UNITS or name == "selected":
+            value_of = _OF_UNITS.get(name, selected.__contains__)
             for unit, pixels in patches:
-                value = unit in selected if name == "selected" else _OF_UNITS[name](unit)
-                layer.put(pixels, int(value))
+                layer[pixels] = int(value_of(unit))
         elif name in _PER_UNIT_PRESENT:
             for _, pixels in patches:
                 np.add.at(layer, pixels, _PER_UNIT_PRESENT[name])
