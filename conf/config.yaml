@@ -1,8 +1,8 @@
 defaults:
   - _self_
+  - network: auto  # Hydra expands this list from its end, and auto needs the next two choices
   - env: mspacman
   - algo: a3c
-  - network: auto
   - cluster: local
   # What suits one algorithm's default network, or one algorithm in one environment.
   - optional tuning/network: ${algo}_${network}
@@ -32,10 +32,13 @@ checkpoint:
 
 eval:
   every_steps: 100_000  # null scores only the final checkpoint
+  at_start: false  # scores the untrained agent too
   episodes: 10
   policy: greedy  # greedy or sample
   step_cap: 10_000  # cuts an episode, in an environment with no limit of its own
   env: {}  # env keys that differ in evaluation
+  opponent: null  # in a board game: random, material, perfect, a run, or a UCI engine
+  epd: null  # in chess: a test suite to score too, as a file or a folder
 
 wandb:
   mode: auto  # auto is online if you are logged in; or online, offline, disabled

@@ -47,7 +47,55 @@ class Continuous:
     high: tuple[float, ...]
 
 
-ActionSpec: TypeAlias = dict[str, Discrete | Continuous]
+@dataclass(frozen=True)
+class Argument:
+    """One of `shape[0]` choices, or a point of a (height, width) grid, numbered y * width + x."""
+
+    name: str
+    shape: tuple[int, ...]
+    image: str | None = None
+    """The observation that a point's grid covers."""
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape))
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function and then a choice for every argument: int32 [1 + len(arguments)].
+
+    Only the arguments that the function uses count. `MASK` has one flag per function.
+    """
+
+    arguments: tuple[Argument, ...]
+    uses: tuple[tuple[int, ...], ...]
+    """For each function, its indices into `arguments`."""
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return (len(self.uses), *(argument.size for argument in self.arguments))
+
+    def usage(self) -> np.ndarray:
+        """Flags of [functions, 1 + arguments]: which entries of an action count."""
+        flags = np.zeros((len(self.uses), len(self.sizes)), bool)
+        for function, used in enumerate(self.uses):
+            flags[function, [0, *(1 + index for index in used)]] = True
+        return flags
+
+
+@dataclass(frozen=True)
+class Move:
+    """A move of a two-player game, in the game's own code: int32 [1]. A search finds it."""
+
+    game: str
+    """The class that has the rules."""
+    summary_size: int
+    """How many dense features of a position it offers."""
+
+
+ActionPart: TypeAlias = Discrete | Continuous | Call | Move
+ActionSpec: TypeAlias = dict[str, ActionPart]
 
 
 @dataclass(frozen=True)
@@ -61,15 +109,12 @@ class EnvSpec:
 
     @property
     def action_kinds(self) -> set[str]:
-        """Which of `discrete`, `bounded` and `unbounded` actions the environment takes."""
-        return {
-            "discrete"
-            if isinstance(part, Discrete)
-            else "bounded"
-            if np.isfinite(part.low + part.high).all()
-            else "unbounded"
-            for part in self.action.values()
-        }
+        """Which of `discrete`, `bounded`, `unbounded`, `function` and `board-game` it takes."""
+        return {_kind(part) for part in self.action.values()}
+
+    @property
+    def is_game(self) -> bool:
+        return "board-game" in self.action_kinds
 
     def zeros(self, *batch: int) -> Arrays:
         """A blank batch of observations."""
@@ -81,16 +126,15 @@ class EnvSpec:
     def outline(self) -> str:
         """The sizes that a network depends on, in words."""
         seen = (f"{name} {list(part.shape)}" for name, part in self.observation.items())
-        done = (
-            f"{name} {list(part.sizes) if isinstance(part, Discrete) else [len(part.low)]}"
-            for name, part in self.action.items()
-        )
+        done = (f"{name} {_extent(part)}" for name, part in self.action.items())
         return f"observes {', '.join(seen)}; acts with {', '.join(done)}"
 
     def mismatch(self, other: EnvSpec) -> str | None:
         """Why an agent made for these spaces cannot act in `other`, as a clause about the agent."""
         if self.outline() != other.outline():
             return f"which {self.outline()}, where one now {other.outline()}"
+        if self.action != other.action and "function" in self.action_kinds:
+            return "whose functions take other arguments"
         if self.action != other.action:
             return f"which acts within {self.action}, where one now acts within {other.action}"
         return None
@@ -104,13 +148,30 @@ class EnvSpec:
             name: ArraySpec(tuple(part["shape"]), part["dtype"])
             for name, part in stored["observation"].items()
         }
-        action: ActionSpec = {
-            name: Discrete(tuple(part["sizes"]))
-            if "sizes" in part
-            else Continuous(tuple(part["low"]), tuple(part["high"]))
-            for name, part in stored["action"].items()
-        }
-        return cls(observation, action)
+        return cls(observation, {name: _parse(part) for name, part in stored["action"].items()})
+
+
+def _kind(part: ActionPart) -> str:
+    if isinstance(part, Continuous):
+        return "bounded" if np.isfinite(part.low + part.high).all() else "unbounded"
+    return {Discrete: "discrete", Call: "function", Move: "board-game"}[type(part)]
+
+
+def _extent(part: ActionPart) -> str:
+    if isinstance(part, Move):
+        return f"of {part.game.rpartition('.')[2]}"
+    return str([len(part.low)] if isinstance(part, Continuous) else list(part.sizes))
+
+
+def _parse(part: dict[str, Any]) -> ActionPart:
+    if "sizes" in part:
+        return Discrete(tuple(part["sizes"]))
+    if "uses" in part:
+        arguments = (Argument(a["name"], tuple(a["shape"]), a["image"]) for a in part["arguments"])
+        return Call(tuple(arguments), tuple(map(tuple, part["uses"])))
+    if "game" in part:
+        return Move(**part)
+    return Continuous(tuple(part["low"]), tuple(part["high"]))
 
 
 @dataclass(frozen=True)

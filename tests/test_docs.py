@@ -21,7 +21,7 @@ COMMANDS = sorted(
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_training_command_is_accepted(command):
+def test_every_training_command_is_accepted(command, stand_in_starcraft):
     assert main([*shlex.split(command), "dry_run=true"]) == 0
 
 

@@ -8,6 +8,7 @@ optimizer:
   momentum: 0.9  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
+aggregate: null  # N makes updates synchronous: the mean of N or more rollouts' gradients
 
 gamma: 0.99
 gae_lambda: 0.95

@@ -21,6 +21,7 @@ algo:
   warmup_steps: 2000  # of uniformly random actions, before any update
   updates_per_step: 1.0
   exchange_every: 16  # local updates between exchanges; 1 pushes every gradient
+  aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
   normalize_observations: false  # by running statistics that all workers share; not for images
 
   noise:

@@ -6,7 +6,7 @@ env:
 
   game: ???  # space_invaders or SpaceInvaders
   sticky: 0.25  # the chance that a frame repeats the action before
-  frame_size: ${network.frame_size}  # grey frames of this side
+  frame_size: ${oc.select:network.frame_size,84}  # grey frames of this side
   frame_skip: 4
   frame_stack: 4
   noop_max: 30  # a game starts with up to this many idle frames

@@ -1,20 +1,3 @@
-# Reads any observation: small convolutions for each image, and hidden layers for a vector.
-_target_: rl_suite.networks.torso.Torso
-_schema_: rl_suite.schemas.networks.TorsoSettings
-
-convs: [[16, 4, 2], [32, 4, 2]]  # filters, kernel and stride
-padding: valid
-dense: 128  # after the convolutions
-activation: relu
-subtract_background: true  # take the running mean image off; otherwise pixels are divided by 255
-frame_size: 42  # the side of Atari frames
-needs_image: false
-
-hidden: [64, 64]  # used if the observation has a vector, or there are no convolutions
-action_layer: 0  # the hidden layer whose input a Q function joins the action to
-vector_activation: tanh
-layer_norm: false
-
-lstm: 0  # units; 0 is no LSTM
-separate_value: null  # a second torso for the value; null is yes unless there are images
-init: he  # he, or fan_in for U(+-1 / sqrt(inputs))
+# The network that ../auto_network.yaml names for the algorithm or the environment.
+defaults:
+  - /${auto_network:${algo},${env}}@_here_

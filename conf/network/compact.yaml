@@ -1,4 +1,4 @@
-# What auto gives an image: the most learning per CPU minute.
-defaults: [auto, _self_]
+# What general gives an image: the most learning per CPU minute.
+defaults: [general, _self_]
 
 needs_image: true

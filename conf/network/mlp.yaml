@@ -1,4 +1,4 @@
-defaults: [auto, _self_]
+defaults: [general, _self_]
 
 convs: []
 dense: null

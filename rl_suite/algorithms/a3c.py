@@ -24,12 +24,12 @@ from rl_suite.networks.curiosity import Curiosity
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import A3CSettings
-from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
 
 class A3C(Algorithm):
-    def __init__(self, settings: A3CSettings, network: NetworkSettings, spec: EnvSpec) -> None:
+    def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
         self.settings = settings
         self.model = ActorCritic(network, spec)
@@ -45,10 +45,8 @@ class A3C(Algorithm):
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 
     def shared(self) -> SharedState:
-        return {
-            "agent": SharedWeights(self.weights, self.settings.optimizer),
-            **self.normalize.shared(),
-        }
+        agent = SharedWeights(self.weights, self.settings.optimizer, quorum=self.settings.aggregate)
+        return {"agent": agent, **self.normalize.shared()}
 
     def role(self, name: str, context: Context) -> Role:
         return Worker(self, context)
@@ -175,7 +173,7 @@ class Worker(Role):
             agent.initial_state(env.num_envs),
         )
 
-    def run(self) -> Iterator[Report]:
+    def run(self) -> Iterator[Report | None]:
         agent, context, settings = self.agent, self.context, self.agent.settings
         agent.load({name: context.pull(name) for name in agent.shared()})
         if not context.env_steps:  # the first gradient should not see raw observations
@@ -186,6 +184,7 @@ class Worker(Role):
             entropy_weight = settings.entropy * (left if settings.anneal_entropy else 1)
             rollout = self.collector.collect(settings.unroll)
             gradients, report = agent.learn(rollout, entropy_weight)
-            agent.load({"agent": context.push("agent", gradients, dict.fromkeys(gradients, lr))})
+            values = yield from context.push("agent", gradients, dict.fromkeys(gradients, lr))
+            agent.load({"agent": values})
             agent.normalize.learn(context, rollout.observation)
             yield {**report, "lr": lr, "entropy_weight": entropy_weight}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -41,16 +41,20 @@ class Context(Protocol):
     def progress(self) -> float:
         """From 0 to 1 over the run, for schedules."""
 
-    def make_env(self) -> VectorEnv:
-        """A batch of environments whose steps and episodes count towards the run."""
+    def make_env(self, at_most: int | None = None) -> VectorEnv:
+        """`env.num_envs` environments whose steps and episodes count towards the run."""
 
     def pull(self, name: str) -> Arrays:
         """All the current values."""
 
-    def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
-        """Applies a gradient to each network, at its learning rate.
+    def push(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
+    ) -> Generator[None, None, Arrays]:
+        """Applies a gradient to each network, at its learning rate. Use it with `yield from`.
 
         Returns at least the weights and targets. Gradients that are not finite are dropped.
+        Under a quorum they stand for the mean of `count`, must be of the weights that `pull` or
+        `push` last returned, and may wait a while for the other workers'.
         """
 
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:

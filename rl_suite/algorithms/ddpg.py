@@ -10,7 +10,7 @@ the paper's.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 
 import numpy as np
 import tensorflow as tf
@@ -28,19 +28,21 @@ from rl_suite.networks.deterministic import Actor, Critic
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import DDPGSettings
-from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, Continuous, EnvSpec
 
 
 class DDPG(Algorithm):
-    def __init__(self, settings: DDPGSettings, network: NetworkSettings, spec: EnvSpec) -> None:
+    def __init__(self, settings: DDPGSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
         bounds = spec.action["continuous"]
         assert isinstance(bounds, Continuous)
         self.settings, self.bounds = settings, bounds
         self.actor, self.critic = Actor(network, spec, bounds), Critic(network, spec, bounds)
         self.weights = {"actor": FlatWeights(self.actor), "critic": FlatWeights(self.critic)}
-        self.networks = SharedWeights(self.weights, settings.optimizer, settings.tau)
+        self.networks = SharedWeights(
+            self.weights, settings.optimizer, settings.tau, settings.aggregate
+        )
         self.normalize = Normalization(
             spec, settings.normalize_observations, network.subtract_background
         )
@@ -112,7 +114,7 @@ class Worker(Role):
         self.gradients = Compiled(agent.gradients, xla)
         self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)
 
-    def run(self) -> Iterator[Report]:
+    def run(self) -> Iterator[Report | None]:
         agent, context, settings = self.agent, self.context, self.settings
         shared = {name: context.pull(name) for name in agent.shared()}
         agent.load(shared)
@@ -131,7 +133,7 @@ class Worker(Role):
             report: Report = {}
             while self.updates_owed >= settings.exchange_every:
                 self.updates_owed -= settings.exchange_every
-                values, report = self.learn(values)
+                values, report = yield from self.learn(values)
             agent.load({"agent": values})
             yield {**report, "replay_size": len(self.replay)}
 
@@ -151,7 +153,7 @@ class Worker(Role):
         self.observation, self.first = step.observation, step.first
         return observation
 
-    def learn(self, values: Arrays) -> tuple[Arrays, Report]:
+    def learn(self, values: Arrays) -> Generator[None, None, tuple[Arrays, Report]]:
         """The updates of one exchange. Returns the shared values after it."""
         context, settings = self.context, self.settings
         scale = 1 - context.progress if settings.anneal_lr else 1
@@ -159,7 +161,7 @@ class Worker(Role):
         if settings.exchange_every == 1:
             weights = {key: values[key] for key in self.agent.networks.weight_keys}
             gradients, report = self.gradients(weights, self.sample(settings.batch_size))
-            values = context.push("agent", gradients, rates)
+            values = yield from context.push("agent", gradients, rates)
         else:
             batches = self.sample(settings.exchange_every, settings.batch_size)
             updated, report = self.local_updates(values, batches, rates)

@@ -17,6 +17,9 @@ from rl_suite.specs import Arrays
 UPDATES = "updates"
 """The key that counts the updates of shared weights."""
 
+STALE = "stale"
+"""The key that counts the gradients that a quorum dropped, for being of older weights."""
+
 OTHERS_SHARE = 1 / 3
 """How much of what other workers did to a network meanwhile survives a worker's merge.
 
@@ -39,6 +42,9 @@ class SharedWeights:
     optimizer: OptimizerSettings
     tau: float | None = None
     """How far each update moves a target towards its network. None keeps no targets."""
+    quorum: int | None = None
+    """Makes updates synchronous: each is the mean of at least this many gradients, all computed at
+    the current weights. None applies each gradient as it comes."""
 
     @property
     def weight_keys(self) -> list[str]:
@@ -48,7 +54,7 @@ class SharedWeights:
 
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
-        values = {UPDATES: np.zeros((), np.int64)}
+        values = {key: np.zeros((), np.int64) for key in [UPDATES] + [STALE] * bool(self.quorum)}
         for key in (*self.networks, *self._decays):
             vector = weights[key.partition(".")[0]]
             values[key] = vector.copy() if key in self.weight_keys else np.zeros_like(vector)

@@ -1,93 +1,120 @@
-"""`python -m rl_suite eval RUN`: scores a checkpoint. It changes nothing in the run."""
+"""`python -m rl_suite eval RUN`: scores a checkpoint. It adds nothing to the run but replays."""
 
 import argparse
 import contextlib
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
-from rl_suite.config.checks import require_same_spaces
-from rl_suite.config.overrides import as_dict, parse
+from rl_suite.cli.stored import StoredAgent, run_parser
 from rl_suite.errors import Refusal
-from rl_suite.runs.checkpoints import Checkpoints
-from rl_suite.runs.directory import Run
-from rl_suite.runs.files import strict_json
-from rl_suite.runs.trust import read_trusted_config
-from rl_suite.runtime.backend import import_tensorflow, limit_threads
+from rl_suite.runs.files import replacing, strict_json
+from rl_suite.runtime.evaluation import play_episodes, summarize
 from rl_suite.runtime.resources import usable_cores
-from rl_suite.schemas.validation import change_env, merge, validate
+from rl_suite.specs import Episode
+
+GAME_FLAGS = ("opponent", "opponent_depth", "engine_option", "pgn", "epd")
 
 
 def main(arguments: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="python -m rl_suite eval",
-        description="Scores a run's newest checkpoint. Defaults are the run's own eval settings.",
+    parser = run_parser(
+        "eval", "Scores a run's newest checkpoint. Defaults are the run's own eval settings."
     )
-    add = parser.add_argument
-    add("run", metavar="RUN", help="a run directory")
-    add("overrides", nargs="*", metavar="env.key=value", help="changes to the environment")
-    add("--episodes", type=int, metavar="N", help="how many episodes to play")
-    add("--policy", choices=["greedy", "sample"], help="how to choose actions")
-    add("--seed", type=int, metavar="S", help="of the episodes and of sampling")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--trust", action="store_true", help="let another's run import outside code")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--best", action="store_true", help="use the best-scoring checkpoint")
-    which.add_argument("--step", type=int, metavar="N", help="use the checkpoint of this step")
+    parser.add_argument("--episodes", type=int, metavar="N", help="how many episodes to play")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    add = parser.add_argument_group("board games").add_argument
+    add("--opponent", metavar="NAME", help="random, material, perfect, a run, or a UCI engine")
+    add("--opponent-depth", type=int, metavar="D", help="by default the agent's")
+    add("--engine-option", action="append", metavar="NAME=VALUE", help="for the UCI engine")
+    add("--pgn", metavar="FILE", help="save the games")
+    add("--epd", metavar="FILE", help="score a test suite, or a folder of them")
     options = parser.parse_intermixed_args(arguments)
 
     # A user's environment may print, and stdout is for the result.
     with contextlib.redirect_stdout(sys.stderr):
-        result = _evaluate(options)
-    if options.json:
-        print(json.dumps(strict_json(result)))
-    else:
-        returns = result["returns"]
-        print(
-            f"Step {result['env_steps']:,}: mean return {result['mean_return']:,.2f} "
-            f"+- {result['std_return']:,.2f} (min {min(returns):g}, max {max(returns):g}) over "
-            f"{len(returns)} episodes, {result['policy']} policy"
-        )
-        for key, mean in result["info"].items():
-            print(f"  {key}: {mean:g}")
+        changes = {key: getattr(options, key) for key in ("episodes", "opponent", "epd")}
+        agent = StoredAgent.open(options, GAME_FLAGS, changes)
+        result = {
+            "env_steps": agent.checkpoint.header.env_steps,
+            "policy": agent.config.eval.policy,
+            "simulated": agent.env.simulated,
+            **(_judge_player(agent, options) if agent.spec.is_game else _judge(agent)),
+        }
+    print(json.dumps(strict_json(result)) if options.json else "\n".join(_lines(result)))
     return 0
 
 
-def _evaluate(options: argparse.Namespace) -> dict[str, Any]:
-    run = Run(options.run)
-    flags = {key: getattr(options, key) for key in ("episodes", "policy")}
-    changes: dict[str, Any] = {"eval": {k: v for k, v in flags.items() if v is not None}}
-    if options.seed is not None:
-        changes["seed"] = options.seed
-    config = validate(merge(read_trusted_config(run, options.trust), changes))
+def _judge(agent: StoredAgent) -> dict[str, Any]:
+    config = agent.config
+    episodes = play_episodes(
+        agent.algorithm(), agent.env, config.eval, config.seed, usable_cores(), agent.run.path
+    )
+    means = summarize(episodes)
+    info = {key: means[key] for key in agent.env.log_info if key in means}
+    return info | _scores(episodes) | {"info": info}
 
-    overrides = as_dict(parse(options.overrides))
-    if overrides.keys() - {"env"} or not isinstance(overrides.get("env", {}), dict):
-        raise Refusal(
-            f"eval takes only env.key=value overrides, not {' '.join(options.overrides)}."
-        )
-    env = change_env(config.env, merge(config.eval.env, overrides.get("env", {})), "env")
-    spec = run.read_spec()
-    require_same_spaces(env, spec)
-    checkpoint = Checkpoints(run).choose(options.step, options.best)
 
-    import_tensorflow(convolutions=bool(spec.images))
-    from rl_suite.runtime.agents import build_algorithm
-    from rl_suite.runtime.devices import choose_device
-    from rl_suite.runtime.evaluation import play_episodes, summarize
+def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, Any]:
+    from rl_suite.arena.suites import score_problems
+    from rl_suite.runtime.game_evaluation import hold_match, opponent_for, problems_for
+    from rl_suite.schemas.algos import MAX_DEPTH
 
-    limit_threads(1)
-    choose_device("cpu", 0)
-    algorithm = build_algorithm(config, spec)
-    algorithm.load(checkpoint.shared)
-    episodes = play_episodes(algorithm, env, config.eval, config.seed, usable_cores())
-    figures = summarize(episodes)
+    config, player = agent.config, agent.player()
+    result = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
+    if options.epd:
+        result |= score_problems(player, problems_for(config, agent.spec))
+        if not (options.opponent or options.episodes or options.pgn):
+            return result
+
+    if not 0 <= (options.opponent_depth or 0) <= MAX_DEPTH:
+        raise Refusal(f"--opponent-depth should be from 0 to {MAX_DEPTH}.")
+    settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
+    with contextlib.ExitStack() as stack:
+        try:  # before the match, so that a bad path does not cost its games
+            pgn = options.pgn and stack.enter_context(replacing(Path(options.pgn).expanduser()))
+        except OSError as error:
+            raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
+        opponent = opponent_for(config, agent.spec, options.opponent_depth, settings, options.trust)
+        match = hold_match(config, agent.env, player, opponent)
+        assert match is not None
+        if pgn:
+            pgn.write(match.pgn().encode())
+    names = {"opponent": opponent.name, "sides": list(match.game.sides)}
+    return result | _scores(match.episodes()) | names | match.figures()
+
+
+def _scores(episodes: list[Episode]) -> dict[str, Any]:
+    means = summarize(episodes)
     return {
-        "env_steps": checkpoint.header.env_steps,
-        "mean_return": figures["return"],
-        "std_return": figures["return_std"],
+        "mean_return": means["return"],
+        "std_return": means["return_std"],
         "returns": [episode.score for episode in episodes],
         "lengths": [episode.length for episode in episodes],
-        "policy": config.eval.policy,
-        "info": {key: figures[key] for key in env.log_info if key in figures},
     }
+
+
+def _lines(result: dict[str, Any]) -> list[str]:
+    step, returns, lines = f"Step {result['env_steps']:,}", result["returns"], []
+    if "opponent" in result:
+        record = "{wins} won, {draws} drawn, {losses} lost".format_map
+        lines += [
+            f"{step}, depth {result['depth']}, against {result['opponent']}: {record(result)}",
+            *(f"  as {side}: {record(result[side])}" for side in result["sides"]),
+            "  {share:.1%} of the points, Elo {elo:+.0f} "
+            "(95%: {elo_low:+.0f} to {elo_high:+.0f})".format_map(result),
+        ]
+    elif returns:
+        lines += [
+            f"{step}: mean {'simulated ' * result['simulated']}return {result['mean_return']:,.2f} "
+            f"+- {result['std_return']:,.2f} (min {min(returns):g}, max {max(returns):g}) over "
+            f"{len(returns)} episodes, {result['policy']} policy",
+            *(f"  {key}: {mean:g}" for key, mean in result["info"].items()),
+        ]
+    if "suites" in result:
+        points = "{points:,} of {max_points:,} points in {positions:,} positions".format_map
+        lines += [
+            f"{step}, depth {result['depth']}: {points(result)}",
+            *(f"  {name}: {points(tally)}" for name, tally in result["suites"].items()),
+        ]
+    return lines

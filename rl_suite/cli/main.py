@@ -1,13 +1,15 @@
 """Chooses the command, and turns its outcome into an exit status."""
 
+import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from rl_suite.errors import Refusal, suggest
+from rl_suite.errors import Refusal, RunError, suggest
 
-COMMANDS = ("eval",)
+COMMANDS = {"eval": "evaluate", "play": "play"}
+"""The module of each."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Refusal as refusal:
         print(f"error: {refusal}", file=sys.stderr)
         return 2
+    except RunError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
 
@@ -27,10 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _dispatch(arguments: list[str]) -> int:
     # Imported as needed, so that no command waits for another's dependencies.
     first = arguments[0] if arguments else ""
-    if first == "eval":
-        from rl_suite.cli import evaluate
-
-        return evaluate.main(arguments[1:])
+    if first in COMMANDS:
+        return importlib.import_module(f"rl_suite.cli.{COMMANDS[first]}").main(arguments[1:])
     if first.isalpha():
         raise Refusal(
             f"There is no command {first!r}. {suggest(first, COMMANDS)} "

@@ -34,6 +34,7 @@ def check_job(job: Job, composer: Composer) -> None:
     _check_pairs(job, composer)
     if config.eval.env:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
+    _check_opponent(job)
     _check_memory(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
@@ -44,7 +45,7 @@ def check_job(job: Job, composer: Composer) -> None:
 
 
 def require_same_spaces(env: EnvSettings, trained_on: EnvSpec) -> None:
-    if difference := trained_on.mismatch(describe_env(env)):
+    if difference := trained_on.mismatch(describe_env(env.for_evaluation())):
         raise Refusal(f"The evaluation's environment does not fit the agent, {difference}.")
 
 
@@ -56,7 +57,8 @@ def _check_pairs(job: Job, composer: Composer) -> None:
         names = []
         for option in composer.options(group):
             try:
-                names += [option] if fits(composer.section(group, option)) else []
+                chosen = [] if group == "algo" else [f"algo={algo.name}"]
+                names += [option] if fits(composer.section(group, option, chosen)) else []
             except Refusal:
                 continue  # a broken option of the user's is no help, and not today's problem
         return f"These work: {group}={', '.join(names)}."
@@ -66,23 +68,40 @@ def _check_pairs(job: Job, composer: Composer) -> None:
 
     def network_fits(section: dict) -> bool:
         other = locate(section["_schema_"], NetworkSettings).model_validate(section)
-        return not other.objection(spec) and (algo.recurrent or not other.lstm)
+        trainable = other.family == algo.network_family and algo.recurrent >= other.is_recurrent
+        return trainable and not other.objection(spec)
 
     if unfit := spec.action_kinds - algo.action_kinds:
         raise Refusal(
             f"algo={algo.name} needs {' or '.join(sorted(algo.action_kinds))} actions, but "
             f"env={env} has {' and '.join(sorted(unfit))} ones. {others('algo', algo_fits)}"
         )
+    if network.family != algo.network_family:
+        raise Refusal(
+            f"algo={algo.name} trains a {algo.network_family} network, and network={network.name} "
+            f"is a {network.family} network. {others('network', network_fits)}"
+        )
     if objection := network.objection(spec):
         raise Refusal(
             f"network={network.name} {objection}, but in env={env} an agent {spec.outline()}. "
             + others("network", network_fits)
         )
-    if network.lstm and not algo.recurrent:
+    if network.is_recurrent and not algo.recurrent:
         raise Refusal(
             f"algo={algo.name} cannot train the LSTM of network={network.name}. "
             + others("network", network_fits)
         )
+
+
+def _check_opponent(job: Job) -> None:
+    config = job.config
+    if job.spec.is_game:
+        from rl_suite.runtime.game_evaluation import opponent_for, problems_for
+
+        problems_for(config, job.spec)
+        opponent_for(config, job.spec).close()
+    elif config.eval.opponent or config.eval.epd:
+        raise Refusal(f"eval.opponent and eval.epd are for board games, not env={config.env.name}.")
 
 
 def _check_memory(job: Job) -> None:

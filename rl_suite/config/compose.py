@@ -23,6 +23,15 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 """Inside the package in a wheel, and beside it in a checkout."""
 
 
+def _auto_network(algo: str, env: str) -> str:
+    """The option that `network=auto` stands for."""
+    table = yaml.safe_load((CONF / "auto_network.yaml").read_bytes())
+    return table["algo"].get(algo) or table["env"].get(env) or table["otherwise"]
+
+
+OmegaConf.register_new_resolver("auto_network", _auto_network, replace=True)
+
+
 class Composer:
     """The built-in configs, together with a user's own folder of them."""
 

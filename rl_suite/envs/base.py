@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,8 @@ class VectorEnv(ABC):
     """
 
     spec: EnvSpec
+    folder: Path | None = None
+    """The run directory, for files such as replays. Set before `start`, where there is a run."""
 
     def __init__(
         self, settings: EnvSettings, seeds: np.ndarray, threads: int, step_cap: int | None
@@ -111,8 +114,11 @@ def make_env(
     rng: np.random.Generator,
     threads: int = 1,
     step_cap: int | None = None,
+    folder: Path | None = None,
 ) -> VectorEnv:
     """`num_envs` environments, each seeded from `rng`."""
     seeds = rng.integers(2**31 - 1, size=num_envs)
     env_class = locate(settings.target, VectorEnv)  # type: ignore[type-abstract]
-    return env_class(settings, seeds, threads, step_cap)
+    env = env_class(settings, seeds, threads, step_cap)
+    env.folder = folder
+    return env

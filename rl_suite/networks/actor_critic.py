@@ -5,14 +5,14 @@ import tensorflow as tf
 
 from rl_suite.networks.distributions import Joint, PolicyHead
 from rl_suite.networks.torso import Tensors, make_torso
-from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import MASK, EnvSpec
 
 
 class Trunk(keras.Layer):
     """A torso and, if the network has one, an LSTM that is reset where episodes start."""
 
-    def __init__(self, settings: NetworkSettings, spec: EnvSpec) -> None:
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__()
         self.torso = make_torso(settings, spec)
         self.cell = keras.layers.LSTMCell(settings.lstm) if settings.lstm else None
@@ -42,7 +42,7 @@ class Trunk(keras.Layer):
 class ActorCritic(keras.Layer):
     """Acting is `unroll` over one step, so acting and training cannot disagree."""
 
-    def __init__(self, settings: NetworkSettings, spec: EnvSpec) -> None:
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__()
         separate = settings.separate_value
         if separate is None:

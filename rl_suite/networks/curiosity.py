@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from rl_suite.networks.distributions import PolicyHead
 from rl_suite.networks.torso import Tensors, make_torso
-from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, Discrete, EnvSpec
 
 
@@ -15,7 +15,7 @@ class Curiosity(keras.Layer):
     The forward loss does not reach phi, which could otherwise shrink it by collapsing.
     """
 
-    def __init__(self, settings: NetworkSettings, spec: EnvSpec, hidden: int) -> None:
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec, hidden: int) -> None:
         super().__init__()
         self.action_parts = tuple(spec.action.items())
         self.encoder = make_torso(settings, spec)

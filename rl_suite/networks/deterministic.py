@@ -5,7 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.networks.torso import Tensors, make_torso
-from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
 
 
@@ -18,7 +18,7 @@ def _last_layer(units: int) -> keras.Layer:
 class Actor(keras.Layer):
     """mu(s): a tanh, stretched over the bounds of the actions."""
 
-    def __init__(self, settings: NetworkSettings, spec: EnvSpec, bounds: Continuous) -> None:
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous) -> None:
         super().__init__()
         low, high = np.array([bounds.low, bounds.high], np.float32)
         self.middle, self.radius = (high + low) / 2, (high - low) / 2
@@ -33,7 +33,7 @@ class Actor(keras.Layer):
 class Critic(keras.Layer):
     """Q(s, a), of shape [B]."""
 
-    def __init__(self, settings: NetworkSettings, spec: EnvSpec, bounds: Continuous) -> None:
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous) -> None:
         super().__init__()
         self.torso = make_torso(settings, spec)
         self.head = _last_layer(1)

@@ -4,13 +4,13 @@ import keras
 import tensorflow as tf
 
 from rl_suite.importing import locate
-from rl_suite.schemas.networks import NetworkSettings, TorsoSettings
+from rl_suite.schemas.networks import TorsoSettings, TrunkSettings
 from rl_suite.specs import VECTOR, EnvSpec
 
 Tensors = dict[str, tf.Tensor]
 
 
-def make_torso(settings: NetworkSettings, spec: EnvSpec) -> keras.Layer:
+def make_torso(settings: TrunkSettings, spec: EnvSpec) -> keras.Layer:
     """A new torso of the class that the `network` group names."""
     return locate(settings.target, keras.Layer)(settings, spec)
 

@@ -30,6 +30,7 @@ class Run:
         self.spaces_file = self.path / "spaces.json"
         self.checkpoints = self.path / "checkpoints"
         self.logs = self.path / "logs"
+        self.media = self.path / "media"
         # Where the processes of the current attempt leave word for each other.
         self.live = self.path / ".live"
         self.stop_file = self.live / "stop"
@@ -113,7 +114,7 @@ class Run:
         """Makes the directory and holds it. The system frees the lock of a killed holder."""
         lock = filelock.FileLock(self.path / ".lock")
         try:
-            for folder in (self.checkpoints, self.logs, self.path / "media"):
+            for folder in (self.checkpoints, self.logs, self.media):
                 folder.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=0)
         except filelock.Timeout:

@@ -15,14 +15,18 @@ import platformdirs
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
 from rl_suite.runs.provenance import run_id
+from rl_suite.schemas.run import OPPONENTS
 
 log = logging.getLogger(__name__)
 
-_SUITE = tuple(f"rl_suite.{part}." for part in ("envs", "algorithms", "networks", "schemas"))
+_SUITE = tuple(
+    f"rl_suite.{part}." for part in ("envs", "games", "algorithms", "networks", "schemas")
+)
+_CLASS_KEYS = ("_target_", "_schema_", "wrappers", "rules")
 
 
 def outside_code(value: Any, key: str = "") -> Iterator[str]:
-    """The modules and classes outside the suite that a config would import."""
+    """The modules, classes and programs outside the suite that a config would run."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from outside_code(item, name)
@@ -31,8 +35,9 @@ def outside_code(value: Any, key: str = "") -> Iterator[str]:
             yield from outside_code(item, key)
     elif isinstance(value, str | bytes):
         text = value if isinstance(value, str) else value.decode(errors="replace")
-        names_class = key in ("_target_", "_schema_", "wrappers") and not text.startswith(_SUITE)
-        if names_class or (key == "id" and ":" in text):
+        names_class = key in _CLASS_KEYS and not text.startswith(_SUITE)
+        names_program = key == "opponent" and text not in OPPONENTS
+        if names_class or names_program or (key == "id" and ":" in text):
             yield text
 
 
@@ -61,7 +66,7 @@ def read_trusted_config(run: Run, trust: bool) -> dict[str, Any]:
 def _mark(run: Run, values: dict[str, Any]) -> Path:
     # Whole sections, because the arguments of trusted code can be as harmful as other code.
     sections = [values.get(name) for name in ("env", "algo", "network")]
-    evaluation = values.get("eval")
-    sections.append(evaluation.get("env") if isinstance(evaluation, dict) else None)
+    evaluation = values["eval"] if isinstance(values.get("eval"), dict) else {}
+    sections += [evaluation.get("env"), *filter(None, [evaluation.get("opponent")])]
     digest = hashlib.sha256(json.dumps([run_id(run), sections], default=repr).encode())
     return platformdirs.user_state_path("rl_suite") / "trusted" / digest.hexdigest()

@@ -1,7 +1,8 @@
 """The runtime's side of `algorithms.base.Context`."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
+from rl_suite.runtime.aggregation import Aggregator
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.runtime.seeding import random_stream
@@ -26,6 +28,12 @@ class TaskContext:
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
         self._dropped_in_a_row: Counter[str] = Counter()
+        in_process = job.config.cluster.in_process
+        self._aggregators = {
+            name: Aggregator(store, name, math.ceil(part.quorum / self.peers), in_process)
+            for name, part in store.declared.items()
+            if isinstance(part, SharedWeights) and part.quorum
+        }
 
     @property
     def env_steps(self) -> int:
@@ -38,21 +46,27 @@ class TaskContext:
             return min(ledger.env_steps / config.schedule_steps, 1.0)
         return min(config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds), 1.0)
 
-    def make_env(self) -> VectorEnv:
-        settings = self._job.config.env
-        env = make_env(settings, settings.num_envs, self.rng, self._job.threads)
+    def make_env(self, at_most: int | None = None) -> VectorEnv:
+        job, settings = self._job, self._job.config.env
+        count = min(settings.num_envs, at_most or settings.num_envs)
+        env = make_env(settings, count, self.rng, job.threads, folder=job.run.path)
         env.on_step = self._record
         self._envs.append(env)
         return env
 
     def pull(self, name: str) -> Arrays:
-        return self._store.exchange("pull", name)
+        values = self._store.exchange("pull", name)
+        return self._aggregators[name].take(values) if name in self._aggregators else values
 
-    def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
+    def push(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
+    ) -> Generator[None, None, Arrays]:
         self.vouch("update", finite := _is_finite(gradients))
         if not finite:
             return self.pull(name)
         scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
+        if name in self._aggregators:
+            return (yield from self._aggregators[name].offer(gradients | scalars, count))
         return self._store.exchange("push", name, gradients | scalars)
 
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rl_suite.algorithms.base import Algorithm
 from rl_suite.envs.base import make_env
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import borrowed_globals, random_stream
@@ -14,15 +15,19 @@ from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import EvalSettings
 from rl_suite.specs import Episode
 
+if TYPE_CHECKING:
+    from rl_suite.algorithms.base import Algorithm
+
 MAX_BATCH = 32
 
 
 def play_episodes(
-    algorithm: Algorithm,
+    algorithm: "Algorithm",
     env_settings: EnvSettings,
     settings: EvalSettings,
     seed: int,
     threads: int = 1,
+    folder: Path | None = None,
     abandon: Callable[[], bool] = lambda: False,
 ) -> list[Episode]:
     """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
@@ -36,7 +41,7 @@ def play_episodes(
     episodes = []
     with (
         borrowed_globals(rng),
-        closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap)) as env,
+        closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap, folder)) as env,
     ):
         observation, first = env.start(), np.ones(num_envs, bool)
         state = algorithm.initial_state(num_envs)

@@ -11,12 +11,13 @@ from dataclasses import replace
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.runs import checkpoints as files
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Damaged
-from rl_suite.runs.files import read_json
+from rl_suite.runs.files import read_json, replacing
 from rl_suite.runs.metrics import append_rows, read_rows
 from rl_suite.runs.provenance import attempt_number
 from rl_suite.runtime.evaluation import play_episodes, summarize
 from rl_suite.runtime.job import Job
-from rl_suite.schemas.validation import change_env
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.validation import change_env, flatten
 
 
 def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
@@ -42,13 +43,18 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
 def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     """Scores a checkpoint and records that. False if a request to stop came first."""
     config, header = job.config, checkpoint.header
-    algorithm.load(checkpoint.shared)
     env = change_env(config.env, config.eval.env, "eval.env")
-    stop = job.run.stop_file
-    episodes = play_episodes(algorithm, env, config.eval, config.seed, job.threads, stop.exists)
-    if not episodes:
+    if job.spec.is_game:
+        figures = _judge_player(job, env, checkpoint)
+    else:
+        algorithm.load(checkpoint.shared)
+        where, abandon = job.run.path, job.run.stop_file.exists
+        episodes = play_episodes(
+            algorithm, env, config.eval, config.seed, job.threads, where, abandon
+        )
+        figures = summarize(episodes) if episodes else {}
+    if not figures:
         return False
-    figures = summarize(episodes)
 
     best_file, best = Checkpoints(job.run).best_file, None
     with suppress(Damaged):
@@ -63,3 +69,23 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     }
     append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
     return True
+
+
+def _judge_player(job: Job, env: EnvSettings, checkpoint: Checkpoint) -> dict[str, float]:
+    # Imported here, so that other runs never wait for Numba.
+    from rl_suite.arena.players import SearchPlayer
+    from rl_suite.arena.suites import score_problems
+    from rl_suite.runtime.game_evaluation import hold_match, opponent_for, problems_for
+
+    config, step = job.config, checkpoint.header.env_steps
+    name = f"{job.run.path.name} at step {step}"
+    agent = SearchPlayer.trained(name, config, job.spec, checkpoint.shared)
+    opponent = opponent_for(config, job.spec)
+    if not (match := hold_match(config, env, agent, opponent, job.run.stop_file.exists)):
+        return {}
+    with replacing(job.run.media / f"match-{step}.pgn", durable=False) as file:
+        file.write(match.pgn().encode())
+    figures = summarize(match.episodes()) | match.figures()
+    if problems := problems_for(config, job.spec):
+        figures["epd"] = score_problems(agent, problems)
+    return flatten(figures, separator="/")

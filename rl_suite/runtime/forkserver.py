@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from rl_suite.errors import Refusal, RunError
+from rl_suite.importing import locate
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.backend import import_tensorflow
 from rl_suite.runtime.job import Job, Task
@@ -113,6 +114,8 @@ def main() -> None:
     import rl_suite.runtime.process  # noqa: F401
 
     job = Job.stored(run)
+    if job.config.algo.target.startswith("rl_suite."):  # others might run TensorFlow at import
+        locate(job.config.algo.target, object)  # so that kernels are compiled once, not per role
     gc.freeze()  # or each child's collector writes to, and so copies, every shared page
     serve(job, Connection(int(sys.argv[2])))
     os._exit(0)

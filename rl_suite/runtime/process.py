@@ -52,9 +52,12 @@ def _train(job: Job, task: Task) -> None:
 
 
 def _drive(pieces: Iterator[bool], pause: float) -> None:
+    """Sleeps up to `pause` between idle rounds, and less at first, since most waits are short."""
+    wait = pause / 16
     for worked in pieces:
         if not worked:
-            time.sleep(pause)
+            time.sleep(wait)
+        wait = pause / 16 if worked else min(1.3 * wait, pause)
 
 
 def _find_servers(job: Job) -> list[str]:

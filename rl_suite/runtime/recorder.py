@@ -20,6 +20,7 @@ class Recorder:
         self._path = job.run.metrics_file
         self._attempt = attempt_number(job.run)
         self._reports: dict[str, list[float]] = defaultdict(list)
+        self._totals: dict[str, int] = {}
         self._summarized: Ledger | None = None
 
     def start(self, ledger: Ledger) -> None:
@@ -33,6 +34,8 @@ class Recorder:
                 rows.append(self._stamp(ledger) | {"env_steps": env_steps} | message["row"])
             for key, value in message.get("report", {}).items():
                 self._reports[key].append(value)
+            for key, value in message.get("totals", {}).items():
+                self._totals[key] = max(value, self._totals.get(key, 0))
         append_rows(self._path, rows)
         if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
             self.summarize(ledger)
@@ -42,7 +45,8 @@ class Recorder:
         steps, seconds = ledger.env_steps - before.env_steps, ledger.seconds - before.seconds
         if not steps and not self._reports:
             return
-        row = self._stamp(ledger) | {f"train/{k}": _mean(v) for k, v in self._reports.items()}
+        figures = {key: _mean(values) for key, values in self._reports.items()} | self._totals
+        row = self._stamp(ledger) | {f"train/{key}": value for key, value in figures.items()}
         if seconds:
             row["system/steps_per_second"] = round(steps / seconds, 1)
         append_rows(self._path, [row])

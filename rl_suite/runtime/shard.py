@@ -12,10 +12,11 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.quorum import Quorum, weights_if_newer
 from rl_suite.specs import Arrays
 
 UNBOUNDED = -1
@@ -62,7 +63,11 @@ class Shard:
             for name, part in declared.items():
                 if isinstance(part, SharedWeights):
                     own = {key: slice_of(a, index, count) for key, a in values[name].items()}
-                    self._add_weights(name, part, self._add_variables(name, own))
+                    variables = self._add_variables(name, own)
+                    if self.is_first and part.quorum:
+                        self._add_quorum(name, part, variables, values[name])
+                    else:
+                        self._add_weights(name, part, variables)
                 elif self.is_first:
                     self._add_moments(name, self._add_variables(name, values[name]))
             self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
@@ -112,6 +117,8 @@ class Shard:
     def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
         gradients = {key: v1.placeholder(tf.float32, variables[key].shape) for key in part.networks}
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
+        step = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
+        version = v1.placeholder(tf.int64, [])
         added = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
 
         def push() -> Tensors:
@@ -122,9 +129,43 @@ class Shard:
             with tf.control_dependencies([part.merge(variables, added)]):
                 return _read(variables)
 
+        def follow() -> Tensors:
+            # Taking the first shard's count puts right a shard that missed an update.
+            with (
+                tf.control_dependencies([variables[UPDATES].assign(version)]),
+                tf.control_dependencies([part.update(variables, gradients, rates)]),
+            ):
+                return _read({UPDATES: variables[UPDATES]})
+
         self._add(f"pull {name}", {}, lambda: _read(variables))
-        self._add(f"push {name}", gradients | {f"{k}.lr": lr for k, lr in rates.items()}, push)
-        self._add(f"merge {name}", added, merge)
+        if part.quorum:
+            current = {key: variables[key] for key in (*part.weight_keys, UPDATES)}
+            self._add(f"weights {name}", {}, lambda: _read(current))
+            self._add(f"follow {name}", step | {"version": version}, follow)
+        else:
+            self._add(f"push {name}", step, push)
+            self._add(f"merge {name}", added, merge)
+
+    def _add_quorum(
+        self, name: str, part: SharedWeights, variables: Variables, whole: Arrays
+    ) -> None:
+        gradients = {key: v1.placeholder(tf.float32, whole[key].shape) for key in part.networks}
+        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
+        version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
+        quorum = Quorum(name, part, variables, whole)
+        inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(
+            f"newer {name}",
+            {"version": version},
+            lambda: weights_if_newer(part, variables, version),
+        )
+        self._add(
+            f"offer {name}",
+            inputs | {"version": version, "count": count},
+            lambda: quorum.offer(gradients, rates, version, count),
+        )
 
     def _add_moments(self, name: str, variables: Variables) -> None:
         batch = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}

@@ -22,7 +22,8 @@ def starting_point(job: Job, declared: SharedState, values: dict[str, Arrays]) -
         return checkpoint
     if job.config.init_from:
         _warm_start(values, declared, Run(job.config.init_from))
-    checkpoint = Checkpoint(Header(env_steps=0, episodes=0, seconds=0.0), values)
+    header = Header(env_steps=0, episodes=0, seconds=0.0, evaluate=job.config.eval.at_start)
+    checkpoint = Checkpoint(header, values)
     checkpoints.save(checkpoint, job.config.checkpoint.keep)
     return checkpoint
 

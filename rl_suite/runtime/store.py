@@ -2,19 +2,23 @@
 
 import functools
 import json
+import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
 from rl_suite.runtime.connection import Connection
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.runtime.shard import Shard, slice_of
 from rl_suite.specs import Arrays
 
 Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Ledger]]
+
+LAGGARD_SECONDS = 1.0
+"""How long a reader waits for all shards to have a synchronous update. Its sender may be dead."""
 
 
 class Store:
@@ -83,12 +87,32 @@ class Store:
         """Runs an operation on shared state: one call to each shard that holds some of it."""
         operation, inputs = f"{verb} {name}", inputs or {}
         pieces = [self.control(operation, True, **self._slice(name, inputs, 0))]
-        if isinstance(self.declared[name], SharedWeights):
+        if isinstance(part := self.declared[name], SharedWeights):
+            if part.quorum:
+                return self._complete(operation, pieces[0])
             pieces += [
                 connection.call(operation, self._slice(name, inputs, index))["values"]
                 for index, connection in enumerate(self._connections[1:], 1)
             ]
         return _join(pieces)
+
+    def offer(self, name: str, version: np.ndarray, inputs: Arrays, count: int) -> Arrays | None:
+        """Adds gradients of update `version` to a quorum. Returns the weights, if they are newer.
+
+        The first shard sums whole gradients, so that all shards apply the mean of the same ones.
+        """
+        answer = self.control(f"offer {name}", True, **inputs, version=version, count=count)
+        means = answer.pop("means")
+        if answer.pop("completed"):
+            for index, connection in enumerate(self._connections[1:], 1):
+                own = self._slice(name, inputs | means, index)
+                connection.call(f"follow {name}", own | {"version": version})
+        return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
+
+    def newer(self, name: str, version: np.ndarray) -> Arrays | None:
+        """The weights under a quorum, if they are past update `version`."""
+        answer = self.control(f"newer {name}", version=version)
+        return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
 
     def snapshot(self) -> dict[str, Arrays]:
         """All shared arrays, with `ledger` left as of that moment. Safe to call from a hook."""
@@ -102,6 +126,17 @@ class Store:
     def close(self) -> None:
         for connection in self._connections:
             connection.close()
+
+    def _complete(self, operation: str, first: Arrays) -> Arrays:
+        """Joins the first shard's piece with the others', once they have caught up with it."""
+        pieces, deadline = [first], time.monotonic() + LAGGARD_SECONDS
+        for connection in self._connections[1:]:
+            piece = connection.call(operation, {})["values"]
+            while piece[UPDATES] < first[UPDATES] and time.monotonic() < deadline:
+                time.sleep(0.001)
+                piece = connection.call(operation, {})["values"]
+            pieces.append(piece)
+        return _join(pieces)
 
     def _slice(self, name: str, arrays: Arrays, index: int) -> Arrays:
         if not isinstance(self.declared[name], SharedWeights):

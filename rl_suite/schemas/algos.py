@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from rl_suite.schemas.base import (
     Component,
@@ -17,10 +17,15 @@ from rl_suite.schemas.base import (
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Continuous, EnvSpec
 
+MAX_DEPTH = 32
+
 
 class AlgoSettings(Component):
-    action_kinds: ClassVar[frozenset[str]] = frozenset({"discrete", "bounded", "unbounded"})
+    action_kinds: ClassVar[frozenset[str]] = frozenset(
+        {"discrete", "bounded", "unbounded", "function"}
+    )
     """The kinds of action that the algorithm can choose; see `EnvSpec.action_kinds`."""
+    network_family: ClassVar[str] = "torso"
     recurrent: ClassVar[bool] = True
     """Whether it can train a network with an LSTM."""
 
@@ -63,6 +68,7 @@ class A3CSettings(AlgoSettings):
     normalize_advantages: bool
     normalize_observations: bool
     curiosity: CuriositySettings
+    aggregate: Count | None = None
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
         observation = sum(part.nbytes for part in spec.observation.values())
@@ -95,6 +101,14 @@ class DDPGSettings(AlgoSettings):
     exchange_every: Annotated[Count, Field(le=1000)]
     noise: NoiseSettings
     normalize_observations: bool
+    aggregate: Count | None = None
+
+    @field_validator("aggregate")
+    @classmethod
+    def _has_gradients(cls, quorum: int | None, others: ValidationInfo) -> int | None:
+        if quorum and others.data.get("exchange_every", 1) != 1:
+            raise ValueError("Only pushed gradients can be averaged, so add algo.exchange_every=1")
+        return quorum
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
         observation = sum(part.nbytes for part in spec.observation.values())
@@ -106,3 +120,23 @@ class DDPGSettings(AlgoSettings):
             "algo.replay_size": self.replay_size * transition,
             "algo.batch_size": workers * self.exchange_every * self.batch_size * transition,
         }
+
+
+class SearchSettings(AlgoSettings):
+    """Of an algorithm that plays a game by searching with the shared network `agent/value`."""
+
+    action_kinds = frozenset({"board-game"})
+    network_family = "board"
+
+    depth: Annotated[Natural, Field(le=MAX_DEPTH)]
+    quiescence: Annotated[Natural, Field(le=MAX_DEPTH)]
+
+
+class TDLeafSettings(SearchSettings):
+    lr: Positive
+    anneal_lr: bool
+    optimizer: OptimizerSettings
+    aggregate: Count | None
+    unroll: Annotated[Count, Field(ge=2, le=10_000)]
+    td_lambda: Fraction
+    epsilon: Fraction

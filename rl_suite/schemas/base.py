@@ -1,5 +1,6 @@
 """The base classes and number types of the schemas."""
 
+import os
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -9,6 +10,11 @@ def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("Input should be a number")
     return value
+
+
+def absolute_path(path: str | None) -> str | None:
+    """A run must find the user's files again from any working directory."""
+    return path and os.path.abspath(os.path.expanduser(path))
 
 
 _NUMBER = BeforeValidator(_not_a_flag)

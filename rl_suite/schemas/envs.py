@@ -1,21 +1,28 @@
 """Schemas of the `env` group."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_validator
 
-from rl_suite.schemas.base import Component, Count, Fraction, Natural, Positive
+from rl_suite.schemas.base import Component, Count, Fraction, Natural, Positive, absolute_path
 
 MAX_ENVS = 4096
 
 
 class EnvSettings(Component):
+    simulated: ClassVar[bool] = False
+    """Whether this stands in for another environment. Its scores are then labelled so."""
+
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     default_steps: Count
     max_episode_steps: Count | None
     reward_clip: Positive | None
     reward_scale: Positive
     log_info: list[str]
+
+    def for_evaluation(self) -> Self:
+        """Without what only training reads, which a later evaluation may no longer find."""
+        return self
 
 
 class AtariSettings(EnvSettings):
@@ -49,3 +56,19 @@ class GymSettings(EnvSettings):
         if any(isinstance(w, dict) and not isinstance(w.get("_target_"), str) for w in wrappers):
             raise ValueError("Each wrapper is a class name, or {_target_: CLASS, ARGUMENT: VALUE}")
         return wrappers
+
+
+class GameSettings(EnvSettings):
+    rules: str
+    opening_plies: Annotated[Natural, Field(le=1000)]
+    match_opening_plies: Annotated[Natural, Field(le=1000)]
+
+
+class ChessSettings(GameSettings):
+    positions: str | None
+    position_plies: Count
+
+    _absolute = field_validator("positions")(absolute_path)
+
+    def for_evaluation(self) -> Self:
+        return self.model_copy(update={"positions": None})

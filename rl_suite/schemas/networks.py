@@ -1,29 +1,44 @@
 """Schemas of the `network` group."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.base import Component, Count, Natural
-from rl_suite.specs import EnvSpec
+from rl_suite.schemas.base import Component, Count, Natural, NonNegative
+from rl_suite.specs import EnvSpec, Move
 
 Width = Annotated[Count, Field(le=65536)]
 
 
 class NetworkSettings(Component):
-    """What every network has, whatever its torso."""
+    family: ClassVar[str]
+    """An algorithm trains the networks of one family."""
 
-    lstm: Annotated[Natural, Field(le=8192)]
-    separate_value: bool | None
-    frame_size: Count
-    subtract_background: bool
+    @property
+    def is_recurrent(self) -> bool:
+        return False
 
     def objection(self, spec: EnvSpec) -> str | None:
         """Why this network cannot read the environment's observations, if it cannot."""
         return None
 
 
-class TorsoSettings(NetworkSettings):
+class TrunkSettings(NetworkSettings):
+    """What every torso has, whatever its layers."""
+
+    family = "torso"
+
+    lstm: Annotated[Natural, Field(le=8192)]
+    separate_value: bool | None
+    frame_size: Count
+    subtract_background: bool
+
+    @property
+    def is_recurrent(self) -> bool:
+        return self.lstm > 0
+
+
+class TorsoSettings(TrunkSettings):
     convs: list[Annotated[list[Width], Field(min_length=3, max_length=3)]]
     padding: Literal["valid", "same"]
     dense: Width | None
@@ -51,4 +66,19 @@ class TorsoSettings(NetworkSettings):
                 smallest = (smallest - 1) * stride + kernel
         if any(min(image.shape[:2]) < smallest for image in spec.images.values()):
             return f"needs images of at least {smallest}x{smallest}"
+        return None
+
+
+class BoardSettings(NetworkSettings):
+    family = "board"
+
+    inputs: Literal["cells", "summary"]
+    hidden: Annotated[list[Width], Field(min_length=1)]
+    activation: Literal["relu", "tanh"]
+    material: NonNegative
+
+    def objection(self, spec: EnvSpec) -> str | None:
+        games = [part for part in spec.action.values() if isinstance(part, Move)]
+        if self.inputs == "summary" and not any(game.summary_size for game in games):
+            return "needs a game with a summary of features, as chess has"
         return None

@@ -1,16 +1,18 @@
 """The schema of a whole config."""
 
+import os
 from typing import Annotated, Any, Literal, Protocol
 
-from pydantic import Field, SerializeAsAny
+from pydantic import Field, SerializeAsAny, field_validator
 
 from rl_suite.schemas.algos import AlgoSettings
-from rl_suite.schemas.base import Count, Natural, Positive, Settings
+from rl_suite.schemas.base import Count, Natural, Positive, Settings, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
 
 MAX_WORKERS = 1024
 MAX_SERVERS = 64
+OPPONENTS = ("random", "material", "perfect")
 BUDGETS = ("total_steps", "total_episodes", "max_seconds")
 
 
@@ -47,6 +49,17 @@ class EvalSettings(Settings):
     policy: Literal["greedy", "sample"]
     step_cap: Count
     env: dict[str, Any]
+    at_start: bool = False
+    opponent: str | None = None
+    epd: str | None = None
+
+    _absolute = field_validator("epd")(absolute_path)
+
+    @field_validator("opponent")
+    @classmethod
+    def _is_absolute_if_a_path(cls, name: str | None) -> str | None:
+        is_path = name and name not in OPPONENTS and os.path.exists(os.path.expanduser(name))
+        return absolute_path(name) if is_path else name
 
 
 class WandbSettings(Settings):

@@ -50,12 +50,12 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
-def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+def flatten(values: Mapping[str, Any], prefix: str = "", separator: str = ".") -> dict[str, Any]:
     """The leaves of nested dictionaries, by dotted key."""
     leaves: dict[str, Any] = {}
     for key, value in values.items():
         if isinstance(value, dict) and value:
-            leaves |= flatten(value, f"{prefix}{key}.")
+            leaves |= flatten(value, f"{prefix}{key}{separator}", separator)
         else:
             leaves[f"{prefix}{key}"] = value
     return leaves

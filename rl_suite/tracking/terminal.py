@@ -33,6 +33,7 @@ class Terminal(logging.Handler):
     def __init__(self, config: Config, run: Run) -> None:
         super().__init__(logging.INFO)
         self._config, self._run = config, run
+        self._label = "simulated " * config.env.simulated
         self._rows = Tail(run.metrics_file, _size(run.metrics_file))
         self._notices_read = _size(run.notices_file)
         self._scores: deque[float] = deque(maxlen=RECENT_EPISODES)
@@ -93,7 +94,8 @@ class Terminal(logging.Handler):
         extent = f"{run.env_steps:,} steps in {tqdm.format_interval(status.get('seconds', 0))}"
         if run.state == "finished":
             score = "not a number" if run.score is None else f"{run.score:,.2f}"
-            self._say(f"Finished {extent}. Score {score}, the mean of the final evaluation.")
+            name = f"{self._label}score".capitalize()
+            self._say(f"Finished {extent}. {name} {score}, the mean of the final evaluation.")
             self._say(f"Run: {run}")
         else:
             ending = "Interrupted" if run.state == "interrupted" else "Failed"
@@ -106,13 +108,13 @@ class Terminal(logging.Handler):
             self._scores.append(score)
             if self._config.verbose:
                 self._say(
-                    f"Episode at {step}: return {score:g}, length {row['episode/length']}, "
-                    f"worker {row['worker']}"
+                    f"Episode at {step}: {self._label}return {score:g}, "
+                    f"length {row['episode/length']}, worker {row['worker']}"
                 )
         elif row.get("eval/return") is not None:
             self._say(
                 f"Evaluation at {step}: {row['eval/return']:,.2f} +- {row['eval/return_std']:,.2f} "
-                f"over {row['eval/episodes']} episodes"
+                f"over {row['eval/episodes']} {self._label}episodes{_game_figures(row)}"
             )
         elif row.get("event") == "rollback":
             self._scores.clear()
@@ -139,7 +141,7 @@ class Terminal(logging.Handler):
         if seconds := now["seconds"] - then["seconds"]:
             parts.append(f"{(now['env_steps'] - then['env_steps']) / seconds:,.0f}/s")
         if self._scores:
-            parts.append(f"score {fmean(self._scores):,.1f}")
+            parts.append(f"{self._label}score {fmean(self._scores):,.1f}")
         gained = done - self._config.budget_spent(**then)
         if done == 1:
             parts.append("done")
@@ -183,6 +185,15 @@ class Terminal(logging.Handler):
             # A closed pipe or a lost terminal is no reason to lose a run, or to fail at exit.
             with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:
                 os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _game_figures(row: Row) -> str:
+    text = ""
+    if "eval/wins" in row:
+        text += " ({eval/wins} won, {eval/draws} drawn, {eval/losses} lost)".format_map(row)
+    if "eval/epd/points" in row:
+        text += ", {eval/epd/points:,} of {eval/epd/max_points:,} EPD points".format_map(row)
+    return text
 
 
 def _size(path: Path) -> int:

@@ -41,8 +41,8 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     assert process.returncode == 0, output
     (run,) = map(Run, Path("outputs").iterdir())
     assert run.score >= 200  # a random policy scores about 22
-    assert 150_000 <= run.env_steps <= 150_000 + 3 * 2 * 160
-    assert final_values(run)["agent"]["updates"] * 160 == run.env_steps
+    assert 150_000 <= run.env_steps <= 150_000 + 3 * 2 * 512
+    assert final_values(run)["agent"]["updates"] * 512 == run.env_steps
     assert {row["worker"] for row in rows_with(run, "worker")} == {0, 1, 2}
 
     processes = run.status()["processes"]

@@ -5,6 +5,7 @@ import pytest
 from harness import job_for, refusal
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from rl_suite.cli.main import main
 from rl_suite.cli.sweep import job_directory
@@ -18,6 +19,12 @@ NEEDS = {
     "env=atari": ["env.game=Seaquest"],
     "algo=ddpg": ["env=pendulum"],
     "experiment=ddpg_classic": ["env=hopper"],
+    "env=chess": ["algo=td_leaf"],
+    "env=tictactoe": ["algo=td_leaf"],
+    "algo=td_leaf": ["env=chess"],
+    "network=piece_square": ["env=chess", "algo=td_leaf"],
+    "network=chess_classic": ["env=chess", "algo=td_leaf"],
+    "env=paint_images": ["env.path=.", "env.held_out_share=0", "eval.env.held_out=false"],
     "cluster=large": ["cluster.workers=2"],
 }
 
@@ -25,7 +32,8 @@ NEEDS = {
 @pytest.mark.parametrize(
     ("group", "option"), [(group, name) for group in GROUPS for name in Composer().options(group)]
 )
-def test_every_option_makes_a_job(group, option):
+def test_every_option_makes_a_job(group, option, stand_in_starcraft):
+    Image.new("L", (8, 8)).save("target.png")
     choice = f"{group}={option}"
     chosen = getattr(job_for(choice, *NEEDS.get(choice, [])).config, group)
     assert (chosen if group == "experiment" else chosen.name) == option

@@ -1,0 +1,18 @@
+_target_: rl_suite.algorithms.td_leaf.TDLeaf
+_schema_: rl_suite.schemas.algos.TDLeafSettings
+
+lr: 1.0e-3
+anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+optimizer:
+  name: adam  # adam, rmsprop or sgd
+  momentum: 0.9  # Adam's beta 1
+  decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
+  epsilon: 1.0e-8
+aggregate: 100  # an update is the mean of at least this many traces; null is asynchronous
+
+depth: 1  # plies of search; 0 is plain TD(lambda)
+quiescence: 6  # the most plies of captures and escapes from check past the depth
+unroll: 12  # plies in a trace
+td_lambda: 0.7
+epsilon: 0.03  # the chance of a random move
+default_num_envs: 100  # games per worker, and no more than its share of aggregate

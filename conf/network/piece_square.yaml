@@ -1,0 +1,9 @@
+# One input for each piece on each square, in each player's view. The search updates the first
+# layer move by move, so a position costs a few hundred additions.
+_target_: rl_suite.networks.board.BoardValue
+_schema_: rl_suite.schemas.networks.BoardSettings
+
+inputs: cells  # cells, or the game's summary of dense features
+hidden: [128]
+activation: relu  # relu or tanh
+material: 0.2  # what a pawn adds inside the last tanh; 0 learns it from nothing

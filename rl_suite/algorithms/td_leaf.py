@@ -1,0 +1,144 @@
+"""TD-Leaf(lambda) (Baxter et al. 1999; Lai 2015), with synchronous updates.
+
+A worker plays against itself, searching with a compiled copy of the value network. With v_t the
+value of the leaf of the best line at ply t, for the first player:
+
+    delta_t = v_(t+1) - v_t      e_t = lambda e_(t-1) + grad v_t      gradient = -sum delta_t e_t
+
+A leaf where the game is over has its true value and no gradient. At depth 0 the leaves are the
+game's own positions, which is plain TD(lambda).
+
+Departures from the papers: a worker plays a batch of games, and a trace starts where its game's
+last one ended. A random move starts a new trace, at the leaf of its own line, as in Watkins's
+Q(lambda). Otherwise a move that the network undervalues would never be corrected.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.envs.games import SelfPlay, game_of
+from rl_suite.losses.returns import trace_errors
+from rl_suite.networks.board import BoardValue
+from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.flat import FlatWeights
+from rl_suite.schemas.algos import TDLeafSettings
+from rl_suite.schemas.networks import BoardSettings
+from rl_suite.search.searcher import Found, Searcher
+from rl_suite.specs import Arrays, EnvSpec
+
+
+class Plies(NamedTuple):
+    """The first three are of the line of the move that was played. See `trace_errors`."""
+
+    leaf: np.ndarray
+    is_over: np.ndarray
+    value: np.ndarray
+    best_value: np.ndarray
+    result: np.ndarray
+    ended: np.ndarray
+    truncated: np.ndarray
+    explored: np.ndarray
+
+
+class TDLeaf(Algorithm):
+    def __init__(self, settings: TDLeafSettings, network: BoardSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self.settings = settings
+        game = game_of(spec)
+        self.model = BoardValue(network, game)
+        self.weights = FlatWeights(self.model)
+        self.searcher = Searcher(game, network)
+        self.searcher.load(self.weights.read())
+        self._gradient = Compiled(self._backward)
+
+    def shared(self) -> SharedState:
+        optimizer, quorum = self.settings.optimizer, self.settings.aggregate
+        return {"agent": SharedWeights({"value": self.weights}, optimizer, quorum=quorum)}
+
+    def role(self, name: str, context: Context) -> Role:
+        return Worker(self, context)
+
+    def load(self, shared: Mapping[str, Arrays]) -> None:
+        self.weights.load(shared["agent"]["value"])
+        self.searcher.load(shared["agent"]["value"])
+
+    def act(
+        self,
+        observation: Arrays,
+        first: np.ndarray,
+        state: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> tuple[Arrays, np.ndarray]:
+        return {"move": self.search(observation, rng).move[:, None]}, state
+
+    def search(
+        self, observation: Arrays, rng: np.random.Generator | None, only: np.ndarray | None = None
+    ) -> Found:
+        depth, quiescence = self.settings.depth, self.settings.quiescence
+        positions, histories = observation["position"], observation["history"]
+        return self.searcher.search(positions, depth, quiescence, histories, rng, only)
+
+    def learn(self, plies: Plies) -> tuple[Arrays, Report]:
+        """The mean gradient of N traces, from arrays of [T, N, ...]."""
+        outcome = (plies.result, plies.ended, plies.truncated, plies.explored)
+        errors = trace_errors(plies.value, plies.best_value, *outcome, self.settings.td_lambda)
+        weights = np.where(plies.is_over, 0, errors).ravel() / errors.shape[1]
+        leaves = plies.leaf.reshape(errors.size, -1)
+        gradient = self._gradient(leaves, self.model.summarize(leaves), weights)
+        return {"value": gradient}, {
+            "td_error": np.abs(errors).mean(),
+            "value": plies.value.mean(),
+            "value_size": np.abs(plies.value).mean(),
+            "grad_norm": float(np.linalg.norm(gradient)),
+        }
+
+    def _backward(self, leaves: tf.Tensor, summaries: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            loss = -tf.reduce_sum(errors * self.model(leaves, summaries))
+        return self.weights.gradient(tape, loss)
+
+
+class Worker(Role):
+    def __init__(self, agent: TDLeaf, context: Context) -> None:
+        self.agent, self.context = agent, context
+        quorum = agent.settings.aggregate
+        # More games than its share would only make the other workers' gradients stale.
+        env = context.make_env(at_most=quorum and math.ceil(quorum / context.peers))
+        assert isinstance(env, SelfPlay)
+        self.env, self.observation = env, env.start()
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context, settings = self.agent, self.context, self.agent.settings
+        agent.load({"agent": context.pull("agent")})
+        while True:
+            self.env.progress = context.progress
+            lr = settings.lr * (1 - context.progress if settings.anneal_lr else 1)
+            agent.searcher.allow()
+            played = [self.play() for _ in range(settings.unroll)]
+            plies = Plies(*map(np.stack, zip(*played, strict=True)))
+            gradients, report = agent.learn(plies)
+            values = yield from context.push("agent", gradients, {"value": lr}, self.env.num_envs)
+            agent.load({"agent": values})
+            yield {**report, "lr": lr, "nodes_per_ply": agent.searcher.evaluated / plies.value.size}
+
+    def play(self) -> Plies:
+        """One ply of each game."""
+        agent, rng = self.agent, self.context.rng
+        found = agent.search(self.observation, rng)
+        best_move, best_value = found.move.copy(), found.value.copy()
+        explorers = np.flatnonzero(rng.random(len(best_move)) < agent.settings.epsilon)
+        if len(explorers):
+            theirs = {key: part[explorers] for key, part in self.observation.items()}
+            instead = agent.search(theirs, rng, self.env.tables.random_moves(explorers, rng))
+            for whole, part in zip(found, instead, strict=True):
+                whole[explorers] = part
+        step = self.env.step({"move": found.move[:, None]})
+        self.observation = step.observation
+        outcome = (step.reward, step.terminated, step.truncated, found.move != best_move)
+        return Plies(found.leaf, found.is_over, found.value, best_value, *outcome)

@@ -1,0 +1,1 @@
+"""Where a board-game agent meets others: matches, test suites, people and chess GUIs."""

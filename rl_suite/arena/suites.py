@@ -1,0 +1,102 @@
+"""EPD test suites: positions in which listed moves earn points."""
+
+import contextlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import chess
+import numpy as np
+
+from rl_suite.arena.players import SearchPlayer
+from rl_suite.errors import Refusal
+from rl_suite.games.chess import encode, encode_move
+from rl_suite.games.records import is_remark, parse_board, read_lines
+
+BEST_MOVE_POINTS = 10
+
+_OPERATION = re.compile(r'(\w+)\s+(?:"([^"]*)"|([^;]*))')
+_SERIAL = re.compile(r"[\s._#-]*\d+\w?$")
+
+
+class Problem(NamedTuple):
+    suite: str
+    position: np.ndarray
+    points: dict[int, int]
+    """By move. Any other earns nothing."""
+
+
+def read_problems(path: Path) -> list[Problem]:
+    """Of a file, or of each EPD file under a folder. A bad line is refused, since leaving it out
+    would change what a score is out of."""
+    files = [path]
+    if path.is_dir():
+        found = (f for f in path.rglob("*") if f.name.lower().endswith((".epd", ".epd.gz")))
+        files = sorted(file for file in found if not file.name.startswith("."))
+    problems = []
+    for file in files:
+        faults = Counter[str]()
+        for number, line in enumerate(read_lines(file, faults), 1):
+            try:
+                problems += [] if not line or is_remark(line) else [_parse(line, file)]
+            except ValueError as error:
+                raise Refusal(f"{file}, line {number}: {error}.") from None
+        if faults:
+            raise Refusal(f"{file} is damaged: its compression ends early or is wrong.")
+    if not problems:
+        raise Refusal(f"{path} holds no EPD positions.")
+    return problems
+
+
+def score_problems(player: SearchPlayer, problems: Sequence[Problem]) -> dict[str, Any]:
+    """`positions`, `points` and `max_points`, and the same for each of the `suites`."""
+    positions = np.array([problem.position for problem in problems])
+    moves = player.searcher.search(positions, player.depth, player.quiescence).move.tolist()
+    total, suites = Counter[str](), dict[str, Counter[str]]()
+    titles: dict[str, str] = {}
+    for (title, _, points), move in zip(problems, moves, strict=True):
+        # In an id such as "STS(v3.0) Knight Outposts" only the first part is spelt consistently.
+        suite = titles.setdefault(title.partition(")")[0], title)
+        for tally in (total, suites.setdefault(suite, Counter())):
+            tally.update(positions=1, points=points.get(move, 0), max_points=max(points.values()))
+    return {**total, "suites": {name: dict(tally) for name, tally in suites.items()}}
+
+
+def _parse(line: str, file: Path) -> Problem:
+    board, rest = parse_board(line)
+    position = encode(board)
+    operations = {name: (quoted or bare).strip() for name, quoted, bare in _OPERATION.findall(rest)}
+    points: dict[int, int] = {}
+    for move, worth in _listed(board, operations):
+        points[encode_move(move)] = max(worth, points.get(encode_move(move), 0))
+    if not points:
+        raise ValueError("it lists no move, by c9 with c8, c0, bm or am")
+    suite = _SERIAL.sub("", operations.get("id", "")) or file.name.partition(".")[0]
+    return Problem(suite, position, points)
+
+
+def _listed(board: chess.Board, operations: dict[str, str]) -> list[tuple[chess.Move, int]]:
+    if "c9" in operations and "c8" in operations:
+        moves, worths = operations["c9"].split(), operations["c8"].split()
+        if len(moves) != len(worths):
+            raise ValueError(f"c9 lists {len(moves)} moves, and c8 {len(worths)} scores")
+        return [(_move(board, m), int(w)) for m, w in zip(moves, worths, strict=True)]
+    if pairs := re.findall(r"([^\s,=]+(?:=[QRBN][+#]?)?)\s*=\s*(\d+)", operations.get("c0", "")):
+        with contextlib.suppress(ValueError):  # c0 is also where people keep any comment
+            return [(_move(board, text), int(worth)) for text, worth in pairs]
+    best, avoid = (
+        [_move(board, text) for text in operations.get(key, "").replace(",", " ").split()]
+        for key in ("bm", "am")
+    )
+    others = [move for move in board.legal_moves if avoid and move not in avoid]
+    return [(move, BEST_MOVE_POINTS) for move in best or others]
+
+
+def _move(board: chess.Board, text: str) -> chess.Move:
+    for parse in (board.parse_uci, board.parse_san):
+        with contextlib.suppress(ValueError):
+            if move := parse(text.rstrip("!?")):
+                return move
+    raise ValueError(f"{text} is not a legal move")

@@ -1,0 +1,1 @@
+"""Two-player board games: rules in compiled code, and the files that people keep of them."""

@@ -1,0 +1,165 @@
+"""Reads PGN and EPD files as people have them, a record at a time."""
+
+import codecs
+import gzip
+import io
+import itertools
+import re
+import zlib
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from pathlib import Path
+
+import chess
+import chess.pgn
+import numpy as np
+
+from rl_suite.errors import Refusal
+from rl_suite.games.chess import Chess, encode, encode_move
+
+_PLACEMENT = re.compile(r"([1-8pnbrqkPNBRQK]+/){7}")
+_TAG = re.compile(r'\[\s*\w+\s*"')
+_RESULTS = ("1-0", "0-1", "1/2-1/2", "½-½", "*")
+_COMMENT_MARK = re.compile(r"[{};]")
+_MAX_LINE = 1 << 20
+
+
+def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
+    """The stripped lines of a file that may be gzipped. Only names are ever outside ASCII."""
+    try:
+        with path.open("rb") as raw:
+            data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            is_wide = data.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            with io.TextIOWrapper(data, "utf-16" if is_wide else "utf-8", "replace") as text:
+                while line := text.readline(_MAX_LINE):
+                    yield line.lstrip("\ufeff").strip()
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        faults["the rest lost to damaged compression"] += 1
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_records(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
+    """The text of each game or position. Splitting is some hundred times faster than parsing."""
+    lines = filter(None, read_lines(path, faults))
+    head = list(itertools.islice(lines, 20))
+    if any(map(_PLACEMENT.match, head)) and not any(map(_TAG.match, head)):
+        yield from (line for line in itertools.chain(head, lines) if not is_remark(line))
+    else:
+        yield from _split_games(itertools.chain(head, lines))
+
+
+def is_remark(line: str) -> bool:
+    return line.startswith(("#", ";", "%", "//"))
+
+
+def _split_games(lines: Iterable[str]) -> Iterator[str]:
+    """A game ends with its result or at the next one's tags. Blank lines are not to be trusted."""
+    game: list[str] = []
+    has_moves = in_comment = False
+    for line in lines:
+        if not in_comment and line[0] in "%;":
+            continue
+        is_tag = not in_comment and line[0] == "[" and _TAG.match(line)
+        if is_tag and has_moves:
+            yield "\n".join(game)
+            game, has_moves = [], False
+        game.append(line)
+        if is_tag:
+            continue
+        has_moves = True
+        for mark in _COMMENT_MARK.findall(line):
+            if mark == ";" and not in_comment:
+                break
+            in_comment = in_comment if mark == ";" else mark == "{"
+        else:
+            if line.endswith(_RESULTS) and not in_comment:
+                yield "\n".join(game)
+                game, has_moves = [], False
+    if game:
+        yield "\n".join(game)
+
+
+def parse_board(line: str) -> tuple[chess.Board, str]:
+    """The board of a line of EPD or FEN, and the operations after it. Raises a ValueError."""
+    found = re.fullmatch(r"((?:[^\s;]+\s+){3}[^\s;]+(?:\s+\d+){0,2})[\s;]*(.*)", line)
+    if not found:
+        raise ValueError("not a position")
+    return chess.Board(found[1]), found[2]
+
+
+def positions_of(record: str, game: Chess, faults: Counter[str]) -> np.ndarray:
+    """The positions of a record in which play can go on. What is wrong is added to `faults`."""
+    line = _MainLine(faults)
+    if _PLACEMENT.match(record):
+        try:
+            line.visit_board(parse_board(record)[0])
+        except ValueError as error:
+            line.handle_error(error)
+    else:
+        chess.pgn.read_game(io.StringIO(record), Visitor=lambda: line)
+    positions = [] if line.start is None else [line.start]
+    for move in line.moves:
+        positions.append(game.after(positions[-1], move))
+    if not line.moves and not line.is_set_up:
+        positions = []
+    usable = [position for position in positions if not game.is_over(position)]
+    if not usable and not line.is_faulty:
+        faults["skipped with no position to play from"] += 1
+    return np.array(usable, np.int8)
+
+
+class _MainLine(chess.pgn.BaseVisitor["_MainLine"]):
+    """The first position, and the moves up to the first that is illegal or null."""
+
+    def __init__(self, faults: Counter[str]) -> None:
+        self.start: np.ndarray | None = None
+        self.moves: list[int] = []
+        self.is_faulty = self.is_set_up = False
+        self._faults, self._tags = faults, chess.pgn.Headers({})
+
+    def begin_headers(self) -> chess.pgn.Headers:
+        return self._tags
+
+    def visit_header(self, tagname: str, tagvalue: str) -> None:
+        self._tags[tagname] = tagvalue
+
+    def end_headers(self) -> chess.pgn.SkipType | None:
+        name = self._tags.get("Variant", "").lower()
+        if name in ("", "standard", "chess", "normal", "classical", "from position"):
+            self._tags.pop("Variant", None)
+            return None
+        self._note("skipped as a variant")
+        return chess.pgn.SKIP
+
+    def visit_board(self, board: chess.Board) -> None:
+        if self.start is not None or self.is_faulty:
+            return
+        if board.chess960:
+            self._note("skipped as a variant")
+            return
+        try:
+            self.start = encode(board)
+            self.is_set_up = "FEN" in self._tags or board != chess.Board()
+        except ValueError as error:
+            self.handle_error(error)
+
+    def begin_variation(self) -> chess.pgn.SkipType:
+        return chess.pgn.SKIP
+
+    def visit_move(self, board: chess.Board, move: chess.Move) -> None:
+        if not move:
+            self._note("cut at a null move")
+        elif not self.is_faulty:
+            self.moves.append(encode_move(move))
+
+    def handle_error(self, error: Exception) -> None:
+        self._note("skipped for a bad position" if self.start is None else "cut at an illegal move")
+
+    def result(self) -> "_MainLine":
+        return self
+
+    def _note(self, fault: str) -> None:
+        if not self.is_faulty:
+            self._faults[fault] += 1
+        self.is_faulty = True

@@ -1,0 +1,1 @@
+"""Alpha-beta search over a value network, in compiled code and without TensorFlow."""

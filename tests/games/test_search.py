@@ -1,0 +1,152 @@
+import functools
+
+import chess
+import numpy as np
+import pytest
+import tensorflow as tf
+from harness import agent_for, job_for
+
+from rl_suite.games.base import CODE, DRAWN, FORCED, LOST, MAX_MOVES, TURN
+from rl_suite.games.chess import Chess, decode, decode_move, encode, encode_move
+from rl_suite.games.tables import Tables, random_opening
+from rl_suite.search.alpha_beta import WIN
+from rl_suite.search.searcher import Searcher
+
+CHESS = Chess()
+SMALL = ("env=chess", "network.hidden=[16]")
+NETWORKS = [
+    SMALL,
+    ("env=chess", "network.hidden=[16,8,4]"),
+    ("env=chess", "network=chess_classic", "network.hidden=[12,20]"),
+    ("env=tictactoe", "network.hidden=[16]", "network.activation=tanh"),
+]
+
+
+def noisy_agent(*overrides):
+    agent = agent_for("algo=td_leaf", *overrides)
+    weights = np.random.default_rng(1).normal(0, 0.1, agent.weights.read().size)
+    agent.load({"agent": {"value": weights.astype(np.float32)}})
+    return agent
+
+
+def values_of(agent, positions):
+    return agent.model(
+        tf.constant(positions), tf.constant(agent.model.summarize(positions))
+    ).numpy()
+
+
+def random_positions(game, count, longest):
+    rng = np.random.default_rng(2)
+    return np.array([random_opening(game, rng.integers(longest), rng)[1] for _ in range(count)])
+
+
+def minimax(agent, position, depth, quiescence):
+    """Every line to its end, with each leaf scored from scratch in NumPy."""
+    game, room = agent.searcher.game, np.empty(MAX_MOVES, np.int32)
+    kernel, bias, last, last_bias = (variable.numpy() for variable in agent.weights.variables)
+    cells = np.arange(len(game.material))
+
+    def evaluate(position):
+        turn, contents = position[TURN], position[cells]
+        views = (game.inputs[player, cells, contents] for player in (turn, 1 - turn))
+        sums = np.concatenate([kernel[on[on >= 0]].sum(axis=0) + bias for on in views])
+        pawns = game.material[cells, contents].sum() * (1 - 2 * turn)
+        return np.maximum(sums, 0) @ last[:, 0] + last_bias[0] + 0.2 * pawns
+
+    @functools.cache
+    def score(key, ply):
+        position = np.frombuffer(key, np.int8).copy()
+        if (state := game.status(position, room)) in (LOST, DRAWN):
+            return ply - WIN if state == LOST else 0.0
+        at_cap = ply == depth + quiescence
+        quiet = at_cap or (ply >= depth and state != FORCED)
+        moves = [] if at_cap else (room[: game.list_moves(position, room, quiet)] & CODE).tolist()
+        options = [-score(game.after(position, move).tobytes(), ply + 1) for move in moves]
+        return max([*options, evaluate(position)] if quiet else options)
+
+    return score(position.tobytes(), 0)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "fens", "depth", "quiescence"),
+    [
+        (SMALL, ["r3k2r/1p3p2/2n5/3pP3/2B5/8/5P2/4K2R w Kkq d6"], 1, 3),
+        (SMALL, ["8/2p5/3p4/KP5r/1R3p1k/8/4P1P1/8 w - -"], 2, 2),
+        (SMALL, ["8/1p4k1/8/2P2p2/8/4P3/1K6/8 b - -", "7k/5p2/5K2/6P1/8/8/p7/1N6 w - -"], 4, 1),
+        (("env=tictactoe", "network.hidden=[16]"), None, 5, 0),
+    ],
+)
+def test_alpha_beta_equals_minimax_with_and_without_the_table(overrides, fens, depth, quiescence):
+    agent = noisy_agent(*overrides)
+    game, settings = agent.searcher.game, job_for("algo=td_leaf", *overrides).config.network
+    positions = [encode(chess.Board(fen)) for fen in fens] if fens else random_positions(game, 8, 4)
+    expected = [minimax(agent, position, depth, quiescence) for position in positions]
+    evaluated = []
+    for entries in (0, 7, 1 << 16):
+        searcher = Searcher(game, settings, entries)
+        searcher.load(agent.weights.read())
+        found = searcher.search(np.array(positions), depth, quiescence)
+        assert found.score == pytest.approx(expected, abs=1e-5)
+        evaluated.append(searcher.evaluated)
+    assert evaluated[-1] < evaluated[0] or depth < 4
+
+
+@pytest.mark.parametrize("overrides", NETWORKS, ids=" ".join)
+def test_tensorflow_gives_the_leaf_the_value_that_the_search_gave_the_root(overrides):
+    agent = noisy_agent(*overrides)
+    positions = random_positions(agent.searcher.game, 24, 120 if "env=chess" in overrides else 5)
+    for depth in (0, 1, 4):
+        found = agent.searcher.search(positions, depth, 2)
+        going_on = ~found.is_over
+        assert going_on.sum() > 4 and set(found.value[found.is_over]) <= {-1, 0, 1}
+        expected = values_of(agent, found.leaf)[going_on]
+        assert found.value[going_on] == pytest.approx(expected, abs=1e-5)
+        moved = np.array([*map(agent.searcher.game.after, positions, found.move)])
+        assert (found.leaf == moved).all() or depth
+
+
+def test_the_colours_share_one_network():
+    agent, positions = noisy_agent(*SMALL), random_positions(CHESS, 20, 60)
+    mirrored = np.array([encode(decode(position).mirror()) for position in positions])
+    assert values_of(agent, mirrored) == pytest.approx(-values_of(agent, positions), abs=1e-6)
+
+
+def test_an_untrained_network_counts_material():
+    a_rook_down = encode(chess.Board("r3k3/8/8/8/8/8/8/4K3 w - -"))[None]
+    assert values_of(agent_for("env=chess", "algo=td_leaf"), a_rook_down) == pytest.approx(
+        np.tanh(-1)
+    )
+
+
+def best(fen, depth, quiescence=4, moves=""):
+    tables = Tables(CHESS, 1)
+    tables.set_up(0, encode(chess.Board(fen)))
+    for move in moves.split():
+        tables.play(np.zeros(1, int), np.array([encode_move(chess.Move.from_uci(move))]))
+    found = Searcher(CHESS).search(tables.positions, depth, quiescence, tables.histories)
+    return decode_move(found.move[0]).uci(), found.score[0]
+
+
+def test_the_nearest_mate_is_preferred():
+    assert best("6k1/8/6K1/8/8/8/8/R7 w - -", 5) == ("a1a8", WIN - 1)
+    assert best("7k/8/5K2/8/8/8/8/R7 w - -", 5)[1] == WIN - 3
+
+
+def test_quiescence_sees_the_recapture():
+    guarded_pawn = "4k3/2p5/3p4/8/8/8/8/3QK3 w - -"
+    assert best(guarded_pawn, 1, quiescence=0) == ("d1d6", 8)
+    assert best(guarded_pawn, 1)[1] == 7
+
+
+def test_the_losing_side_finds_a_draw_by_repetition_or_by_fifty_moves():
+    a_queen_down = "q6k/8/8/8/8/8/8/6NK"
+    assert best("7k/q7/8/8/8/8/8/1N5K w - -", 1, moves="b1c3 h8g8 c3b1 g8h8") == ("b1c3", 0)
+    assert best(f"{a_queen_down} w - - 0 1", 1)[1] < 0
+    assert best(f"{a_queen_down} w - - 99 1", 1)[1] == 0
+
+
+def test_ties_are_broken_evenly():
+    starts = np.tile(CHESS.start, (4000, 1))
+    moves = Searcher(CHESS).search(starts, 1, 0, rng=np.random.default_rng(0)).move
+    counts = np.unique(moves, return_counts=True)[1]
+    assert len(counts) == 20 and counts.min() > 150
