@@ -1,5 +1,8 @@
 # What network=auto stands for. The first match counts.
 algo:
+  spiral: painter
   td_leaf: piece_square
-env: {}
+env:
+  sc2: fully_conv
+  sc2_sim: fully_conv
 otherwise: general

@@ -113,6 +113,12 @@ class EnvSpec:
         return {_kind(part) for part in self.action.values()}
 
     @property
+    def points(self) -> list[Argument]:
+        """The arguments that are points on an image."""
+        calls = (part for part in self.action.values() if isinstance(part, Call))
+        return [argument for call in calls for argument in call.arguments if argument.image]
+
+    @property
     def is_game(self) -> bool:
         return "board-game" in self.action_kinds
 

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,6 +10,13 @@ from hypothesis import settings
 from rl_suite.runtime.backend import import_tensorflow, limit_threads
 
 TESTS = Path(__file__).parent
+SERVE = """
+import sys
+from rl_suite.runtime.server import start_server
+servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
+print(*(address for _, address in servers), flush=True)
+sys.stdin.read()
+"""
 
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
     del os.environ[name]
@@ -29,6 +38,33 @@ def private_home():
         for name in ("NETRC", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture
+def real_servers():
+    """The addresses of two servers, and a list for the stores that the test opens on them."""
+    command, opened = [sys.executable, "-c", SERVE], []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
+        try:
+            yield servers.stdout.readline().decode().split(), opened
+        finally:
+            for store in opened:  # closing a session takes minutes once its server is gone
+                store.close()
+            servers.kill()
+
+
+@pytest.fixture
+def stand_in_starcraft(tmp_path, monkeypatch):
+    """An SC2PATH with the stand-in for the game."""
+    monkeypatch.syspath_prepend(TESTS / "starcraft")
+    import stand_in_game
+
+    folder = tmp_path / "Star Craft"
+    stand_in_game.install(folder)
+    monkeypatch.setenv("SC2PATH", str(folder))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(TESTS / "starcraft"), prepend=os.pathsep)
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -22,4 +22,4 @@ env:
   num_envs: 2  # per worker; each is a process of the game
 
 eval:
-  episodes: 4  # played at once, so this many more processes
+  episodes: 4  # up to 4 are played at once, each in a process of its own

@@ -14,6 +14,7 @@ hidden: [64, 64]  # used if the observation has a vector, or there are no convol
 action_layer: 0  # the hidden layer whose input a Q function joins the action to
 vector_activation: tanh
 layer_norm: false
+vector_layer: null  # units of a tanh layer that the vector goes through first
 
 lstm: 0  # units; 0 is no LSTM
 separate_value: null  # a second torso for the value; null is yes unless there are images

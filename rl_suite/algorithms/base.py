@@ -47,12 +47,15 @@ class Context(Protocol):
     def pull(self, name: str) -> Arrays:
         """All the current values."""
 
+    def weights(self, name: str) -> Arrays:
+        """Only the weights, the targets and the count of `updates`."""
+
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
     ) -> Generator[None, None, Arrays]:
         """Applies a gradient to each network, at its learning rate. Use it with `yield from`.
 
-        Returns at least the weights and targets. Gradients that are not finite are dropped.
+        Returns at least what `weights` does. Gradients that are not finite are dropped.
         Under a quorum they stand for the mean of `count`, must be of the weights that `pull` or
         `push` last returned, and may wait a while for the other workers'.
         """
@@ -65,6 +68,18 @@ class Context(Protocol):
 
     def observe(self, name: str, batch: np.ndarray) -> Moments:
         """Adds vectors to shared moments, and returns the moments."""
+
+    def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
+        """Adds each row to a queue, waiting while that is full. Use it with `yield from`."""
+
+    def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
+        """A queue's oldest batch, once it has one, and how many items it then held."""
+
+    def wants_pictures(self) -> bool:
+        """True now and then over the run, in one process of the role: the time to `show` some."""
+
+    def show(self, name: str, pixels: np.ndarray) -> None:
+        """Saves uint8 [H, W, 3], or an animation of such frames, to `media/` and W&B."""
 
     def vouch(self, what: str, finite: bool) -> None:
         """Reports a `what` that was dropped for not being finite. Many in a row fail the run."""

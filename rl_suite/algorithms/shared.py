@@ -52,6 +52,11 @@ class SharedWeights:
         targets = [f"{network}.target" for network in self.networks if self.tau]
         return [*self.networks, *targets]
 
+    @property
+    def current_keys(self) -> list[str]:
+        """Those, and the count of updates that made them."""
+        return [*self.weight_keys, UPDATES]
+
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
         values = {key: np.zeros((), np.int64) for key in [UPDATES] + [STALE] * bool(self.quorum)}
@@ -125,4 +130,20 @@ class SharedMoments:
         return Moments.empty(self.size)._asdict()
 
 
-SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments]
+@dataclass(frozen=True)
+class SharedQueue:
+    """A bounded queue with one consumer. Checkpoints hold its totals, but not its items."""
+
+    batch: int
+    """How many items are taken at a time."""
+    batches: int | None = None
+    """How many of those it holds. None is one for each producer, and at least five."""
+
+    def capacity(self, producers: int) -> int:
+        return self.batch * (self.batches or max(producers, 5))
+
+    def initial_values(self) -> Arrays:
+        return {key: np.zeros((), np.int64) for key in ("put", "taken")}
+
+
+SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments | SharedQueue]

@@ -135,7 +135,9 @@ class Worker(Role):
         explorers = np.flatnonzero(rng.random(len(best_move)) < agent.settings.epsilon)
         if len(explorers):
             theirs = {key: part[explorers] for key, part in self.observation.items()}
-            instead = agent.search(theirs, rng, self.env.tables.random_moves(explorers, rng))
+            instead = agent.search(
+                theirs, rng, self.env.tables.random_moves(explorers, rng)[:, None]
+            )
             for whole, part in zip(found, instead, strict=True):
                 whole[explorers] = part
         step = self.env.step({"move": found.move[:, None]})

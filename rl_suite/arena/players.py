@@ -4,6 +4,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import chess
@@ -79,7 +80,23 @@ class SearchPlayer(Player):
     ) -> np.ndarray:
         positions, histories = tables.positions[which], tables.histories[which]
         ties = rng if self.random_ties else None
-        return self.searcher.search(positions, self.depth, self.quiescence, histories, ties).move
+        return self.moves(positions, histories, ties)
+
+    def moves(
+        self,
+        positions: np.ndarray,
+        histories: np.ndarray | None = None,
+        ties: np.random.Generator | None = None,
+    ) -> np.ndarray:
+        """Searches in a thread, since compiled code would keep Ctrl-C waiting."""
+        self.searcher.allow()
+        reach = (self.depth, self.quiescence)
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                search = pool.submit(self.searcher.search, positions, *reach, histories, ties)
+                return search.result().move
+            finally:
+                self.searcher.stop()
 
 
 class EnginePlayer(Player):
@@ -142,7 +159,7 @@ def open_opponent(
         return SearchPlayer(name, Searcher(game), game.longest, 0)
 
     run = Run(name)
-    config = validate(read_trusted_config(run, trust))
+    config = validate(read_trusted_config(run, trust, evaluates=False))
     if run.read_spec() != spec:
         raise Refusal(f"The opponent {run} plays {config.env.name}, which is another game.")
     rival = SearchPlayer.trained(str(run), config, spec, Checkpoints(run).choose().shared)

@@ -18,6 +18,7 @@ from rl_suite.games.records import is_remark, parse_board, read_lines
 BEST_MOVE_POINTS = 10
 
 _OPERATION = re.compile(r'(\w+)\s+(?:"([^"]*)"|([^;]*))')
+_SCORED = re.compile(r"([^\s,=]+(?:=[QRBN][+#]?)?)\s*=\s*(\d+)")
 _SERIAL = re.compile(r"[\s._#-]*\d+\w?$")
 
 
@@ -35,16 +36,10 @@ def read_problems(path: Path) -> list[Problem]:
     if path.is_dir():
         found = (f for f in path.rglob("*") if f.name.lower().endswith((".epd", ".epd.gz")))
         files = sorted(file for file in found if not file.name.startswith("."))
-    problems = []
+    problems: list[Problem] = []
     for file in files:
-        faults = Counter[str]()
-        for number, line in enumerate(read_lines(file, faults), 1):
-            try:
-                problems += [] if not line or is_remark(line) else [_parse(line, file)]
-            except ValueError as error:
-                raise Refusal(f"{file}, line {number}: {error}.") from None
-        if faults:
-            raise Refusal(f"{file} is damaged: its compression ends early or is wrong.")
+        name = (file.relative_to(path).as_posix() if path.is_dir() else file.name).split(".")[0]
+        problems += _into_suites(_read_file(file), name)
     if not problems:
         raise Refusal(f"{path} holds no EPD positions.")
     return problems
@@ -53,18 +48,40 @@ def read_problems(path: Path) -> list[Problem]:
 def score_problems(player: SearchPlayer, problems: Sequence[Problem]) -> dict[str, Any]:
     """`positions`, `points` and `max_points`, and the same for each of the `suites`."""
     positions = np.array([problem.position for problem in problems])
-    moves = player.searcher.search(positions, player.depth, player.quiescence).move.tolist()
+    moves = player.moves(positions).tolist()
     total, suites = Counter[str](), dict[str, Counter[str]]()
-    titles: dict[str, str] = {}
-    for (title, _, points), move in zip(problems, moves, strict=True):
-        # In an id such as "STS(v3.0) Knight Outposts" only the first part is spelt consistently.
-        suite = titles.setdefault(title.partition(")")[0], title)
+    for (suite, _, points), move in zip(problems, moves, strict=True):
         for tally in (total, suites.setdefault(suite, Counter())):
             tally.update(positions=1, points=points.get(move, 0), max_points=max(points.values()))
     return {**total, "suites": {name: dict(tally) for name, tally in suites.items()}}
 
 
-def _parse(line: str, file: Path) -> Problem:
+def _read_file(file: Path) -> list[Problem]:
+    problems, faults = [], Counter[str]()
+    for number, line in enumerate(read_lines(file, faults), 1):
+        try:
+            problems += [] if not line or is_remark(line) else [_parse(line)]
+        except ValueError as error:
+            raise Refusal(f"{file}, line {number}: {error}.") from None
+    if faults:
+        raise Refusal(f"{file} is damaged: its compression ends early or is wrong.")
+    return problems
+
+
+def _into_suites(problems: list[Problem], name: str) -> list[Problem]:
+    """A file is one suite, unless its ids sort it into several of more than a position or two."""
+    titles: dict[str, str] = {}
+    # In an id such as "STS(v3.0) Knight Outposts" only the first part is spelt consistently.
+    suites = [titles.setdefault(each.suite.partition(")")[0], each.suite) for each in problems]
+    if not 1 < len(titles) <= len(problems) / 2:
+        suites = [name] * len(problems)
+    return [
+        each._replace(suite=suite or name) for each, suite in zip(problems, suites, strict=True)
+    ]
+
+
+def _parse(line: str) -> Problem:
+    """Its suite is its id without the serial number."""
     board, rest = parse_board(line)
     position = encode(board)
     operations = {name: (quoted or bare).strip() for name, quoted, bare in _OPERATION.findall(rest)}
@@ -73,8 +90,7 @@ def _parse(line: str, file: Path) -> Problem:
         points[encode_move(move)] = max(worth, points.get(encode_move(move), 0))
     if not points:
         raise ValueError("it lists no move, by c9 with c8, c0, bm or am")
-    suite = _SERIAL.sub("", operations.get("id", "")) or file.name.partition(".")[0]
-    return Problem(suite, position, points)
+    return Problem(_SERIAL.sub("", operations.get("id", "")), position, points)
 
 
 def _listed(board: chess.Board, operations: dict[str, str]) -> list[tuple[chess.Move, int]]:
@@ -83,9 +99,10 @@ def _listed(board: chess.Board, operations: dict[str, str]) -> list[tuple[chess.
         if len(moves) != len(worths):
             raise ValueError(f"c9 lists {len(moves)} moves, and c8 {len(worths)} scores")
         return [(_move(board, m), int(w)) for m, w in zip(moves, worths, strict=True)]
-    if pairs := re.findall(r"([^\s,=]+(?:=[QRBN][+#]?)?)\s*=\s*(\d+)", operations.get("c0", "")):
-        with contextlib.suppress(ValueError):  # c0 is also where people keep any comment
-            return [(_move(board, text), int(worth)) for text, worth in pairs]
+    comment = operations.get("c0", "")
+    if comment and not _SCORED.sub("", comment).strip(", "):  # else it is only a comment
+        with contextlib.suppress(ValueError):
+            return [(_move(board, text), int(worth)) for text, worth in _SCORED.findall(comment)]
     best, avoid = (
         [_move(board, text) for text in operations.get(key, "").replace(",", " ").split()]
         for key in ("bm", "am")

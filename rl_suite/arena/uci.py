@@ -34,10 +34,7 @@ def thinking_seconds(limits: Mapping[str, int], turn: int) -> float | None:
 
 
 class Engine:
-    """Args:
-    pawn: the score that a pawn is worth.
-    max_depth: a limit on every search.
-    """
+    """`pawn` is the score that a pawn is worth, and `max_depth` a limit on every search."""
 
     def __init__(self, agent: SearchPlayer, pawn: float, max_depth: int | None) -> None:
         self._agent, self._searcher, self._pawn = agent, agent.searcher, pawn
@@ -108,7 +105,10 @@ class Engine:
         self._may_answer.clear()
         if not waits:
             self._start_clock()
-        self._thinker = threading.Thread(target=self._think, args=(tables, depth))
+        legal = self._searcher.game.legal(tables.positions[0])
+        listed = [move for move in legal if decode_move(move).uci() in words]  # after searchmoves
+        only = np.array([listed], np.int32) if listed else None
+        self._thinker = threading.Thread(target=self._think, args=(tables, depth, only))
         self._thinker.start()
 
     def _start_clock(self) -> None:
@@ -117,11 +117,11 @@ class Engine:
             self._alarm = threading.Timer(self._seconds, self._searcher.stop)
             self._alarm.start()
 
-    def _think(self, tables: Tables, depth: int) -> None:
+    def _think(self, tables: Tables, depth: int, only: np.ndarray | None) -> None:
         began, searcher = time.monotonic(), self._searcher
         for reach in range(1, depth + 1):
             found = searcher.search(
-                tables.positions, reach, self._agent.quiescence, tables.histories
+                tables.positions, reach, self._agent.quiescence, tables.histories, only=only
             )
             if found.depth[0] < reach:
                 break

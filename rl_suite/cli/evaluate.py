@@ -5,7 +5,7 @@ import contextlib
 import json
 import sys
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from rl_suite.cli.stored import StoredAgent, run_parser
 from rl_suite.errors import Refusal
@@ -72,7 +72,7 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
     settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
     with contextlib.ExitStack() as stack:
         try:  # before the match, so that a bad path does not cost its games
-            pgn = options.pgn and stack.enter_context(replacing(Path(options.pgn).expanduser()))
+            pgn = options.pgn and stack.enter_context(_writing(Path(options.pgn).expanduser()))
         except OSError as error:
             raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
         opponent = opponent_for(config, agent.spec, options.opponent_depth, settings, options.trust)
@@ -82,6 +82,12 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
             pgn.write(match.pgn().encode())
     names = {"opponent": opponent.name, "sides": list(match.game.sides)}
     return result | _scores(match.episodes()) | names | match.figures()
+
+
+def _writing(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """An earlier file stays until the new one is whole. A link or a device is written through."""
+    is_plain = not path.is_symlink() and (path.is_file() or not path.exists())
+    return replacing(path) if is_plain else path.open("wb")
 
 
 def _scores(episodes: list[Episode]) -> dict[str, Any]:

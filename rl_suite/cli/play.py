@@ -1,4 +1,4 @@
-"""`python -m rl_suite play RUN`: plays a board game against a person or a chess GUI."""
+"""`python -m rl_suite play RUN`: a board game against a person or a chess GUI, or a painting."""
 
 import argparse
 import sys
@@ -8,18 +8,32 @@ import numpy as np
 from rl_suite.cli.stored import StoredAgent, run_parser
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.networks import BoardSettings
+from rl_suite.schemas.painting import PaintingSettings
 
 
 def main(arguments: list[str]) -> int:
-    parser = run_parser("play", "Plays a board game against you, in the terminal.")
-    add = parser.add_argument
+    parser = run_parser("play", "Plays a board game against you, or paints a picture.")
+    add = parser.add_argument_group("board games").add_argument
     add("--side", help="yours: white or black, x or o; by default the first to move")
     add("--uci", action="store_const", const=True, help="be an engine for a chess GUI")
+    add = parser.add_argument_group("painting").add_argument
+    add("--target", metavar="IMAGE", help="the picture to copy; by default a held-out one")
+    add("--invert", action="store_true", help="copy its negative, as for dark digits on white")
+    add("--out", metavar="FILE.svg", help="for the strokes; a .png and a .gif go beside it")
     options = parser.parse_intermixed_args(arguments)
-    agent = StoredAgent.open(options, ("side", "uci"), {})
-    if not agent.spec.is_game:
-        raise Refusal(f"play is for board games, and {agent.run} is of {agent.config.env.name}.")
-    (_serve_uci if options.uci else _play_person)(agent, options)
+    # Painting a given target must not need the training set, as checking the spaces would.
+    agent = StoredAgent.open(options, ("side", "uci"), {}, check_spaces=False)
+    whose = f"{agent.run} is of env={agent.env.name}"
+    if isinstance(agent.env, PaintingSettings):
+        from rl_suite.cli.paint import paint
+
+        paint(agent, options)
+    elif options.target or options.invert or options.out:
+        raise Refusal(f"--target, --invert and --out are for painting, and {whose}.")
+    elif agent.spec.is_game:
+        (_serve_uci if options.uci else _play_person)(agent, options)
+    else:
+        raise Refusal(f"play is for board games and painting, and {whose}. Try eval.")
     return 0
 
 

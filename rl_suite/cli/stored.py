@@ -52,10 +52,12 @@ class StoredAgent:
         options: argparse.Namespace,
         game_flags: tuple[str, ...],
         evaluation: Mapping[str, Any],
+        check_spaces: bool = True,
     ) -> "StoredAgent":
         """Args:
         game_flags: those that only a board game takes.
         evaluation: keys of `eval` to change, unless they are None.
+        check_spaces: false leaves that to the caller, unless the run is of a game.
         """
         run = Run(options.run)
         stored, spec = read_trusted_config(run, options.trust), run.read_spec()
@@ -75,7 +77,8 @@ class StoredAgent:
             given = " ".join(options.overrides)
             raise Refusal(f"This command takes only env.key=value overrides, not {given}.")
         env = change_env(config.env, merge(config.eval.env, overrides.get("env", {})), "env")
-        require_same_spaces(env, spec)
+        if check_spaces or spec.is_game:
+            require_same_spaces(env, spec)
         return cls(run, config, env, spec, Checkpoints(run).choose(options.step, options.best))
 
     def algorithm(self) -> "Algorithm":

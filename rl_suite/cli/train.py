@@ -14,7 +14,7 @@ from rl_suite.runtime.launch import Ending, launch
 EXAMPLES = """\
 commands:
   eval RUN              score a run's checkpoint (see: eval --help)
-  play RUN              play a board game against it, or make it a UCI engine
+  play RUN              play a board game against it, or have it paint a picture
 
 examples:
   python -m rl_suite env=cartpole

@@ -23,7 +23,12 @@ PROCESS_BYTES = 100 << 20
 """The least that a forked role adds to the memory in use."""
 
 
-SHAPING_KEYS = ("network.", "algo.normalize_observations", "env.rescale_actions")
+SHAPING_KEYS = (
+    "network.",
+    "algo.normalize_observations",
+    "algo.conditional",
+    "env.rescale_actions",
+)
 """Weights mean something else once one of these changes, unless it is a harmless one."""
 
 HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init")
@@ -64,7 +69,8 @@ def _check_pairs(job: Job, composer: Composer) -> None:
         return f"These work: {group}={', '.join(names)}."
 
     def algo_fits(section: dict) -> bool:
-        return spec.action_kinds <= locate(section["_schema_"], AlgoSettings).action_kinds
+        other = locate(section["_schema_"], AlgoSettings)
+        return spec.action_kinds <= other.action_kinds and other.observations <= {*spec.observation}
 
     def network_fits(section: dict) -> bool:
         other = locate(section["_schema_"], NetworkSettings).model_validate(section)
@@ -75,6 +81,11 @@ def _check_pairs(job: Job, composer: Composer) -> None:
         raise Refusal(
             f"algo={algo.name} needs {' or '.join(sorted(algo.action_kinds))} actions, but "
             f"env={env} has {' and '.join(sorted(unfit))} ones. {others('algo', algo_fits)}"
+        )
+    if missing := algo.observations - {*spec.observation}:
+        raise Refusal(
+            f"algo={algo.name} needs to observe a {' and a '.join(sorted(missing))}, which "
+            f"env={env} does not show. {others('algo', algo_fits)}"
         )
     if network.family != algo.network_family:
         raise Refusal(

@@ -14,7 +14,7 @@ from rl_suite.schemas.validation import merge
 GROUPS = ("env", "algo", "network", "cluster", "experiment")
 
 _TEXT = re.compile(
-    r"\+{0,2}(run_dir|init_from|env\.(positions|path)|eval\.(opponent|epd)|wandb\.(project|entity|group|name))"
+    r"\+{0,2}(run_dir|init_from|env\.(positions|path|map)|eval\.(opponent|epd)|wandb\.(project|entity|group|name))"
 )
 _OPEN_ENDED = re.compile(r"\+?((env\.kwargs|eval\.env)\b.*)", re.DOTALL)
 

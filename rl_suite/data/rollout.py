@@ -14,6 +14,8 @@ class Decision(NamedTuple):
     action: Arrays
     value: np.ndarray
     state: np.ndarray
+    extra: Arrays
+    """Whatever else of this moment the algorithm needs when it learns."""
 
 
 Decide: TypeAlias = Callable[[Arrays, np.ndarray, np.ndarray], Decision]
@@ -33,6 +35,9 @@ class Rollout:
     truncated: np.ndarray
     next_value: np.ndarray
     """The value of where the action really led. Meaningless where `terminated`."""
+    extra: Arrays
+    next_extra: Arrays
+    """Of where the action really led. Meaningless where `terminated`."""
     initial_state: np.ndarray
     """[N, S], from before the first step."""
     steps: Sequence[TimeStep]
@@ -65,12 +70,16 @@ class Collector:
 
         value = np.stack([decision.value for decision in decisions])
         next_value = np.roll(value, -1, axis=0)
+        extra = stack([decision.extra for decision in decisions])
+        next_extra = {name: np.roll(part, -1, axis=0) for name, part in extra.items()}
         for t, step in enumerate(steps):
             unknown = step.truncated | (t == length - 1)
             if unknown.any():
                 going_on = np.zeros_like(step.first)
                 there = self._decide(step.last_observation, going_on, decisions[t].state)
                 next_value[t, unknown] = there.value[unknown]
+                for name, part in next_extra.items():
+                    part[t, unknown] = there.extra[name][unknown]
         return Rollout(
             observation=stack(observations),
             first=np.stack(firsts),
@@ -80,6 +89,8 @@ class Collector:
             terminated=np.stack([step.terminated for step in steps]),
             truncated=np.stack([step.truncated for step in steps]),
             next_value=next_value,
+            extra=extra,
+            next_extra=next_extra,
             initial_state=initial_state,
             steps=steps,
         )

@@ -18,10 +18,15 @@ from rl_suite.errors import Refusal
 from rl_suite.games.chess import Chess, encode, encode_move
 
 _PLACEMENT = re.compile(r"([1-8pnbrqkPNBRQK]+/){7}")
-_TAG = re.compile(r'\[\s*\w+\s*"')
+_TAG = re.compile(r'\[\s*(\w+)\s*"')
+_TAGS = re.compile(r'(?:\[\s*\w+\s*"(?:[^"\\]|\\.)*"\s*]\s*)+')
 _RESULTS = ("1-0", "0-1", "1/2-1/2", "½-½", "*")
 _COMMENT_MARK = re.compile(r"[{};]")
+_COMMENT = re.compile(r"{[^}]*}?|;.*|^\[.*", re.MULTILINE)
+_FOREIGN_PIECE = re.compile(r"(?<![^\s.(])[^\x00-@KQRBN\[-~][a-h1-8]?x?[a-h][1-8]")
+_ARCHIVES = (b"PK\x03\x04", b"BZh", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 _MAX_LINE = 1 << 20
+_MAX_GAME_LINES = 10_000
 
 
 def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
@@ -29,10 +34,13 @@ def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
     try:
         with path.open("rb") as raw:
             data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            is_wide = data.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            head = data.peek(512)[:512]
+            is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            if head.startswith(_ARCHIVES) or (b"\0" in head and not is_wide):
+                raise Refusal(f"{path} is not text, plain or gzipped. Unpack or export it first.")
             with io.TextIOWrapper(data, "utf-16" if is_wide else "utf-8", "replace") as text:
                 while line := text.readline(_MAX_LINE):
-                    yield line.lstrip("\ufeff").strip()
+                    yield line.strip("\ufeff\x1a \t\n").strip()
     except (EOFError, zlib.error, gzip.BadGzipFile):
         faults["the rest lost to damaged compression"] += 1
     except OSError as error:
@@ -42,31 +50,38 @@ def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
 def read_records(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
     """The text of each game or position. Splitting is some hundred times faster than parsing."""
     lines = filter(None, read_lines(path, faults))
-    head = list(itertools.islice(lines, 20))
+    head = list(itertools.islice(itertools.dropwhile(is_remark, lines), 20))
     if any(map(_PLACEMENT.match, head)) and not any(map(_TAG.match, head)):
         yield from (line for line in itertools.chain(head, lines) if not is_remark(line))
     else:
-        yield from _split_games(itertools.chain(head, lines))
+        yield from _split_games(itertools.chain(head, lines), faults)
 
 
 def is_remark(line: str) -> bool:
     return line.startswith(("#", ";", "%", "//"))
 
 
-def _split_games(lines: Iterable[str]) -> Iterator[str]:
+def _split_games(lines: Iterable[str], faults: Counter[str]) -> Iterator[str]:
     """A game ends with its result or at the next one's tags. Blank lines are not to be trusted."""
     game: list[str] = []
+    tags: set[str] = set()
     has_moves = in_comment = False
-    for line in lines:
+    for line in _tags_apart(lines):
         if not in_comment and line[0] in "%;":
             continue
-        is_tag = not in_comment and line[0] == "[" and _TAG.match(line)
-        if is_tag and has_moves:
-            yield "\n".join(game)
-            game, has_moves = [], False
-        game.append(line)
-        if is_tag:
+        tag = line[0] == "[" and _TAG.match(line)
+        if in_comment and ((tag and _TAGS.fullmatch(game[-1])) or len(game) > _MAX_GAME_LINES):
+            faults["cut at a comment that never ends"] += 1
+            yield "\n".join(game[:-1])
+            game, tags, has_moves, in_comment = game[-1:], set(), False, False
+        if tag and not in_comment:
+            if has_moves or tag[1] in tags:
+                yield "\n".join(game)
+                game, tags, has_moves = [], set(), False
+            game.append(line)
+            tags.add(tag[1])
             continue
+        game.append(line)
         has_moves = True
         for mark in _COMMENT_MARK.findall(line):
             if mark == ";" and not in_comment:
@@ -75,9 +90,16 @@ def _split_games(lines: Iterable[str]) -> Iterator[str]:
         else:
             if line.endswith(_RESULTS) and not in_comment:
                 yield "\n".join(game)
-                game, has_moves = [], False
+                game, tags, has_moves = [], set(), False
     if game:
         yield "\n".join(game)
+
+
+def _tags_apart(lines: Iterable[str]) -> Iterator[str]:
+    """Puts moves that follow tags on a line of their own."""
+    for line in lines:
+        tags = line[0] == "[" and line[-1] != "]" and _TAGS.match(line)
+        yield from (tags[0], line[tags.end() :]) if tags else (line,)
 
 
 def parse_board(line: str) -> tuple[chess.Board, str]:
@@ -97,7 +119,13 @@ def positions_of(record: str, game: Chess, faults: Counter[str]) -> np.ndarray:
         except ValueError as error:
             line.handle_error(error)
     else:
-        chess.pgn.read_game(io.StringIO(record), Visitor=lambda: line)
+        # python-chess would pass over the S of a German Sf3, and move a pawn.
+        bare = _COMMENT.sub(lambda found: " " * len(found[0]), record)
+        foreign = _FOREIGN_PIECE.search(bare)
+        text = record[: foreign.start()] if foreign else record
+        chess.pgn.read_game(io.StringIO(text), Visitor=lambda: line)
+        if foreign:
+            line.note("cut at a piece whose letter is not English")
     positions = [] if line.start is None else [line.start]
     for move in line.moves:
         positions.append(game.after(positions[-1], move))
@@ -129,14 +157,14 @@ class _MainLine(chess.pgn.BaseVisitor["_MainLine"]):
         if name in ("", "standard", "chess", "normal", "classical", "from position"):
             self._tags.pop("Variant", None)
             return None
-        self._note("skipped as a variant")
+        self.note("skipped as a variant")
         return chess.pgn.SKIP
 
     def visit_board(self, board: chess.Board) -> None:
         if self.start is not None or self.is_faulty:
             return
         if board.chess960:
-            self._note("skipped as a variant")
+            self.note("skipped as a variant")
             return
         try:
             self.start = encode(board)
@@ -149,17 +177,17 @@ class _MainLine(chess.pgn.BaseVisitor["_MainLine"]):
 
     def visit_move(self, board: chess.Board, move: chess.Move) -> None:
         if not move:
-            self._note("cut at a null move")
+            self.note("cut at a null move")
         elif not self.is_faulty:
             self.moves.append(encode_move(move))
 
     def handle_error(self, error: Exception) -> None:
-        self._note("skipped for a bad position" if self.start is None else "cut at an illegal move")
+        self.note("skipped for a bad position" if self.start is None else "cut at an illegal move")
 
     def result(self) -> "_MainLine":
         return self
 
-    def _note(self, fault: str) -> None:
+    def note(self, fault: str) -> None:
         if not self.is_faulty:
             self._faults[fault] += 1
         self.is_faulty = True

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 POOL = 2000
 """The records that a worker holds, and that are checked before a run starts."""
 
-STRIDE = 64
+STRIDE = 256
 """On its way through the file the pool takes about one record in half this many."""
 
 POSITIONS_PER_DRAW = 8

@@ -3,10 +3,10 @@
 import keras
 import tensorflow as tf
 
-from rl_suite.networks.distributions import PolicyHead
+from rl_suite.networks.heads import PolicyHead
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import Continuous, Discrete, EnvSpec
+from rl_suite.specs import ActionPart, Call, Continuous, Discrete, EnvSpec
 
 
 class Curiosity(keras.Layer):
@@ -27,7 +27,7 @@ class Curiosity(keras.Layer):
 
         idle = {
             name: tf.zeros([2, len(part.sizes)], tf.int32)
-            if isinstance(part, Discrete)
+            if isinstance(part, Discrete | Call)
             else tf.zeros([2, len(part.low)])
             for name, part in self.action_parts
         }
@@ -45,7 +45,10 @@ class Curiosity(keras.Layer):
         return inverse_loss, 0.5 * tf.reduce_sum(error**2, axis=1)
 
 
-def _embed(part: Discrete | Continuous, action: tf.Tensor) -> tf.Tensor:
-    if isinstance(part, Discrete):
+def _embed(part: ActionPart, action: tf.Tensor) -> tf.Tensor:
+    if isinstance(part, Call):  # an unused argument becomes -1, whose one-hot vector is empty
+        action = tf.where(tf.gather(part.usage(), action[:, 0]), action, -1)
+    if isinstance(part, Discrete | Call):
         return tf.concat([tf.one_hot(action[:, i], n) for i, n in enumerate(part.sizes)], axis=1)
+    assert isinstance(part, Continuous)
     return tf.clip_by_value(action, part.low, part.high)

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import keras
 import tensorflow as tf
 
 from rl_suite.networks.torso import Tensors
-from rl_suite.specs import ActionSpec, Discrete
+from rl_suite.specs import Call
 
 MASKED_LOGIT = -1e9
 """Finite, so that p log p is 0 for a masked choice where minus infinity would give NaN."""
@@ -49,6 +48,51 @@ def _argmax_each(scores: list[tf.Tensor]) -> tf.Tensor:
     return tf.stack([tf.argmax(part, axis=-1, output_type=tf.int32) for part in scores], axis=-1)
 
 
+class FunctionCall:
+    """A function and its arguments. Only the arguments that the function uses count.
+
+    Args:
+        logits: of the function and then of each argument.
+        mask: the functions that are available.
+    """
+
+    def __init__(self, logits: list[tf.Tensor], spec: Call, mask: tf.Tensor | None = None) -> None:
+        masks = [mask, *(None for _ in spec.arguments)]
+        self.choices = [
+            Categorical(own, (size,), allowed)
+            for own, size, allowed in zip(logits, spec.sizes, masks, strict=True)
+        ]
+        self.spec = spec
+
+    def sample(self, seed: tf.Tensor) -> tf.Tensor:
+        samples = [each.sample(seed + [i, 0]) for i, each in enumerate(self.choices)]  # noqa: RUF005
+        return tf.concat(samples, axis=-1)
+
+    def mode(self) -> tf.Tensor:
+        return tf.concat([choice.mode() for choice in self.choices], axis=-1)
+
+    def log_prob(self, action: tf.Tensor) -> tf.Tensor:
+        each = [choice.log_prob(action[..., i : i + 1]) for i, choice in enumerate(self.choices)]
+        return self.sum_used(each, action)
+
+    def entropy(self, action: tf.Tensor) -> tf.Tensor:
+        return self.sum_used([choice.entropy() for choice in self.choices], action)
+
+    def sum_used(self, terms: list[tf.Tensor], action: tf.Tensor) -> tf.Tensor:
+        used = tf.gather(self.spec.usage().astype("float32"), action[..., 0])
+        return tf.reduce_sum(used * tf.stack(terms, axis=-1), axis=-1)
+
+    def point_maps(self) -> Tensors:
+        """The probabilities [..., height, width] of each argument that is a point."""
+        return {
+            point.name: tf.reshape(
+                tf.nn.softmax(own.logits), [*own.logits.shape[:-1], *point.shape]
+            )
+            for point, own in zip(self.spec.arguments, self.choices[1:], strict=True)
+            if point.image
+        }
+
+
 @dataclass
 class Gaussian:
     """A diagonal Gaussian."""
@@ -76,7 +120,7 @@ class Gaussian:
 class Joint:
     """Independent parts of one action. Their log-probabilities and entropies add."""
 
-    parts: dict[str, Categorical | Gaussian]
+    parts: dict[str, Categorical | Gaussian | FunctionCall]
 
     def sample(self, seed: tf.Tensor) -> Tensors:
         return {
@@ -90,44 +134,21 @@ class Joint:
     def log_prob(self, action: Tensors) -> tf.Tensor:
         return tf.add_n([part.log_prob(action[name]) for name, part in self.parts.items()])
 
-    def entropy(self) -> tf.Tensor:
-        return tf.add_n([part.entropy() for part in self.parts.values()])
-
-
-class PolicyHead(keras.Layer):
-    """The last layer of a policy. It starts near zero, so that all choices start equally likely."""
-
-    def __init__(self, spec: ActionSpec) -> None:
-        super().__init__()
-        self.parts = tuple(spec.items())
-        self.widths = tuple(
-            sum(part.sizes) if isinstance(part, Discrete) else len(part.low)
-            for part in spec.values()
-        )
-        near_zero = keras.initializers.VarianceScaling(1e-4)
-        self.dense = keras.layers.Dense(sum(self.widths), kernel_initializer=near_zero)
-        self.log_stds = {
-            name: self.add_weight(shape=(len(part.low),), initializer="zeros", name="log_std")
-            for name, part in spec.items()
-            if not isinstance(part, Discrete)
-        }
-
-    def call(self, features: tf.Tensor) -> tf.Tensor:
-        return self.dense(features)
-
-    def distribution(self, features: tf.Tensor, mask: tf.Tensor | None = None) -> Joint:
-        outputs = tf.split(self(features), self.widths, axis=-1)
-        return Joint(
-            {
-                name: Categorical(output, part.sizes, mask)
-                if isinstance(part, Discrete)
-                else Gaussian(output, _bounded(self.log_stds[name]))
-                for (name, part), output in zip(self.parts, outputs, strict=True)
-            }
+    def entropy(self, action: Tensors) -> tf.Tensor:
+        """`action` says which arguments of a function count."""
+        return tf.add_n(
+            [
+                part.entropy(action[name]) if isinstance(part, FunctionCall) else part.entropy()
+                for name, part in self.parts.items()
+            ]
         )
 
+    def point_maps(self) -> Tensors:
+        calls = (part for part in self.parts.values() if isinstance(part, FunctionCall))
+        return {name: each for call in calls for name, each in call.point_maps().items()}
 
-def _bounded(raw: tf.Tensor) -> tf.Tensor:
+
+def bounded(raw: tf.Tensor) -> tf.Tensor:
     """A log standard deviation that is 0 at 0. Clipping it instead would freeze it at a bound."""
     share = tf.sigmoid(raw + math.log(-MIN_LOG_STD / MAX_LOG_STD))
     return MIN_LOG_STD + (MAX_LOG_STD - MIN_LOG_STD) * share

@@ -25,6 +25,8 @@ class Torso(keras.Layer):
         self.hidden = [HiddenLayer(settings, units) for units in settings.hidden]
         self.images_suffice = bool(settings.convs) and VECTOR not in spec.observation
         self.action_layer = settings.action_layer
+        units = settings.vector_layer
+        self.vector_layer = keras.layers.Dense(units, "tanh") if units else keras.layers.Identity()
 
     def build(self, observation_shape: object) -> None:
         """Layers build as they are first called. The hidden ones may never be."""
@@ -34,7 +36,7 @@ class Torso(keras.Layer):
         pairs = zip(self.image_names, self.encoders, strict=True)
         parts = [encoder(observation[name]) for name, encoder in pairs]
         if VECTOR in observation:
-            parts.append(observation[VECTOR])
+            parts.append(self.vector_layer(observation[VECTOR]))
         features = tf.concat(parts, axis=1)
         if self.images_suffice and action is None:
             return features

@@ -14,7 +14,7 @@ from rl_suite.runs.files import read_json, strict_json, write_json
 class Status:
     """The launcher's side of the file. Progress comes from the chief, through the run directory."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, simulated: bool = False) -> None:
         self._run = run
         self._lock = threading.Lock()
         self._processes: dict[tuple[str, int], dict[str, Any]] = {}
@@ -26,6 +26,7 @@ class Status:
             "episodes": before.get("episodes", 0),
             "seconds": before.get("seconds", 0.0),
             "score": None,
+            "simulated": simulated,
             "restarts": before.get("restarts", 0),
             "error": None,
         }

@@ -30,11 +30,11 @@ def outside_code(value: Any, key: str = "") -> Iterator[str]:
     if isinstance(value, dict):
         for name, item in value.items():
             yield from outside_code(item, name)
-    elif isinstance(value, list):
+    elif isinstance(value, list | tuple | set):
         for item in value:
             yield from outside_code(item, key)
-    elif isinstance(value, str | bytes):
-        text = value if isinstance(value, str) else value.decode(errors="replace")
+    elif value is not None:  # the schemas take bytes and numbers as text too
+        text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         names_class = key in _CLASS_KEYS and not text.startswith(_SUITE)
         names_program = key == "opponent" and text not in OPPONENTS
         if names_class or names_program or (key == "id" and ":" in text):
@@ -52,9 +52,10 @@ def remember(run: Run, values: dict[str, Any]) -> None:
             log.warning("Cannot write %s (%s): this run will need --trust.", mark, error.strerror)
 
 
-def read_trusted_config(run: Run, trust: bool) -> dict[str, Any]:
+def read_trusted_config(run: Run, trust: bool, evaluates: bool = True) -> dict[str, Any]:
+    """`evaluates` is false for a caller that will not follow the config's `eval` section."""
     values = run.read_config()
-    code = sorted(set(outside_code(values)))
+    code = sorted(set(outside_code(values if evaluates else values | {"eval": None})))
     if code and not trust and not _mark(run, values).exists():
         raise Refusal(
             f"{run} would import {', '.join(code)}, and you did not start it with that config. "

@@ -6,10 +6,12 @@ from collections.abc import Generator, Mapping
 
 import numpy as np
 
-from rl_suite.algorithms.shared import SharedWeights
+from rl_suite.algorithms.shared import SharedQueue, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
+from rl_suite.runs.media import save_picture
+from rl_suite.runtime import queues
 from rl_suite.runtime.aggregation import Aggregator
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import Ledger
@@ -18,6 +20,8 @@ from rl_suite.runtime.store import Store
 from rl_suite.specs import Arrays, TimeStep
 
 MAX_DROPPED_IN_A_ROW = 50
+PICTURES = 20
+"""How often in a run they are wanted."""
 
 
 class TaskContext:
@@ -28,6 +32,7 @@ class TaskContext:
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
         self._dropped_in_a_row: Counter[str] = Counter()
+        self._pictured = -1
         in_process = job.config.cluster.in_process
         self._aggregators = {
             name: Aggregator(store, name, math.ceil(part.quorum / self.peers), in_process)
@@ -41,10 +46,13 @@ class TaskContext:
 
     @property
     def progress(self) -> float:
-        config, ledger = self._job.config, self._store.ledger
-        if config.schedule_steps:
-            return min(ledger.env_steps / config.schedule_steps, 1.0)
-        return min(config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds), 1.0)
+        steps = self._job.config.schedule_steps
+        return min(self.env_steps / steps if steps else self._budget_spent, 1.0)
+
+    @property
+    def _budget_spent(self) -> float:
+        ledger = self._store.ledger
+        return self._job.config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds)
 
     def make_env(self, at_most: int | None = None) -> VectorEnv:
         job, settings = self._job, self._job.config.env
@@ -57,6 +65,11 @@ class TaskContext:
     def pull(self, name: str) -> Arrays:
         values = self._store.exchange("pull", name)
         return self._aggregators[name].take(values) if name in self._aggregators else values
+
+    def weights(self, name: str) -> Arrays:
+        return (
+            self.pull(name) if name in self._aggregators else self._store.exchange("weights", name)
+        )
 
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
@@ -79,6 +92,22 @@ class TaskContext:
     def observe(self, name: str, batch: np.ndarray) -> Moments:
         return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
 
+    def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
+        return queues.put(self._store, name, items, self._queue(name).capacity(self.peers))
+
+    def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
+        return queues.take(self._store, name, self._queue(name).batch)
+
+    def wants_pictures(self) -> bool:
+        stage = int(PICTURES * self._budget_spent)
+        is_due, self._pictured = stage > self._pictured, stage
+        return is_due and self.index == 0
+
+    def show(self, name: str, pixels: np.ndarray) -> None:
+        run = self._job.run
+        path = save_picture(run.media / f"{name}-{self.env_steps}", pixels)
+        self._store.post({"row": {f"media/{name}": path.relative_to(run.path).as_posix()}})
+
     def vouch(self, what: str, finite: bool) -> None:
         self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
         if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
@@ -94,6 +123,11 @@ class TaskContext:
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+    def _queue(self, name: str) -> SharedQueue:
+        part = self._store.declared[name]
+        assert isinstance(part, SharedQueue)
+        return part
 
     def _record(self, step: TimeStep) -> None:
         self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))

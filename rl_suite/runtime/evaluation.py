@@ -18,8 +18,6 @@ from rl_suite.specs import Episode
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
 
-MAX_BATCH = 32
-
 
 def play_episodes(
     algorithm: "Algorithm",
@@ -35,7 +33,7 @@ def play_episodes(
     Each environment owes a fixed number: taking the first to end would favour short episodes.
     """
     rng = random_stream(seed, EVALUATOR)
-    num_envs = min(settings.episodes, MAX_BATCH)
+    num_envs = min(settings.episodes, env_settings.evaluation_batch)
     owed = np.bincount(np.arange(settings.episodes) % num_envs)
     sampler = rng if settings.policy == "sample" else None
     episodes = []

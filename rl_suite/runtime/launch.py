@@ -50,7 +50,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         run.write_config(values, job.spec)
         record_attempt(run, command)
         trust.remember(run, values)
-        status = Status(run)
+        status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
         try:
             with closing(WandbProcess(job, stop)) as feed:

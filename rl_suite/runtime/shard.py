@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
+from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
@@ -20,7 +20,7 @@ from rl_suite.runtime.quorum import Quorum, weights_if_newer
 from rl_suite.specs import Arrays
 
 UNBOUNDED = -1
-"""The queue's capacity. A full queue would block its writer, which holds the lock."""
+"""Each queue's own capacity. A full queue would block its writer, which holds the lock."""
 
 Variables: TypeAlias = dict[str, tf.Variable]
 
@@ -68,6 +68,8 @@ class Shard:
                         self._add_quorum(name, part, variables, values[name])
                     else:
                         self._add_weights(name, part, variables)
+                elif self.is_first and isinstance(part, SharedQueue):
+                    self._add_queue(name, self._add_variables(name, values[name]))
                 elif self.is_first:
                     self._add_moments(name, self._add_variables(name, values[name]))
             self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
@@ -121,26 +123,28 @@ class Shard:
         version = v1.placeholder(tf.int64, [])
         added = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
 
+        current = {key: variables[key] for key in part.current_keys}
+
         def push() -> Tensors:
             with tf.control_dependencies([part.update(variables, gradients, rates)]):
-                return _read({key: variables[key] for key in part.weight_keys})
+                return _read(current)
 
         def merge() -> Tensors:
             with tf.control_dependencies([part.merge(variables, added)]):
                 return _read(variables)
 
         def follow() -> Tensors:
-            # Taking the first shard's count puts right a shard that missed an update.
+            # A shard that missed an update takes the first one's count. A late one rewinds nothing.
+            count = tf.maximum(version, variables[UPDATES].read_value() - 1)
             with (
-                tf.control_dependencies([variables[UPDATES].assign(version)]),
+                tf.control_dependencies([variables[UPDATES].assign(count)]),
                 tf.control_dependencies([part.update(variables, gradients, rates)]),
             ):
                 return _read({UPDATES: variables[UPDATES]})
 
         self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(f"weights {name}", {}, lambda: _read(current))
         if part.quorum:
-            current = {key: variables[key] for key in (*part.weight_keys, UPDATES)}
-            self._add(f"weights {name}", {}, lambda: _read(current))
             self._add(f"follow {name}", step | {"version": version}, follow)
         else:
             self._add(f"push {name}", step, push)
@@ -177,6 +181,28 @@ class Shard:
 
         self._add(f"pull {name}", {}, lambda: _read(variables))
         self._add(f"observe {name}", batch, observe)
+
+    def _add_queue(self, name: str, totals: Variables) -> None:
+        """Neither end ever blocks or times out, so no item can be lost on the server."""
+        queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
+        items = v1.placeholder(tf.string, [None])
+        capacity, count = v1.placeholder(tf.int32, []), v1.placeholder(tf.int32, [])
+
+        def put() -> Tensors:
+            room = tf.maximum(capacity - queue.size(), 0)
+            accepted = tf.minimum(room, tf.size(items))
+            total = totals["put"].assign_add(tf.cast(accepted, tf.int64))
+            with tf.control_dependencies([queue.enqueue_many([items[:accepted]]), total]):
+                return {"accepted": tf.identity(accepted), "room": room - accepted}
+
+        def take() -> Tensors:
+            waiting = queue.size()
+            taken = tf.where(waiting >= count, count, 0)
+            with tf.control_dependencies([totals["taken"].assign_add(tf.cast(taken, tf.int64))]):
+                return {"items": queue.dequeue_many(taken), "waiting": waiting}
+
+        self._add(f"put {name}", {"items": items, "capacity": capacity}, put)
+        self._add(f"take {name}", {"count": count}, take)
 
     def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
         """Adds an operation that holds the shard's lock, so no snapshot sees it half done.

@@ -2,7 +2,7 @@
 
 import logging
 
-from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
 from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
@@ -32,6 +32,8 @@ def _warm_start(values: dict[str, Arrays], declared: SharedState, source: Run) -
     """Copies weights, targets and observation statistics. All else starts afresh."""
     donor = Checkpoints(source).choose()
     for name, part in declared.items():
+        if isinstance(part, SharedQueue):
+            continue
         for key in part.weight_keys if isinstance(part, SharedWeights) else values[name]:
             given, needed = donor.shared.get(name, {}).get(key), values[name][key]
             if given is None:

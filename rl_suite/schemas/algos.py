@@ -15,6 +15,7 @@ from rl_suite.schemas.base import (
     Settings,
 )
 from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.networks import Width
 from rl_suite.specs import Continuous, EnvSpec
 
 MAX_DEPTH = 32
@@ -25,6 +26,8 @@ class AlgoSettings(Component):
         {"discrete", "bounded", "unbounded", "function"}
     )
     """The kinds of action that the algorithm can choose; see `EnvSpec.action_kinds`."""
+    observations: ClassVar[frozenset[str]] = frozenset()
+    """The parts that an observation must have."""
     network_family: ClassVar[str] = "torso"
     recurrent: ClassVar[bool] = True
     """Whether it can train a network with an LSTM."""
@@ -54,7 +57,7 @@ class CuriositySettings(Settings):
     hidden: Count
 
 
-class A3CSettings(AlgoSettings):
+class OnPolicySettings(AlgoSettings):
     lr: Positive
     anneal_lr: bool
     optimizer: OptimizerSettings
@@ -67,7 +70,6 @@ class A3CSettings(AlgoSettings):
     max_grad_norm: Positive | None
     normalize_advantages: bool
     normalize_observations: bool
-    curiosity: CuriositySettings
     aggregate: Count | None = None
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
@@ -75,6 +77,30 @@ class A3CSettings(AlgoSettings):
         return {
             "algo.unroll x env.num_envs": 2 * workers * self.unroll * env.num_envs * observation
         }
+
+
+class A3CSettings(OnPolicySettings):
+    curiosity: CuriositySettings
+
+
+class FeUdalSettings(OnPolicySettings):
+    action_kinds = frozenset({"discrete", "function"})
+
+    worker_gamma: Fraction
+    intrinsic_weight: NonNegative
+    horizon: Count
+    dilation: Annotated[Count, Field(le=1000)]
+    goal_epsilon: Fraction
+    goal_size: Width
+    embedding: Annotated[Count, Field(le=1024)]
+    units: Annotated[Count, Field(le=8192)]
+
+    @field_validator("horizon")
+    @classmethod
+    def _fits_a_rollout(cls, horizon: int, others: ValidationInfo) -> int:
+        if horizon >= others.data.get("unroll", horizon + 1):
+            raise ValueError("The manager learns from spans this long, so algo.unroll must be more")
+        return horizon
 
 
 class NoiseSettings(Settings):
@@ -140,3 +166,55 @@ class TDLeafSettings(SearchSettings):
     unroll: Annotated[Count, Field(ge=2, le=10_000)]
     td_lambda: Fraction
     epsilon: Fraction
+
+
+class DiscriminatorSettings(Settings):
+    lr: Positive
+    optimizer: OptimizerSettings
+    penalty: NonNegative
+    replay_batches: Count
+    updates: Count
+
+
+class SpiralSettings(AlgoSettings):
+    action_kinds = frozenset({"function"})
+    observations = frozenset({"canvas", "target"})
+    network_family = "painter"
+
+    reward: Literal["gan", "l2"]
+    conditional: bool
+    each_stroke: bool
+    blank_penalty: NonNegative
+    stroke_penalty: NonNegative
+    lr: Positive
+    anneal_lr: bool
+    optimizer: OptimizerSettings
+    gamma: Fraction
+    entropy: NonNegative
+    anneal_entropy: bool
+    value_weight: NonNegative
+    max_grad_norm: Positive | None
+    batch_size: Annotated[Count, Field(le=4096)]
+    queue_batches: Annotated[Count, Field(le=10_000)] | None
+    discriminator: DiscriminatorSettings
+
+    @field_validator("conditional")
+    @classmethod
+    def _has_a_target(cls, conditional: bool, others: ValidationInfo) -> bool:
+        if not conditional and others.data.get("reward") == "l2":
+            raise ValueError("algo.reward=l2 needs a target to copy. Use algo.reward=gan")
+        return conditional
+
+    def roles(self, workers: int) -> dict[str, int]:
+        return {"actor": workers, "learner": 1, "discriminator": int(self.reward == "gan")}
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        picture = spec.observation["canvas"].nbytes
+        episode = picture * (getattr(env, "strokes", 0) + 2)
+        queued = self.batch_size * (self.queue_batches or max(workers, 5))
+        replayed = self.batch_size * self.discriminator.replay_batches * (self.reward == "gan")
+        return {
+            "algo.batch_size x algo.queue_batches": queued * episode,
+            "env.num_envs": 2 * workers * env.num_envs * episode,
+            "algo.discriminator.replay_batches": 2 * replayed * picture,
+        }

@@ -12,6 +12,8 @@ MAX_ENVS = 4096
 class EnvSettings(Component):
     simulated: ClassVar[bool] = False
     """Whether this stands in for another environment. Its scores are then labelled so."""
+    evaluation_batch: ClassVar[int] = 32
+    """How many episodes an evaluation may play at once."""
 
     num_envs: Annotated[Count, Field(le=MAX_ENVS)]
     default_steps: Count

@@ -8,6 +8,8 @@ from rl_suite.schemas.base import Component, Count, Natural, NonNegative
 from rl_suite.specs import EnvSpec, Move
 
 Width = Annotated[Count, Field(le=65536)]
+Pair = Annotated[list[Width], Field(min_length=2, max_length=2)]
+Conv = Annotated[list[Width], Field(min_length=3, max_length=3)]
 
 
 class NetworkSettings(Component):
@@ -39,7 +41,7 @@ class TrunkSettings(NetworkSettings):
 
 
 class TorsoSettings(TrunkSettings):
-    convs: list[Annotated[list[Width], Field(min_length=3, max_length=3)]]
+    convs: list[Conv]
     padding: Literal["valid", "same"]
     dense: Width | None
     needs_image: bool
@@ -49,6 +51,7 @@ class TorsoSettings(TrunkSettings):
     vector_activation: Literal["relu", "elu", "tanh", "silu"]
     layer_norm: bool
     init: Literal["he", "fan_in"]
+    vector_layer: Width | None = None
 
     @field_validator("action_layer")
     @classmethod
@@ -69,6 +72,17 @@ class TorsoSettings(TrunkSettings):
         return None
 
 
+class FullyConvSettings(TrunkSettings):
+    convs: list[Pair]
+    pool: Width
+    dense: Width
+
+    def objection(self, spec: EnvSpec) -> str | None:
+        if not spec.images:
+            return "needs an image"
+        return None if spec.action_kinds <= {"discrete", "function"} else "needs discrete actions"
+
+
 class BoardSettings(NetworkSettings):
     family = "board"
 
@@ -82,3 +96,17 @@ class BoardSettings(NetworkSettings):
         if self.inputs == "summary" and not any(game.summary_size for game in games):
             return "needs a game with a summary of features, as chess has"
         return None
+
+
+class PainterSettings(NetworkSettings):
+    family = "painter"
+
+    downscale: Annotated[Count, Field(le=8)]
+    convs: Annotated[list[Conv], Field(min_length=1)]
+    blocks: Annotated[Natural, Field(le=100)]
+    dense: Width
+    lstm: Annotated[Count, Field(le=8192)]
+    noise: Width
+    decoder: Annotated[list[Width], Field(min_length=1, max_length=6)]
+    sight: Pair | None
+    discriminator: Annotated[list[Width], Field(min_length=1)]

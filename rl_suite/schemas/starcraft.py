@@ -1,10 +1,11 @@
 """Schemas of `env=sc2` and `env=sc2_sim`."""
 
+import os
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
-from rl_suite.schemas.base import Count, Natural
+from rl_suite.schemas.base import Count, Natural, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 
 
@@ -48,6 +49,8 @@ class SimulatorSettings(StarCraftSettings):
 
 
 class GameSettings(StarCraftSettings):
+    evaluation_batch: ClassVar[int] = 4
+
     map_seconds: Count | None
     map_has_bot: bool
     agent_race: Race
@@ -57,3 +60,8 @@ class GameSettings(StarCraftSettings):
     render: bool
     replay_every: Count | None
     max_restarts: Natural
+
+    @field_validator("map")
+    @classmethod
+    def _is_absolute_if_a_file(cls, name: str) -> str | None:
+        return absolute_path(name) if os.path.isfile(os.path.expanduser(name)) else name

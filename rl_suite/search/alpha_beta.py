@@ -203,7 +203,7 @@ def _shuffle(moves: np.ndarray, seed: int) -> None:
 
 @kernel(
     types.void(
-        *(*_SETTING, _ROWS, types.int64[:, ::1], _INTEGERS, base.MOVES, types.int64),
+        *(*_SETTING, _ROWS, types.int64[:, ::1], _INTEGERS, types.int32[:, ::1], types.int64),
         *(base.MOVES, types.float64[::1], _ROWS, _INTEGERS),
     )
 )
@@ -236,7 +236,8 @@ def search_each(
         registers[ROOT_MOVES] = list_moves(positions[index], moves, False)
         _shuffle(moves[: registers[ROOT_MOVES]], seeds[index] ^ position_key(positions[index]))
         if len(only):
-            registers[ROOT_MOVES], moves[0] = 1, only[index]
+            registers[ROOT_MOVES] = only.shape[1]
+            copy(moves, only[index])
 
         registers[FIRST_ROUND] = registers[ROUND] + 1
         for reach in range(1, depth + 1):

@@ -12,6 +12,8 @@ from rl_suite.search.evaluation import load_weights, make_network
 
 TABLE_ENTRIES = 1 << 17
 
+_ANY_MOVE = np.zeros((0, 0), np.int32)
+
 
 class Found(NamedTuple):
     """One entry for each position that was searched."""
@@ -71,7 +73,7 @@ class Searcher:
             depth: in plies. At 0 nothing is searched past the move itself, not even captures.
             quiescence: the most plies of captures and escapes from check past `depth`.
             rng: breaks ties. Without it a position always gets the same move.
-            only: for each position, the one move to consider.
+            only: int32 [positions, n], the legal moves to choose among.
         """
         game, (count, size) = self.game, positions.shape
         if histories is None:
@@ -83,7 +85,7 @@ class Searcher:
         alpha_beta.search_each(
             *(game.list_moves, game.play, game.status, game.summarize, self._network, self._work),
             *(np.ascontiguousarray(positions), np.ascontiguousarray(histories), seeds),
-            *(moves[:0] if only is None else only, max(depth, 1), moves, scores, leaves, depths),
+            *(_ANY_MOVE if only is None else only, max(depth, 1), moves, scores, leaves, depths),
         )
         values = (np.tanh(scores) * (1 - 2 * positions[:, TURN])).astype(np.float32)
         return Found(moves, scores, values, leaves[:, :-1], leaves[:, -1] != 0, depths)

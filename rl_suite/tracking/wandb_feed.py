@@ -32,14 +32,24 @@ def feed(run: Run, offset: int, complete: threading.Event) -> None:
     while not last_round:
         last_round = complete.wait(1.0)
         for row in tail.read():
-            client.log({key: value for key, value in row.items() if value is not None})
+            client.log({key: _shown(run, key, v) for key, v in row.items() if v is not None})
 
     status = run.status()
     keys = ("state", "score", "env_steps", "episodes", "seconds", "restarts", "error")
     client.summary.update({key: status[key] for key in keys if status.get(key) is not None})
+    if status.get("simulated"):
+        client.summary["simulated"] = True
+        client.tags = (*(client.tags or ()), "simulated")
     if run.state == "interrupted":
         client.mark_preempting()
     client.finish(exit_code=0 if run.state == "finished" else 1)
+
+
+def _shown(run: Run, key: str, value: Any) -> Any:
+    """A picture in place of its path."""
+    if not key.startswith("media/") or not (path := run.media / Path(value).name).is_file():
+        return value
+    return wandb.Video(str(path), format="gif") if path.suffix == ".gif" else wandb.Image(str(path))
 
 
 def _connect(run: Run, config: dict[str, Any]) -> wandb.Run:

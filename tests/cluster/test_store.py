@@ -1,7 +1,5 @@
 """Shared state by hand, in this process and on real servers."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
@@ -14,14 +12,6 @@ from rl_suite.networks.flat import FlatWeights
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.runtime.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
-
-SERVE = """
-import sys
-from rl_suite.runtime.server import start_server
-servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
-print(*(address for _, address in servers), flush=True)
-sys.stdin.read()
-"""
 
 
 def declare(optimizer="sgd", tau=None):
@@ -87,45 +77,37 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
     assert found["net"] == pytest.approx(before["net"] + moves[0] / 3 + moves[1])
 
 
-def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree():
-    command = [sys.executable, "-c", SERVE]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
-        opened = []
-        try:
-            addresses = servers.stdout.readline().decode().split()
-            declared = declare()
-            chief = chief_of(declared, addresses)
-            clients = [Store(declared, addresses, 1) for _ in range(4)]
-            opened += [chief, *clients]
+def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_servers):
+    addresses, opened = real_servers
+    declared = declare()
+    chief = chief_of(declared, addresses)
+    clients = [Store(declared, addresses, 1) for _ in range(4)]
+    opened += [chief, *clients]
 
-            def work(index):
-                store = clients[index]
-                for _ in range(1000):
-                    store.count(Ledger(env_steps=1))
-                    store.post({"from": index})
-                    push(store, -1)
-                store.exchange("observe", "seen", Moments.of(np.array([[index]]))._asdict())
+    def work(index):
+        store = clients[index]
+        for _ in range(1000):
+            store.count(Ledger(env_steps=1))
+            store.post({"from": index})
+            push(store, -1)
+        store.exchange("observe", "seen", Moments.of(np.array([[index]]))._asdict())
 
-            stamps = []
-            with ThreadPoolExecutor(4) as pool:
-                working = [pool.submit(work, index) for index in range(4)]
-                while not all(future.done() for future in working):
-                    assert chief.snapshot()["agent"]["net"][0] == chief.ledger.env_steps
-                    stamps += chief.control("drain")["steps"].tolist()
-                for future in working:
-                    future.result()
+    stamps = []
+    with ThreadPoolExecutor(4) as pool:
+        working = [pool.submit(work, index) for index in range(4)]
+        while not all(future.done() for future in working):
+            assert chief.snapshot()["agent"]["net"][0] == chief.ledger.env_steps
             stamps += chief.control("drain")["steps"].tolist()
-            assert stamps == list(range(1, 4001))
+        for future in working:
+            future.result()
+    stamps += chief.control("drain")["steps"].tolist()
+    assert stamps == list(range(1, 4001))
 
-            second_chief = chief_of(declared, addresses)  # must not initialise again
-            opened.append(second_chief)
-            final = second_chief.snapshot()
-            assert second_chief.ledger.env_steps == 4000
-            assert final["agent"]["net"].tolist() == [4000] * 5
-            assert [float(final["seen"][key].sum()) for key in Moments._fields] == pytest.approx(
-                [4, 1.5, 5]
-            )
-        finally:
-            for store in opened:  # closing a session takes minutes once its server is gone
-                store.close()
-            servers.kill()
+    second_chief = chief_of(declared, addresses)  # must not initialise again
+    opened.append(second_chief)
+    final = second_chief.snapshot()
+    assert second_chief.ledger.env_steps == 4000
+    assert final["agent"]["net"].tolist() == [4000] * 5
+    assert [float(final["seen"][key].sum()) for key in Moments._fields] == pytest.approx(
+        [4, 1.5, 5]
+    )

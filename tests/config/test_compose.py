@@ -25,6 +25,9 @@ NEEDS = {
     "network=piece_square": ["env=chess", "algo=td_leaf"],
     "network=chess_classic": ["env=chess", "algo=td_leaf"],
     "env=paint_images": ["env.path=.", "env.held_out_share=0", "eval.env.held_out=false"],
+    "algo=spiral": ["env=paint_shapes"],
+    "network=painter": ["env=paint_shapes", "algo=spiral"],
+    "network=painter_paper": ["env=paint_shapes", "algo=spiral"],
     "cluster=large": ["cluster.workers=2"],
 }
 

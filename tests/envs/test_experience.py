@@ -12,7 +12,7 @@ SEEN = [(episode, t) for episode in range(20) for t in range(4 if episode % 2 el
 
 def name_the_step(observation, first, state):
     code = observation["vector"] @ np.float32([10, 1])
-    return Decision({"discrete": code[:, None].astype(np.int32)}, code, state + 1)
+    return Decision({"discrete": code[:, None].astype(np.int32)}, code, state + 1, {"code": code})
 
 
 @pytest.mark.parametrize("length", [1, 3, 7])

@@ -102,6 +102,7 @@ def test_what_cannot_be_played_is_refused(run, noughts, capsys):
         "another game": ("eval", run, "--opponent", noughts),
         "does not work as a UCI engine": ("eval", run, "--opponent", "true"),
         "Cannot write": ("eval", run, "--pgn", "no/such/folder.pgn"),
+        "Is a directory": ("eval", run, "--pgn", "."),
         "algo.depth cannot be -1": ("eval", run, "--depth", "-1"),
         "are for chess": ("eval", noughts, "--epd", "suite.epd"),
         "UCI is for chess": ("play", noughts, "--uci"),
@@ -116,14 +117,16 @@ def test_what_cannot_be_played_is_refused(run, noughts, capsys):
         assert cause in refusal(capsys, *map(str, command))
 
 
-def test_anothers_run_cannot_name_a_program_to_run(run, capsys):
+@pytest.mark.parametrize("program", ["./engine", 7])
+def test_anothers_run_cannot_name_a_program_to_run(run, capsys, program):
     shutil.copytree(run.path, "theirs")
-    Path("engine").write_text("#!/bin/sh\ntouch ran\n")
-    Path("engine").chmod(0o755)
+    Path(str(program)).write_text("#!/bin/sh\ntouch ran\n")
+    Path(str(program)).chmod(0o755)
     config = run.read_config()
-    config["eval"]["opponent"] = "./engine"
+    config["eval"]["opponent"] = program
     Path("theirs/config.yaml").write_text(yaml.safe_dump(config))
     assert "--trust" in refusal(capsys, "eval", "theirs")
+    assert evaluate(capsys, run, "--opponent", "theirs")["opponent"] == "theirs"
     assert not Path("ran").exists()
 
 
@@ -171,6 +174,8 @@ def test_python_chess_drives_the_engine(run):
             analysis.stop()
             assert analysis.wait().move in board.legal_moves
 
+        (narrow,) = moves = list(board.legal_moves)[:1]
+        assert engine.play(board, clock, root_moves=moves).move == narrow
         mated = chess.Board("R5k1/8/6K1/8/8/8/8/8 b - - 0 1")
         assert engine.play(mated, clock).move is None
         engine.quit()

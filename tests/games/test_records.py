@@ -103,6 +103,22 @@ def test_faults_are_counted_in_one_warning(caplog):
     )
 
 
+@pytest.mark.parametrize(
+    ("text", "lengths", "fault"),
+    [
+        ('[Event "a"] [Site "b"] 1. e4 e5 *\n' * 2, [3, 3], None),
+        ('[FEN "4k3/8/8/8/8/8/4P3/4K3 b - - 0 1"]\n' * 2, [1, 1], None),
+        ("# a remark\n" * 30 + "4k3/8/8/8/8/8/4P3/4K3 b - -\n\x1a", [1], None),
+        ('1. e4 {oops\n[Event "a"]\n[Site "b"]\n1. d4 d5 *', [2, 3], "comment"),
+        ('[White "Sf3"]\n1. e4 {Lc4?} e5 2. Sf3 Sc6 *', [3], "letter"),
+    ],
+)
+def test_untidy_files(text, lengths, fault):
+    games, faults = read(text.encode())
+    assert [len(game) for game in games] == lengths
+    assert [fault in name for name in faults] == [True] * bool(fault)
+
+
 def test_a_cut_off_download_gives_what_it_has():
     whole = gzip.compress((PGN * 20_000).encode())
     Path("cut.gz").write_bytes(whole[: len(whole) // 2])
@@ -118,6 +134,7 @@ def test_a_cut_off_download_gives_what_it_has():
         (b"Dear diary\n", "1 skipped with no position"),
         (b'[Variant "Horde"]\n\n1. e4 *', "1 skipped as a variant"),
         (b"8/8/8/8/8/8/8/8 w - -\n", "1 skipped for a bad position"),
+        (b"PK\x03\x04 1. e4 *", "Unpack"),
         (None, "No such file"),
     ],
 )
@@ -174,7 +191,7 @@ HANGING = "4k3/P7/8/3q4/4P3/8/8/4K3 w - -"
     [
         ('bm Kf1; c0 "Kf2=9"; c8 "10 3 7"; c9 "e4d5 e1e2 e1e2";', {"e4d5": 10, "e1e2": 7}),
         ('bm Kf1; c0 "exd5=10, a8=Q+=4, exd5=2";', {"e4d5": 10, "a7a8q": 4}),
-        ('0 1 bm exd5! Ke2; c0 "a comment; score=3"', {"e4d5": 10, "e1e2": 10}),
+        ('0 1 bm exd5! Ke2; c0 "e5=3 once; now less"', {"e4d5": 10, "e1e2": 10}),
     ],
 )
 def test_what_a_move_earns(operations, points):
@@ -195,7 +212,7 @@ def test_a_folder_is_scored_by_suite():
     assert score_problems(material, read_problems(Path("suites"))) == {
         **{"positions": 3, "points": 13, "max_points": 28},
         "suites": {
-            "Take": {"positions": 2, "points": 13, "max_points": 18},
+            "a": {"positions": 2, "points": 13, "max_points": 18},
             "b": {"positions": 1, "points": 0, "max_points": 10},
         },
     }

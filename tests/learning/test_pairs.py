@@ -20,6 +20,8 @@ CONTROL = ("pendulum", "reacher", "inverted_pendulum", "hopper", "half_cheetah")
         ("env=half_cheetah", *DDPG),
         ("env=breakout", "network=universe_lstm", "algo.curiosity.enabled=true", *A3C),
         ("env=pong", "network=nips", *A3C),
+        ("env=pong", "algo=feudal", "algo.unroll=4", "algo.horizon=2"),
+        ("env=sc2_sim", "env.map=DefeatSingleZealot", "algo.curiosity.enabled=true", *A3C),
     ],
     ids=lambda overrides: " ".join(overrides[:2]),
 )

@@ -48,4 +48,4 @@ def test_the_parts_of_an_action_add_and_are_drawn_independently():
     assert abs(np.corrcoef(action["a"][:, 0], action["b"][:, 0])[0, 1]) < 0.05
     separately = part.log_prob(action["a"]) + part.log_prob(action["b"])
     assert joint.log_prob(action).numpy() == pytest.approx(separately.numpy())
-    assert joint.entropy().numpy() == pytest.approx(2 * part.entropy().numpy())
+    assert joint.entropy({}).numpy() == pytest.approx(2 * part.entropy().numpy())

@@ -1,7 +1,6 @@
 """The adapter and pysc2's own SC2Env, against the stand-in executable. The game is never run."""
 
 import json
-import os
 import subprocess
 import sys
 from contextlib import closing
@@ -30,13 +29,8 @@ NO_OP = call(Function.no_op)
 
 
 @pytest.fixture(autouse=True)
-def sc2path(tmp_path, monkeypatch):
-    folder = tmp_path / "Star Craft"
-    stand_in_game.install(folder)
-    monkeypatch.setenv("SC2PATH", str(folder))
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
-    return folder
+def sc2path(stand_in_starcraft):
+    return stand_in_starcraft
 
 
 def games(parent=None):

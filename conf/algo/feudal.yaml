@@ -1,0 +1,31 @@
+_target_: rl_suite.algorithms.feudal.FeUdal
+_schema_: rl_suite.schemas.algos.FeUdalSettings
+
+lr: 1.0e-3
+anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+optimizer:
+  name: adam  # adam, rmsprop or sgd
+  momentum: 0.9  # Adam's beta 1
+  decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
+  epsilon: 1.0e-5
+aggregate: null  # N makes updates synchronous: the mean of N or more rollouts' gradients
+
+gamma: 0.99  # the manager's
+worker_gamma: 0.95
+intrinsic_weight: 0.02  # of the worker's reward for following goals
+horizon: 10  # steps that a goal lasts
+dilation: 10  # slots of the manager's LSTM
+goal_epsilon: 0.02  # the chance that a random goal replaces the manager's
+goal_size: 64
+embedding: 16  # numbers per action, which the goals weigh
+units: 64  # of each level's LSTM
+
+gae_lambda: 0.95
+default_num_envs: 8  # per worker, unless env.num_envs is set
+unroll: 40  # the manager learns nothing from the last `horizon` steps, so keep it 4 times that
+entropy: 0.01
+anneal_entropy: false  # on the same schedule as the learning rate
+value_weight: 0.25
+max_grad_norm: 0.5
+normalize_advantages: false
+normalize_observations: false  # by running statistics that all workers share; not for images

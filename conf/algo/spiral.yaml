@@ -1,0 +1,36 @@
+_target_: rl_suite.algorithms.spiral.Spiral
+_schema_: rl_suite.schemas.algos.SpiralSettings
+
+reward: gan  # gan is the discriminator's score; l2 is the fall in pixel error
+conditional: true  # whether the painter and the discriminator see the target
+each_stroke: true  # pays each stroke its gain; false pays all at the end, and needs gamma near 1
+blank_penalty: 0.0  # for a canvas that ends as it began
+stroke_penalty: 0.0  # for each mark that does not follow another
+
+lr: 1.0e-3
+anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+optimizer:
+  name: adam  # adam, rmsprop or sgd
+  momentum: 0.5  # Adam's beta 1
+  decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
+  epsilon: 1.0e-7
+gamma: 0.6
+entropy: 0.1  # of each head's entropy as a share of its largest
+anneal_entropy: true  # on the same schedule as the learning rate
+value_weight: 10.0
+max_grad_norm: 5.0
+
+batch_size: 16  # episodes or canvases
+default_num_envs: ${.batch_size}  # per actor, unless env.num_envs is set
+queue_batches: null  # what a queue holds; null is one per actor, and at least 5
+
+discriminator:
+  lr: 3.0e-4
+  optimizer:
+    name: adam
+    momentum: 0.5
+    decay: 0.9
+    epsilon: 1.0e-8
+  penalty: 10.0  # the weight of the gradient penalty
+  replay_batches: 20
+  updates: 1  # for each new batch of canvases

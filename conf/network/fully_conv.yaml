@@ -1,0 +1,11 @@
+# Vinyals et al. (2017): points are chosen by a 1x1 convolution, at the images' own resolution.
+_target_: rl_suite.networks.spatial.FullyConv
+_schema_: rl_suite.schemas.networks.FullyConvSettings
+
+convs: [[16, 5], [32, 3]]  # filters and kernel, for each image
+pool: 8  # the dense layer reads the maximum of each square of this side; the paper has 1
+dense: 256
+lstm: 0  # filters of a convolutional LSTM; 0 is none
+separate_value: false
+subtract_background: false
+frame_size: 42  # the side of Atari frames

@@ -1,0 +1,3 @@
+defaults: [fully_conv, _self_]
+
+lstm: 8

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [feudal_sc2_sim]

@@ -1,0 +1,199 @@
+"""SPIRAL (Ganin et al. 2018): a painter that is paid by a discriminator, or by pixel distance.
+
+Actors put whole episodes on one queue and finished canvases on another. The learner takes
+batches of episodes and corrects for their age with V-trace. The discriminator is a WGAN-GP
+critic. The three loops are in `spiral_roles`.
+
+Departures from the paper: by default each stroke earns its own gain in score, where the paper pays
+only for the last; advantages are normalised; and each head's entropy counts as a share of its
+largest, so that a choice of two is not drowned out by a choice of a thousand.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
+from rl_suite.envs.painting.actions import CANVAS, TARGET
+from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
+from rl_suite.losses.adversarial import gradient_penalty
+from rl_suite.losses.vtrace import vtrace
+from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.discriminator import Discriminator, signed
+from rl_suite.networks.distributions import Categorical, FunctionCall
+from rl_suite.networks.flat import FlatWeights, clip_norm
+from rl_suite.networks.painter import NO_CHOICE, Painter
+from rl_suite.networks.torso import Tensors
+from rl_suite.schemas.algos import SpiralSettings
+from rl_suite.schemas.networks import PainterSettings
+from rl_suite.specs import VECTOR, Arrays, EnvSpec
+
+
+class Spiral(Algorithm):
+    """Its recurrent state is the LSTM's, then the episode's noise, and then the last action."""
+
+    def __init__(self, settings: SpiralSettings, network: PainterSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self.settings = settings
+        self.painter = Painter(network, spec, settings.conditional)
+        self.weights = {"agent": FlatWeights(self.painter)}
+        if settings.reward == "gan":
+            shape = spec.observation[CANVAS].shape
+            self.critic = Discriminator(network.discriminator, shape, settings.conditional)
+            self.weights["discriminator"] = FlatWeights(self.critic)
+        self.noise = slice(2 * network.lstm, 2 * network.lstm + self.painter.noise_size)
+        self._decide = Compiled(self._forward)
+        self._scores = Compiled(self._score_canvases)
+        self._gradient = Compiled(self._backward)
+        self.critic_gradient = Compiled(self._critic_backward)
+
+    def shared(self) -> SharedState:
+        settings = self.settings
+        queue = SharedQueue(settings.batch_size, settings.queue_batches)
+        agent = SharedWeights({"painter": self.weights["agent"]}, settings.optimizer)
+        if settings.reward == "l2":
+            return {"agent": agent, "episodes": queue}
+        critic = {"critic": self.weights["discriminator"]}
+        judge = SharedWeights(critic, settings.discriminator.optimizer)
+        return {"agent": agent, "episodes": queue, "discriminator": judge, "canvases": queue}
+
+    def role(self, name: str, context: Context) -> Role:
+        from rl_suite.algorithms.spiral_roles import ROLES
+
+        return ROLES[name](self, context)
+
+    def load(self, shared: Mapping[str, Arrays]) -> None:
+        for name, network in (("agent", "painter"), ("discriminator", "critic")):
+            if name in shared:
+                self.weights[name].load(shared[name][network])
+
+    def initial_state(self, num_envs: int) -> np.ndarray:
+        return np.zeros((num_envs, self.noise.stop + len(self.painter.heads)), np.float32)
+
+    def act(
+        self,
+        observation: Arrays,
+        first: np.ndarray,
+        state: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> tuple[Arrays, np.ndarray]:
+        action, _, state = self.decide(observation, first, state, rng)
+        return dict.fromkeys(self.spec.action, action), state
+
+    def decide(
+        self,
+        observation: Arrays,
+        first: np.ndarray,
+        state: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The actions, their log-probabilities and the next state."""
+        memory, noise, previous = np.split(state, [self.noise.start, self.noise.stop], axis=1)
+        fresh = rng.standard_normal(noise.shape, np.float32) if rng else 0 * noise
+        noise = np.where(first[:, None], fresh, noise)
+        previous = np.where(first[:, None], NO_CHOICE, previous).astype(np.int32)
+        seed = None if rng is None else rng.integers(2**62, size=2)
+        action, log_prob, memory = self._decide(observation, previous, noise, memory, seed)
+        return action, log_prob, np.concatenate([memory, noise, action], axis=1, dtype=np.float32)
+
+    def rewards(self, episodes: Arrays) -> np.ndarray:
+        """[T, N]. An episode has T + 1 canvases, and one target."""
+        settings, canvases = self.settings, episodes[CANVAS]
+        gains = episodes["reward"]
+        if settings.reward == "gan":
+            gains = np.diff(self._scores(canvases, episodes[TARGET]), axis=0)
+        if not settings.each_stroke:
+            gains = np.concatenate([0 * gains[1:], gains.sum(axis=0, keepdims=True)])
+        marked = (canvases[1:] != canvases[:-1]).any(axis=(2, 3, 4))
+        starts = np.diff(marked, axis=0, prepend=False) & marked
+        rewards = gains - np.float32(settings.stroke_penalty) * starts
+        rewards[-1] -= settings.blank_penalty * (canvases[-1] == canvases[0]).all(axis=(1, 2, 3))
+        return rewards
+
+    def learn(self, episodes: Arrays, entropy_weight: float) -> tuple[np.ndarray, Report]:
+        """The painter's gradient. Arrays are [T, N, ...], or [N, ...] if an episode has one."""
+        rewards = self.rewards(episodes)
+        gradient, report = self._gradient(episodes, rewards, np.float32(entropy_weight))
+        return gradient, report | {"reward": rewards.sum(axis=0).mean()}
+
+    def replay(self, episodes: Tensors) -> tuple[FunctionCall, tf.Tensor, tf.Tensor]:
+        """The present policy on the episodes' T x N steps, their actions, and [T, N] values."""
+        actions = episodes["action"]
+        steps, count, entries = actions.shape
+        observation = {
+            CANVAS: episodes[CANVAS][:-1],
+            TARGET: tf.tile(episodes[TARGET][None], [steps, 1, 1, 1, 1]),
+            VECTOR: episodes[VECTOR],
+        }
+        previous = tf.concat([tf.fill([1, count, entries], NO_CHOICE), actions[:-1]], axis=0)
+        memory = tf.zeros([count, self.noise.start])
+        situation, value, _ = self.painter.unroll(observation, previous, episodes["noise"], memory)
+        taken = tf.reshape(actions, [steps * count, entries])
+        return *self.painter.choose(situation, lambda index, _: taken[:, index]), value
+
+    def _forward(
+        self,
+        observation: Tensors,
+        previous: tf.Tensor,
+        noise: tf.Tensor,
+        memory: tf.Tensor,
+        seed: tf.Tensor | None,
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        def pick(index: int, logits: tf.Tensor) -> tf.Tensor:
+            choice = Categorical(logits, (logits.shape[-1],))
+            return (choice.mode() if seed is None else choice.sample(seed + index))[:, 0]
+
+        step = {name: part[None] for name, part in observation.items()}
+        situation, _, memory = self.painter.unroll(step, previous[None], noise, memory)
+        policy, action = self.painter.choose(situation, pick)
+        return action, policy.log_prob(action), memory
+
+    def _backward(
+        self, episodes: Tensors, reward: tf.Tensor, entropy_weight: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        settings = self.settings
+        with tf.GradientTape() as tape:
+            policy, action, value = self.replay(episodes)
+            log_prob = tf.reshape(policy.log_prob(action), value.shape)
+            log_rho = log_prob - episodes["log_prob"]
+            next_value = tf.concat([value[1:], tf.zeros_like(value[:1])], axis=0)
+            discount = tf.fill(value.shape, settings.gamma)
+            target, advantage = vtrace(value, reward, next_value, discount, log_rho)
+            advantage /= tf.math.reduce_std(advantage) + 1e-3
+
+            sizes = zip(policy.choices, policy.spec.sizes, strict=True)
+            shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]
+            actor = policy_gradient_loss(log_prob, advantage)
+            critic = value_loss(value, target)
+            spread = entropy_loss(policy.sum_used(shares, action))
+            loss = actor + settings.value_weight * critic + entropy_weight * spread
+        gradient = self.weights["agent"].gradient(tape, loss)
+        gradient, norm = clip_norm(gradient, settings.max_grad_norm)
+        return gradient, {
+            "policy_loss": actor,
+            "value_loss": critic,
+            "entropy": tf.reduce_mean(policy.entropy(action)),
+            "importance": tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0))),
+            "grad_norm": norm,
+        }
+
+    def _score_canvases(self, canvases: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """Scaled so that a critic of slope 1 measures a root mean square over the pixels."""
+        steps, count, *shape = canvases.shape
+        flat = tf.reshape(canvases, [-1, *shape])
+        scores = self.critic(signed(flat), tf.tile(signed(targets), [steps, 1, 1, 1]))
+        return tf.reshape(scores, [steps, count]) / math.prod(shape) ** 0.5
+
+    def _critic_backward(
+        self, canvases: tf.Tensor, targets: tf.Tensor, mix: tf.Tensor
+    ) -> tuple[tf.Tensor, Tensors]:
+        fake, real = signed(canvases), signed(targets)
+        with tf.GradientTape() as tape:
+            distance = tf.reduce_mean(self.critic(real, real) - self.critic(fake, real))
+            penalty = gradient_penalty(lambda each: self.critic(each, real), real, fake, mix)
+            loss = self.settings.discriminator.penalty * penalty - distance
+        gradient = self.weights["discriminator"].gradient(tape, loss)
+        return gradient, {"wasserstein_distance": distance, "gradient_penalty": penalty}

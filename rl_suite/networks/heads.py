@@ -1,0 +1,96 @@
+"""The last layer of a policy."""
+
+import keras
+import tensorflow as tf
+
+from rl_suite.networks.distributions import Categorical, FunctionCall, Gaussian, Joint, bounded
+from rl_suite.networks.spatial import resized
+from rl_suite.specs import ActionPart, ActionSpec, Argument, Call, Continuous, Discrete
+
+
+class PolicyHead(keras.Layer):
+    """It starts near zero, so that all choices start equally likely.
+
+    Args:
+        reads_planes: a point's logits are a 1x1 convolution of the torso's planes. Otherwise its
+            x and its y are separate choices.
+        embedding: each logit is the product of this many outputs with a given `direction`.
+    """
+
+    def __init__(self, spec: ActionSpec, reads_planes: bool = False, embedding: int = 1) -> None:
+        super().__init__()
+        self.parts, self.reads_planes, self.embedding = tuple(spec.items()), reads_planes, embedding
+        self.widths = tuple(sum(self._widths(part)) for part in spec.values())
+        near_zero = keras.initializers.VarianceScaling(1e-4)
+        self.dense = keras.layers.Dense(sum(self.widths) * embedding, kernel_initializer=near_zero)
+        self.log_stds = {
+            name: self.add_weight(shape=(len(part.low),), initializer="zeros", name="log_std")
+            for name, part in spec.items()
+            if isinstance(part, Continuous)
+        }
+        calls = (part for part in spec.values() if isinstance(part, Call))
+        self.maps = sum(self._is_mapped(argument) for call in calls for argument in call.arguments)
+        if self.maps:
+            self.pointer = keras.layers.Dense(
+                self.maps * embedding, use_bias=False, kernel_initializer=near_zero
+            )
+        self.built = True  # its layers build as they are first called
+
+    def distribution(
+        self,
+        features: tf.Tensor,
+        mask: tf.Tensor | None = None,
+        planes: tf.Tensor | None = None,
+        direction: tf.Tensor | None = None,
+    ) -> Joint:
+        outputs = self.dense(features)
+        if direction is not None:
+            embedded = tf.reshape(outputs, [*features.shape[:-1], -1, self.embedding])
+            outputs = tf.linalg.matvec(embedded, direction)
+        maps = self._maps(planes, direction) if self.maps else []
+        parts: dict[str, Categorical | Gaussian | FunctionCall] = {}
+        for (name, part), own in zip(self.parts, tf.split(outputs, self.widths, -1), strict=True):
+            if isinstance(part, Call):
+                parts[name] = FunctionCall(self._call_logits(part, own, maps), part, mask)
+            elif isinstance(part, Discrete):
+                parts[name] = Categorical(own, part.sizes, mask)
+            else:
+                parts[name] = Gaussian(own, bounded(self.log_stds[name]))
+        return Joint(parts)
+
+    def _is_mapped(self, argument: Argument) -> bool:
+        return self.reads_planes and len(argument.shape) == 2
+
+    def _widths(self, part: ActionPart) -> list[int]:
+        if isinstance(part, Call):
+            own = (0 if self._is_mapped(each) else sum(each.shape) for each in part.arguments)
+            return [len(part.uses), *own]
+        assert isinstance(part, Discrete | Continuous)
+        return list(part.sizes) if isinstance(part, Discrete) else [len(part.low)]
+
+    def _maps(self, planes: tf.Tensor, direction: tf.Tensor | None) -> list[tf.Tensor]:
+        """[B, height, width, 1] for each point."""
+        height, width, channels = planes.shape[-3:]
+        pixels = tf.reshape(planes, [-1, height * width, channels])
+        if direction is None:
+            maps = self.pointer(pixels)
+        else:  # (planes W) direction, in the order that never forms an embedding per pixel
+            kernel = tf.reshape(self.pointer(tf.eye(channels)), [channels, self.maps, -1])
+            own = tf.einsum("cmk,bk->bcm", kernel, tf.reshape(direction, [-1, self.embedding]))
+            maps = pixels @ own
+        return tf.split(tf.reshape(maps, [-1, height, width, self.maps]), self.maps, axis=-1)
+
+    def _call_logits(
+        self, call: Call, outputs: tf.Tensor, maps: list[tf.Tensor]
+    ) -> list[tf.Tensor]:
+        """Takes the maps that it uses off the list."""
+        function, *others = tf.split(outputs, self._widths(call), axis=-1)
+        logits = [function]
+        for argument, own in zip(call.arguments, others, strict=True):
+            if self._is_mapped(argument):
+                own = resized(maps.pop(0), argument.shape)
+            elif len(argument.shape) == 2:
+                y, x = tf.split(own, argument.shape, axis=-1)
+                own = y[..., :, None] + x[..., None, :]
+            logits.append(tf.reshape(own, [*outputs.shape[:-1], argument.size]))
+        return logits

@@ -1,0 +1,151 @@
+"""SPIRAL's policy: an LSTM over the canvas, and a head for each part of a stroke in turn."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
+from rl_suite.networks.distributions import FunctionCall
+from rl_suite.networks.pointer import Pointer, ResidualBlock, centres
+from rl_suite.networks.spatial import convolve, resized
+from rl_suite.networks.torso import Tensors
+from rl_suite.networks.trunk import lstm_step, merge_time, recur
+from rl_suite.schemas.networks import PainterSettings
+from rl_suite.specs import VECTOR, Call, EnvSpec
+
+NO_CHOICE = -1
+"""Stands for each entry of the action before an episode's first."""
+
+
+class Situation(NamedTuple):
+    """What the heads know, for B = T x N steps."""
+
+    hidden: tf.Tensor
+    pen: tf.Tensor
+    sight: tf.Tensor | None
+    """[B, points of the grid, filters]: what is around each point."""
+
+
+class Painter(keras.Layer):
+    """Acting is `unroll` over one step and then `choose`, so it cannot disagree with training."""
+
+    def __init__(self, settings: PainterSettings, spec: EnvSpec, conditional: bool) -> None:
+        super().__init__()
+        stroke = spec.action[ACTION]
+        assert isinstance(stroke, Call)
+        self.stroke, self.conditional, self.downscale = stroke, conditional, settings.downscale
+        self.grid, self.units = stroke.arguments[0].shape, settings.lstm
+        self.noise_size = 0 if conditional else settings.noise
+        relu = {"activation": "relu", "kernel_initializer": "he_normal"}
+        near_zero = {"kernel_initializer": keras.initializers.VarianceScaling(1e-4)}
+
+        self.stem = keras.layers.Conv2D(*settings.convs[0], "same", kernel_initializer="he_normal")
+        self.recall = keras.Sequential(
+            [keras.layers.Dense(64, **relu), keras.layers.Dense(settings.convs[0][0])]
+        )
+        self.body = keras.Sequential(
+            [keras.layers.ReLU()]
+            + [keras.layers.Conv2D(*conv, "same", **relu) for conv in settings.convs[1:]]
+            + [ResidualBlock(settings.convs[-1][0]) for _ in range(settings.blocks)]
+            + [keras.layers.Flatten(), keras.layers.Dense(settings.dense, **relu)]
+        )
+        self.eye = settings.sight and keras.layers.Conv2D(*settings.sight, 1, "same", **relu)
+        self.imagine = None if conditional else keras.layers.Dense(settings.dense)
+        self.cell = keras.layers.LSTMCell(self.units)
+        self.value = keras.layers.Dense(1, **near_zero)
+        self.heads = [keras.layers.Dense(len(stroke.uses), **near_zero)] + [
+            Pointer(settings, each.shape)
+            if each.image
+            else keras.layers.Dense(each.size, **near_zero)
+            for each in stroke.arguments
+        ]
+        self.joins = [keras.layers.Dense(self.units, **relu) for _ in stroke.arguments]
+
+        blank = tf.nest.map_structure(tf.constant, spec.zeros(1, 2))
+        action = tf.zeros([1, 2, len(stroke.sizes)], tf.int32)
+        situation, _, _ = self.unroll(
+            blank, action, tf.zeros([2, self.noise_size]), tf.zeros([2, 2 * self.units])
+        )
+        self.choose(situation, lambda index, logits: action[0, :, index])
+        self.built = True
+
+    def unroll(
+        self, observation: Tensors, previous: tf.Tensor, noise: tf.Tensor, state: tf.Tensor
+    ) -> tuple[Situation, tf.Tensor, tf.Tensor]:
+        """The situations, the values [T, N] and the LSTM's state after the last step.
+
+        Args:
+            observation: arrays of [T, N, ...].
+            previous: [T, N, entries], the action before each step. `NO_CHOICE` resets the state.
+            noise: [N, noise_size], fixed for an episode.
+        """
+        (steps, count), seen = previous.shape[:2], merge_time(observation)
+        pictures = self._shrunk(seen[CANVAS])
+        if self.conditional:
+            pictures = tf.concat([pictures, self._shrunk(seen[TARGET]) - pictures], axis=-1)
+        before = self._embed_action(tf.reshape(previous, [steps * count, -1]))
+        recalled = tf.concat([before, seen[VECTOR]], axis=1)
+        planes = convolve(self.stem, pictures) + self.recall(recalled)[:, None, None]
+        features = convolve(self.body, planes)
+        if self.imagine:
+            features += tf.tile(self.imagine(noise), [steps, 1])
+
+        inputs, sight = [features, recalled], None
+        if self.eye:
+            sight = resized(convolve(self.eye, pictures), self.grid)
+            sight = tf.reshape(sight, [steps * count, -1, sight.shape[-1]])
+            inputs.append(tf.stop_gradient(tf.reduce_max(sight, axis=1)))
+        by_step = tf.reshape(tf.concat(inputs, axis=1), [steps, count, -1])
+        first = previous[..., 0] == NO_CHOICE
+        states = recur(lambda x, s: lstm_step(self.cell, x, s), by_step, first, state)
+        hidden = tf.reshape(states[..., : self.units], [steps * count, -1])
+        value = tf.reshape(self.value(hidden), [steps, count])
+        return Situation(hidden, seen[VECTOR][:, :2], sight), value, states[-1]
+
+    def choose(
+        self, situation: Situation, pick: Callable[[int, tf.Tensor], tf.Tensor]
+    ) -> tuple[FunctionCall, tf.Tensor]:
+        """The policy, each part given those before, and the action [B, entries] that it followed.
+
+        Args:
+            pick: from an entry's index and its logits, the choice [B].
+        """
+        hidden, points, sight = situation.hidden, [situation.pen], situation.sight
+        logits, choices = [], []
+        for index, head in enumerate(self.heads):
+            is_point = isinstance(head, Pointer)
+            anchor = tf.add_n(points) / len(points)
+            logits.append(head(hidden, sight, anchor) if is_point else head(hidden))
+            choices.append(choice := pick(index, logits[-1]))
+            known = [hidden, self._embed(index, choice)]
+            if is_point:
+                points.append(known[1])
+                known += [] if sight is None else [tf.gather(sight, choice, batch_dims=1)]
+            if index < len(self.joins):
+                hidden += self.joins[index](tf.concat(known, axis=1))
+        return FunctionCall(logits, self.stroke), tf.stack(choices, axis=1)
+
+    def _shrunk(self, pictures: tf.Tensor) -> tf.Tensor:
+        pixels = tf.cast(pictures, tf.float32)
+        side, step = pictures.shape[1], self.downscale
+        if step > 1:  # pooling is slow on so few channels
+            edge = side - side % step
+            pixels = tf.add_n([pixels[:, y:edge:step] for y in range(step)])
+            pixels = tf.add_n([pixels[:, :, x:edge:step] for x in range(step)])
+        return pixels / (255 * step**2)
+
+    def _embed(self, index: int, choice: tf.Tensor) -> tf.Tensor:
+        """A point's x and y, or a one-hot vector."""
+        if isinstance(self.heads[index], Pointer):
+            return tf.gather(centres(self.grid), choice)
+        return tf.one_hot(choice, self.stroke.sizes[index])
+
+    def _embed_action(self, action: tf.Tensor) -> tf.Tensor:
+        """Entries that did not count give zeros."""
+        usage = np.pad(self.stroke.usage(), [(1, 0), (0, 0)]).astype(np.float32)
+        used, action = tf.gather(usage, action[:, 0] - NO_CHOICE), tf.maximum(action, 0)
+        parts = (used[:, i, None] * self._embed(i, action[:, i]) for i in range(len(self.heads)))
+        return tf.concat(list(parts), axis=1)

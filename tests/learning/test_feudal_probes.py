@@ -1,0 +1,19 @@
+from harness import probe, rows_with, train
+
+SMALL = ("algo=feudal", "algo.units=16", "algo.goal_size=8", "algo.horizon=2", "algo.dilation=2")
+
+
+def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
+    # test_a3c.py has the other half: the same task, and the same torso, score under 0.3.
+    recipe = ("algo.unroll=10", "algo.lr=3e-3", "algo.entropy=0.05", "env.num_envs=16")
+    run = train(*probe("Memory"), *SMALL, *recipe, "total_steps=30_000", "eval.episodes=200")
+    assert run.score == 1
+    logged = rows_with(run, "train/goal_cosine")[-1]
+    assert {"train/manager_loss", "train/worker_loss", "train/intrinsic_reward"} <= logged.keys()
+
+
+def test_a_worker_that_is_paid_only_for_following_goals_learns_to():
+    task = ("env=cartpole", "env.reward_scale=1e-9", "algo.intrinsic_weight=1", "algo.unroll=10")
+    recipe = ("algo.worker_gamma=0.5", "algo.lr=3e-3", "env.num_envs=16", "total_steps=40_000")
+    rows = rows_with(train(*task, *SMALL, *recipe), "train/intrinsic_reward")
+    assert rows[-1]["train/intrinsic_reward"] > 0.15  # moving at random earns about 0

@@ -1,0 +1,155 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from harness import agent_for, env_for, final_values, refusal, rows_with, train
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from rl_suite.algorithms.spiral_roles import Actor, swap_time
+from rl_suite.cli.main import main
+from rl_suite.losses.adversarial import gradient_penalty
+from rl_suite.losses.returns import generalized_advantages
+from rl_suite.losses.vtrace import vtrace
+from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runtime.queues import pack, unpack
+
+TINY = (
+    *("algo=spiral", "env.size=16", "env.grid=8", "network.downscale=1", "network.sight=[4,5]"),
+    *("network.convs=[[4,4,4]]", "network.dense=16", "network.lstm=16", "network.decoder=[2]"),
+    "network.discriminator=[8,8]",
+)
+ONE_STAMP = ("env=paint_shapes", "env.strokes=1", "env.max_shapes=1", "env.brush_sizes=[0.375]")
+
+
+def test_vtrace_by_hand():
+    values, rewards, discount = tf.constant([1.0, 2.0]), tf.constant([1.0, 4.0]), tf.fill([2], 0.5)
+    with tf.GradientTape() as tape:
+        tape.watch(values)
+        found = vtrace(values, rewards, tf.constant([2.0, 0.0]), discount, tf.math.log([3.0, 0.5]))
+    assert np.array(found) == pytest.approx(np.array([[2.5, 3], [1.5, 1]]))
+    assert tape.gradient(found, values) is None
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6))
+def test_vtrace_equals_its_definition_and_on_policy_the_n_step_return(seed, steps):
+    rng = np.random.default_rng(seed)
+    v, r, log_rho = rng.normal(size=(3, steps + 1)).astype("f")
+    ended = rng.random(steps) < 0.3
+    gamma, rho = np.float32(0.9) * ~ended, np.minimum(1, np.exp(log_rho))
+    v_s = v.copy()
+    for s in range(steps):
+        for t in range(s, steps):
+            v_s[s] += np.prod(gamma[s:t] * rho[s:t]) * rho[t] * (r[t] + gamma[t] * v[t + 1] - v[t])
+    inputs = [tf.constant(each) for each in (v[:-1], r[:-1], v[1:], gamma)]
+    target, advantage = map(np.array, vtrace(*inputs, tf.constant(log_rho[:-1])))
+    assert target == pytest.approx(v_s[:-1], abs=1e-5)
+    assert advantage == pytest.approx(rho[:-1] * (r[:-1] + gamma * v_s[1:] - v[:-1]), abs=1e-5)
+    n_step = generalized_advantages(v[:-1], r[:-1], v[1:], ended, ended, 0.9, 1)
+    assert vtrace(*inputs, tf.zeros(steps))[1].numpy() == pytest.approx(n_step, abs=1e-5)
+
+
+def test_the_gradient_penalty_by_hand():
+    slope, real, fake = tf.Variable([3.0, 4.0]), tf.ones([2, 2]), tf.zeros([2, 2])
+    with tf.GradientTape() as tape:
+        linear = gradient_penalty(lambda x: tf.linalg.matvec(x, slope), real, fake, tf.zeros(2))
+    assert float(linear) == pytest.approx((5 - 1) ** 2)
+    assert tape.gradient(linear, slope).numpy() == pytest.approx([2 * 4 * 0.6, 2 * 4 * 0.8])
+    # The slope of x^2 is 2x, and these mixtures are at 0.5 and 1.
+    curved = gradient_penalty(lambda x: x[:, 0] ** 2, real, fake, tf.constant([0.5, 1]))
+    assert float(curved) == pytest.approx((0 + 1) / 2)
+
+
+def painted(agent, *overrides):
+    env, rng = env_for(*overrides, num_envs=3), np.random.default_rng(0)
+    actor = Actor(agent, SimpleNamespace(make_env=lambda: env, rng=rng))
+    actor.paint()
+    return swap_time(unpack(pack(swap_time(actor.paint()))))
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ("env=paint_shapes", *TINY, "env.colour=true"),
+        ("env=paint_mnist", *TINY, "env.strokes=3", "algo.conditional=false"),
+        ("env=paint_mnist", "algo=spiral", "network=painter_paper", "env.strokes=2"),
+    ],
+    ids=["stamps", "unconditional", "paper"],
+)
+def test_the_learner_recomputes_the_actors_log_probabilities(overrides):
+    agent = agent_for(*overrides)
+    weights = agent.weights["agent"]
+    weights.load(
+        weights.read() + np.random.default_rng(0).normal(0, 0.02, weights.read().size).astype("f")
+    )
+    episodes = painted(agent, *overrides)
+    policy, action, _ = agent.replay(tf.nest.map_structure(tf.constant, episodes))
+    assert policy.log_prob(action).numpy() == pytest.approx(episodes["log_prob"].ravel(), abs=1e-4)
+
+    # Each head depends on the choices before it, and on none after it.
+    episodes["action"][-1, :, 1] ^= 1
+    other, _, _ = agent.replay(tf.nest.map_structure(tf.constant, episodes))
+    pairs = zip(policy.choices, other.choices, strict=True)
+    assert [np.array_equal(a.logits, b.logits) for a, b in pairs][:3] == [True, True, False]
+
+
+def test_rewards_and_penalties_by_hand():
+    canvases = np.zeros((5, 2, 1, 1, 1), np.uint8)
+    canvases[:, 0, 0, 0, 0] = [0, 1, 2, 2, 3]  # two strokes, the first of two marks; and a blank
+    episodes = {"canvas": canvases, "reward": np.array([[1, 0], [2, 0], [0, 0], [4, 0]], "f")}
+    l2 = (*ONE_STAMP, *TINY, "algo.reward=l2", "algo.stroke_penalty=0.5", "algo.blank_penalty=3")
+    assert agent_for(*l2).rewards(episodes).T.tolist() == [[0.5, 2, 0, 3.5], [0, 0, 0, -3]]
+    at_the_end = agent_for(*l2, "algo.each_stroke=false").rewards(episodes)
+    assert at_the_end[:, 0].tolist() == [-0.5, 0, 0, 6.5]
+
+
+@pytest.mark.parametrize(("reward", "steps"), [("l2", 6000), ("gan", 8000)])
+def test_it_learns_to_stamp_on_the_target(reward, steps):
+    recipe = (f"algo.reward={reward}", "algo.lr=1e-2", "algo.discriminator.lr=2e-3")
+    run = train(*ONE_STAMP, *TINY, *recipe, f"total_steps={steps}", "eval.episodes=64")
+    assert run.score > 0.4  # skipping scores 0, and stamping at random about -0.5
+
+
+def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys):
+    sizes = ("env.num_envs=3", "algo.batch_size=4", "algo.queue_batches=2", "cluster.ps=2")
+    budget = ("env.strokes=2", "total_steps=1200", "cluster.workers=2", "wandb.mode=offline")
+    run = train("env=paint_mnist", *TINY, *sizes, *budget, cluster="local")
+    roles = [process["role"] for process in run.status()["processes"]]
+    assert roles[3:-1] == ["actor", "actor", "learner", "discriminator"]
+    shared, episodes = final_values(run), run.status()["episodes"]
+    for queue, consumer in (("episodes", "agent"), ("canvases", "discriminator")):
+        put, taken = shared[queue]["put"], shared[queue]["taken"]
+        assert 0 <= episodes - put <= 2 * 3 and 0 <= put - taken <= 8
+        assert taken == 4 * shared[consumer]["updates"]
+    reports = rows_with(run, "train/policy_lag")
+    assert all(4 <= row["train/queue_depth"] <= 8 for row in reports)
+    assert 0 < reports[-1]["train/policy_lag"] < 20
+    assert Checkpoints(run).load_private("discriminator-0")[1]["canvas"].shape[:2] == (20, 4)
+    assert Image.open(run.path / rows_with(run, "media/strokes")[-1]["media/strokes"]).is_animated
+    uploads = {path.suffix for path in run.path.glob("wandb/offline-*/files/media/**/*")}
+    assert {".png", ".gif"} <= uploads
+
+    capsys.readouterr()
+    assert main(["eval", str(run), "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert result["pixel_error"] > 0 and result["blank_pixel_error"] > 0
+
+    Image.radial_gradient("L").save("my cat.png")
+    assert main(["play", str(run), "--target", "my cat.png", "--invert", "--seed", "0"]) == 0
+    assert ElementTree.parse("my cat-painted.svg").getroot().tag.endswith("svg")
+    assert Path("my cat-painted.gif").exists()
+    play = ("play", str(run), "--target")
+    assert "overwrite the target" in refusal(capsys, *play, "my cat.png", "--out", "my cat.svg")
+    assert "absent.png" in refusal(capsys, *play, "absent.png")
+
+
+def test_what_cannot_paint_is_refused(capsys):
+    unconditional = ("env=paint_mnist", "algo=spiral", "algo.conditional=false")
+    assert "needs a target" in refusal(capsys, *unconditional, "algo.reward=l2")
+    assert "needs to observe a canvas" in refusal(capsys, "env=sc2_sim", "algo=spiral")
+    assert "painter, painter_paper." in refusal(capsys, *unconditional, "network=nips")
