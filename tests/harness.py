@@ -19,6 +19,8 @@ from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.job import Job
 
 QUIET = ("wandb.mode=disabled", "eval.every_steps=null", "eval.episodes=2")
+CARTPOLE = ("env=cartpole", "env.num_envs=16", "algo.unroll=10")
+"""With rollouts of 160 steps, which tests of budgets count on."""
 
 
 def probe(name, **kwargs):

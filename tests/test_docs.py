@@ -9,7 +9,7 @@ from rl_suite.cli.main import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r"(?:python -m rl_suite|launch/run) ([^`|#\n]+)")
-NEEDS_USERS_FILES = ("RUN", "maze", "my_conf", "outputs/first")
+NEEDS_USERS_FILES = ("RUN", "maze", "my_conf", "outputs/first", "sketches", "Mine.SC2Map")
 COMMANDS = sorted(
     {
         command.strip()

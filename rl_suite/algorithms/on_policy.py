@@ -32,7 +32,7 @@ class OnPolicy(Algorithm):
             spec, settings.normalize_observations, network.subtract_background
         )
         self._decide = Compiled(self._choose)
-        self._point_maps = Compiled(lambda *step: self.forward(*step, None)[0].point_maps())
+        self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
 
     @abstractmethod
     def forward(
@@ -101,8 +101,13 @@ class OnPolicy(Algorithm):
     def picture(self, rollout: Rollout) -> np.ndarray:
         """Where the policy would point, at the start of a rollout."""
         seen = {name: part[:1] for name, part in rollout.observation.items()}
-        maps = self._point_maps(self.normalize(seen), rollout.first[:1], rollout.initial_state)
-        return policy_picture([(seen[p.image][0], maps[p.name][0]) for p in self.spec.points])
+        step = (self.normalize(seen), rollout.first[:1], rollout.initial_state)
+        maps = self._point_maps(*step, None)
+        panels = []
+        for image in dict.fromkeys(point.image for point in self.spec.points if point.image):
+            own = [maps[point.name][0] for point in self.spec.points if point.image == image]
+            panels.append((seen[image][0], own))
+        return policy_picture(panels)
 
     def _choose(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None

@@ -17,6 +17,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
 from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
+from rl_suite.algorithms.spiral_roles import ROLES
 from rl_suite.envs.painting.actions import CANVAS, TARGET
 from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.adversarial import gradient_penalty
@@ -61,8 +62,6 @@ class Spiral(Algorithm):
         return {"agent": agent, "episodes": queue, "discriminator": judge, "canvases": queue}
 
     def role(self, name: str, context: Context) -> Role:
-        from rl_suite.algorithms.spiral_roles import ROLES
-
         return ROLES[name](self, context)
 
     def load(self, shared: Mapping[str, Arrays]) -> None:

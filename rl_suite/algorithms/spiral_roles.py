@@ -1,7 +1,7 @@
 """The loops of SPIRAL's actors, learner and discriminator."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -54,7 +54,7 @@ class Actor(Role):
         """One episode in each environment. They all end at the same step."""
         agent, env = self.agent, self.env
         first, state = np.ones(env.num_envs, bool), agent.initial_state(env.num_envs)
-        start, steps = self.observation, []
+        start, steps = self.observation, list[Arrays]()
         while not (steps and first.all()):
             seen = self.observation
             action, log_prob, state = agent.decide(seen, first, state, self.context.rng)
@@ -121,4 +121,8 @@ class DiscriminatorLearner(Role):
         self.replay.extend(dict(zip(state, batch, strict=True)) for batch in batches)
 
 
-ROLES = {"actor": Actor, "learner": Learner, "discriminator": DiscriminatorLearner}
+ROLES: dict[str, Callable[["Spiral", Context], Role]] = {
+    "actor": Actor,
+    "learner": Learner,
+    "discriminator": DiscriminatorLearner,
+}

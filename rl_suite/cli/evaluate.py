@@ -61,7 +61,7 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
     from rl_suite.schemas.algos import MAX_DEPTH
 
     config, player = agent.config, agent.player()
-    result = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
+    result: dict[str, Any] = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
     if options.epd:
         result |= score_problems(player, problems_for(config, agent.spec))
         if not (options.opponent or options.episodes or options.pgn):

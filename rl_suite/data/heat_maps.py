@@ -10,22 +10,20 @@ TILE_HEIGHT = 128
 MAX_ROWS = 4
 
 
-def policy_picture(points: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """A row for each environment: each image once, and after it the policy's maps over it.
+def policy_picture(panels: Sequence[tuple[np.ndarray, Sequence[np.ndarray]]]) -> np.ndarray:
+    """A row for each environment: each image, and after it the policy's maps over it.
 
     Args:
-        points: for each argument, the images [N, H, W, C] and the probabilities [N, h, w].
+        panels: images [N, H, W, C], each with the probabilities [N, h, w] of its points.
     """
     rows = []
-    for row in range(min(len(points[0][0]), MAX_ROWS)):
-        tiles, shown = [], []
-        for images, probabilities in points:
-            if not any(np.array_equal(images, other) for other in shown):
-                shown.append(images)
-                tiles.append(_tile(_in_colour(images[row])))
-            heat = probabilities[row] / probabilities[row].max()
-            tiles.append(_tile(3 * heat[..., None] - [0, 1, 2]))  # black, red, yellow, white
-        rows.append(np.concatenate(tiles, axis=1))
+    for row in range(min(len(panels[0][0]), MAX_ROWS)):
+        tiles = []
+        for images, maps in panels:
+            heats = (each[row, ..., None] / each[row].max() for each in maps)
+            # From black through red and yellow to white.
+            tiles += [_in_colour(images[row]), *(3 * heat - [0, 1, 2] for heat in heats)]
+        rows.append(np.concatenate(list(map(_tile, tiles)), axis=1))
     return np.concatenate(rows)
 
 

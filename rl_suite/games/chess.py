@@ -77,11 +77,12 @@ def encode(board: chess.Board) -> np.ndarray:
     position = np.zeros(SIZE, np.int8)
     for square, piece in board.piece_map().items():
         position[square] = piece.piece_type + 6 * (piece.color == chess.BLACK)
+        if piece.piece_type == chess.KING:
+            position[KINGS + (piece.color == chess.BLACK)] = square
     rights = board.clean_castling_rights()
     position[CASTLING] = sum((rights >> corner & 1) << bit for bit, corner in enumerate(CORNERS))
     if not board.status() & chess.STATUS_INVALID_EP_SQUARE and board.has_legal_en_passant():
-        position[EN_PASSANT] = board.ep_square
-    position[KINGS : KINGS + 2] = board.king(chess.WHITE), board.king(chess.BLACK)
+        position[EN_PASSANT] = board.ep_square or 0
     position[CLOCK] = min(board.halfmove_clock, FIFTY_MOVES)
     position[TURN] = board.turn == chess.BLACK
     return position

@@ -44,7 +44,9 @@ def summarize(p: np.ndarray, out: np.ndarray) -> None:
 
     out[:] = 0
     counts, pawn_slots = np.zeros((2, 7), np.int64), np.zeros(2, np.int64)
-    for square in np.flatnonzero(p[:64]):
+    for square in range(64):
+        if not p[square]:
+            continue
         kind, side = type_of(p[square]), int(p[square] > 6)
         slot = _FIRST_SLOT[kind] + counts[side, kind]
         if kind == PAWN or counts[side, kind] >= _SLOTS[kind]:

@@ -69,7 +69,7 @@ class Starts:
                 entry = self._pool[slot] = positions_of(entry, self._game, Counter())
             positions = entry
             if not self._is_whole and rng.random() * len(positions) < POSITIONS_PER_DRAW:
-                skipped = rng.integers(STRIDE)
+                skipped = int(rng.integers(STRIDE))
                 self._pool[slot] = next(itertools.islice(self._records, skipped, None))
         share = min(FIRST_SHARE + (1 - FIRST_SHARE) * progress / WHOLE_AT, 1)
         return positions[-1 - int(rng.random() * share * len(positions))]

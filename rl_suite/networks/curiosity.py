@@ -6,7 +6,7 @@ import tensorflow as tf
 from rl_suite.networks.heads import PolicyHead
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import ActionPart, Call, Continuous, Discrete, EnvSpec
+from rl_suite.specs import ActionPart, Call, Continuous, Discrete, EnvSpec, Move
 
 
 class Curiosity(keras.Layer):
@@ -26,10 +26,11 @@ class Curiosity(keras.Layer):
         self.forward_head = keras.layers.Dense(self.encoder(blank).shape[-1])
 
         idle = {
-            name: tf.zeros([2, len(part.sizes)], tf.int32)
-            if isinstance(part, Discrete | Call)
-            else tf.zeros([2, len(part.low)])
+            name: tf.zeros([2, len(part.low)])
+            if isinstance(part, Continuous)
+            else tf.zeros([2, len(part.sizes)], tf.int32)
             for name, part in self.action_parts
+            if not isinstance(part, Move)
         }
         self(blank, idle, blank)
 

@@ -30,6 +30,7 @@ class FeUdalNetwork(keras.Layer):
         super().__init__()
         self.trunk = Trunk(network, spec)
         self.units, self.dilation = settings.units, settings.dilation
+        self.horizon = settings.horizon
         self.to_latent = keras.layers.Dense(settings.goal_size, "relu")
         self.manager = keras.layers.LSTMCell(self.units)
         # The bias gives early goals a part in common, on which the worker can start to learn.
@@ -72,7 +73,7 @@ class FeUdalNetwork(keras.Layer):
     def policy(self, levels: Levels, goals: tf.Tensor, observation: Tensors) -> Joint:
         """softmax(U w), with w = phi(`goals`), the sum of the last few. They get no gradient."""
         features, planes = levels.percept
-        direction = self.phi(tf.stop_gradient(goals))
+        direction = self.phi(tf.stop_gradient(goals)) / self.horizon  # so any horizon takes one lr
         return self.head.distribution(features, observation.get(MASK), planes, direction)
 
     def _dilated_step(self, latent: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:

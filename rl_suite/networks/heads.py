@@ -7,6 +7,10 @@ from rl_suite.networks.distributions import Categorical, FunctionCall, Gaussian,
 from rl_suite.networks.spatial import resized
 from rl_suite.specs import ActionPart, ActionSpec, Argument, Call, Continuous, Discrete
 
+MAP_GAIN = 16.0
+"""A point's logit has a few dozen weights, where a dense logit has hundreds, and needs several nats
+to stand out among a thousand. Adam moves every weight alike, so maps are scaled up to keep pace."""
+
 
 class PolicyHead(keras.Layer):
     """It starts near zero, so that all choices start equally likely.
@@ -78,7 +82,8 @@ class PolicyHead(keras.Layer):
             kernel = tf.reshape(self.pointer(tf.eye(channels)), [channels, self.maps, -1])
             own = tf.einsum("cmk,bk->bcm", kernel, tf.reshape(direction, [-1, self.embedding]))
             maps = pixels @ own
-        return tf.split(tf.reshape(maps, [-1, height, width, self.maps]), self.maps, axis=-1)
+        maps = tf.reshape(MAP_GAIN * maps, [-1, height, width, self.maps])
+        return tf.split(maps, self.maps, axis=-1)
 
     def _call_logits(
         self, call: Call, outputs: tf.Tensor, maps: list[tf.Tensor]

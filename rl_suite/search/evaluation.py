@@ -158,4 +158,4 @@ def evaluate(summarize: Any, net: Network, ply: int, position: np.ndarray) -> fl
         score += weights[index] * layer[index]
 
     score = (sign * score if net.reads_summary else score) + sign * net.sums[ply, 0, -1]
-    return min(max(score, np.float32(-MAX_SCORE)), np.float32(MAX_SCORE))
+    return min(max(float(score), -MAX_SCORE), MAX_SCORE)

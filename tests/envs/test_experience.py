@@ -34,6 +34,8 @@ def test_rollouts_hold_each_step_once_and_none_crosses_a_reset(length):
     assert column(lambda r: r.truncated) == [t == 3 for _, t in seen]
     bootstraps = column(lambda r: np.where(r.terminated, r.value + 1, r.next_value))
     assert bootstraps == [code + 1 for code in codes]
+    assert column(lambda r: r.extra["code"]) == codes
+    assert column(lambda r: r.next_extra["code"]) == column(lambda r: r.next_value)
 
 
 def test_replay_holds_each_step_once_with_the_action_that_was_executed():

@@ -7,7 +7,7 @@ from harness import agent_for, env_for
 
 from rl_suite.data.rollout import Collector
 from rl_suite.networks.distributions import FunctionCall
-from rl_suite.networks.heads import PolicyHead
+from rl_suite.networks.heads import MAP_GAIN, PolicyHead
 from rl_suite.specs import MASK, Argument, Call
 
 CALL = Call((Argument("queued", (2,)), Argument("point", (2, 4), "screen")), ((), (0,), (0, 1)))
@@ -74,7 +74,7 @@ def test_each_points_logit_is_its_embedding_times_the_direction():
     head.distribution(*inputs)
     head.pointer.kernel.assign(kernel := rng.random((5, 3), "f"))
     logits = head.distribution(*inputs).parts["call"].choices[2].logits[0].numpy()
-    assert logits == pytest.approx((planes @ kernel @ direction[0]).ravel(), rel=1e-5)
+    assert logits == pytest.approx(MAP_GAIN * (planes @ kernel @ direction[0]).ravel(), rel=1e-5)
 
 
 @pytest.mark.parametrize("overrides", AGENTS, ids=" ".join)

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from harness import QUIET, final_values, probe, refusal, rows_with, train
+from harness import CARTPOLE, QUIET, final_values, probe, refusal, rows_with, train
 
 from rl_suite.cli.main import main
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 
-SHORT = ("env=cartpole", "total_steps=3200", "eval.every_steps=800", "eval.episodes=3")
+SHORT = (*CARTPOLE, "total_steps=3200", "eval.every_steps=800", "eval.episodes=3")
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +109,7 @@ def test_a_warm_start_takes_the_weights_once_and_nothing_else(run, capsys):
     )
     assert "do not fit" in refusal(capsys, "env=pendulum", "init_from=run")
 
-    warm = train("env=cartpole", "seed=5", "init_from=run", "total_steps=160", run_dir="warm")
+    warm = train(*CARTPOLE, "seed=5", "init_from=run", "total_steps=160", run_dir="warm")
     start = Checkpoints(warm).choose(step=0).shared["agent"]
     assert (start["actor_critic"] == final_values(run)["agent"]["actor_critic"]).all()
     assert start["updates"] == 0
@@ -153,7 +153,7 @@ def test_budgets_of_episodes_and_seconds():
 
 def test_the_learning_rate_follows_the_budget_or_the_schedule():
     def mean_rate(*overrides, run_dir):
-        run = train("env=cartpole", "algo.lr=1e-3", "total_steps=160", *overrides, run_dir=run_dir)
+        run = train(*CARTPOLE, "algo.lr=1e-3", "total_steps=160", *overrides, run_dir=run_dir)
         assert main([f"run_dir={run_dir}", "total_steps=320"]) == 0
         return [row["train/lr"] for row in rows_with(run, "train/lr")]
 
@@ -207,7 +207,7 @@ def test_verbose_adds_spaces_shapes_and_episodes(capsys):
 
 
 def test_a_sweep_gives_each_job_a_directory_and_goes_on_past_a_bad_one(capsys):
-    common = [*QUIET, "cluster=single", "env=cartpole", "total_steps=160", "hydra.sweep.dir=sweep"]
+    common = [*QUIET, "cluster=single", *CARTPOLE, "total_steps=160", "hydra.sweep.dir=sweep"]
     assert main(["-m", *common, "seed=0,-1,1"]) == 2
     assert "seed=-1" in capsys.readouterr().err.splitlines()[-1]
     runs = [Run(path.parent) for path in sorted(Path("sweep").glob("*/config.yaml"))]

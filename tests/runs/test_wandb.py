@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import QUIET, probe, rows_with, train
+from harness import CARTPOLE, QUIET, probe, rows_with, train
 from wandb.proto import wandb_internal_pb2
 
 from rl_suite.cli.main import main
@@ -16,7 +16,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.provenance import run_id
 
 BLOCK, HEADER, WHOLE, LAST = 32768, 7, 1, 4
-SHORT = ("env=cartpole", "total_steps=1600", "cluster.workers=2")
+SHORT = (*CARTPOLE, "total_steps=1600", "cluster.workers=2")
 
 
 def read_records(run):
