@@ -4,9 +4,10 @@ defaults:
   - env: mspacman
   - algo: a3c
   - cluster: local
-  # What suits one algorithm's default network, or one algorithm in one environment.
+  # What suits an algorithm with a network, in an environment, or with both.
   - optional tuning/network: ${algo}_${network}
   - optional tuning/env: ${algo}_${env}
+  - optional tuning/both: ${algo}_${env}_${network}
   - experiment: null
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

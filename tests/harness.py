@@ -32,6 +32,10 @@ def probe(name, **kwargs):
     ]
 
 
+ENDLESS = (*QUIET, *probe("Dice"), "cluster.workers=2", "total_steps=1e12", "run_dir=run")
+UNSHARE = ("unshare", "--user", "--map-root-user")
+
+
 def job_for(*overrides):
     return plan(overrides, Composer())
 
@@ -104,3 +108,12 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def survivors(run):
+    return [process for process in run.status()["processes"] if is_alive(process["pid"])]
+
+
+def can_unshare(*kinds):
+    """Whether this user may make namespaces of these kinds."""
+    return not subprocess.run([*UNSHARE, *kinds, "true"], capture_output=True).returncode

@@ -1,6 +1,8 @@
 """Tiny environments whose right answers are known. Name one as `env.id=probes:NAME-v0`."""
 
+import os
 import random
+import threading
 
 import gymnasium
 import numpy as np
@@ -200,6 +202,21 @@ class Poisoned(Probe):
 class Broken(Probe):
     def reward(self, action):
         raise ZeroDivisionError("the probe broke")
+
+
+class Hangs(Probe):
+    """Never returns from a step while the file `hang` exists, which it removes if asked `once`."""
+
+    def __init__(self, once=False):
+        super().__init__()
+        self.once = once
+
+    def reward(self, action):
+        if os.path.exists("hang"):
+            if self.once:
+                os.remove("hang")
+            threading.Event().wait()
+        return 0.0
 
 
 class Dice(Probe):

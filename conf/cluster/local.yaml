@@ -4,3 +4,4 @@ workers: null  # null is one per usable core
 threads: null  # per worker; null divides the usable cores among them
 host: 127.0.0.1  # servers admit loopback connections only
 port: null  # of the first server, the others counting up from it; null takes free ports
+hang_seconds: 60  # a process with no sign of life for this long is replaced; null never is

@@ -10,6 +10,7 @@ import numpy as np
 
 from rl_suite.algorithms.shared import SharedState
 from rl_suite.data.moments import Moments
+from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
@@ -88,12 +89,15 @@ class Context(Protocol):
 class Role(ABC):
     """The work of one process."""
 
+    replay: Replay | None = None
+    """Saved with each checkpoint, and dealt out anew if the number of processes changes."""
+
     @abstractmethod
     def run(self) -> Iterator[Report | None]:
         """Works for ever: yields a report after each piece, and None instead of blocking."""
 
     def state(self) -> Arrays:
-        """Private state to save with each checkpoint."""
+        """Other private state to save with each checkpoint."""
         return {}
 
     def load(self, state: Arrays) -> None:  # noqa: B027

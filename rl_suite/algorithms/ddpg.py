@@ -23,6 +23,7 @@ from rl_suite.data.noise import Noise
 from rl_suite.data.replay import Replay, Transitions
 from rl_suite.data.rollout import stack
 from rl_suite.losses.q_learning import td_loss
+from rl_suite.nesting import nested, part_of
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.deterministic import Actor, Critic
 from rl_suite.networks.flat import FlatWeights
@@ -98,6 +99,8 @@ class DDPG(Algorithm):
 
 
 class Worker(Role):
+    replay: Replay
+
     def __init__(self, agent: DDPG, context: Context) -> None:
         self.agent, self.context, self.settings = agent, context, agent.settings
         self.env = context.make_env()
@@ -176,7 +179,11 @@ class Worker(Role):
         )
 
     def state(self) -> Arrays:
-        return self.replay.state()
+        own = {"noise": self.noise.value, "updates_owed": np.array(self.updates_owed)}
+        return own | nested(env=self.env.state(self.observation))
 
     def load(self, state: Arrays) -> None:
-        self.replay.load(state)
+        self.updates_owed = float(state["updates_owed"])
+        if observation := self.env.load(part_of(state, "env")):
+            self.observation, self.first = observation, self.env.first
+            self.noise.value = state["noise"]

@@ -144,3 +144,9 @@ class Worker(Role):
             if agent.spec.points and context.wants_pictures():
                 context.show("policy", agent.picture(rollout))
             yield {**report, "lr": lr, "entropy_weight": entropy_weight}
+
+    def state(self) -> Arrays:
+        return self.collector.state()
+
+    def load(self, state: Arrays) -> None:
+        self.collector.load(state)

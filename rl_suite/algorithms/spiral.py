@@ -161,7 +161,7 @@ class Spiral(Algorithm):
             next_value = tf.concat([value[1:], tf.zeros_like(value[:1])], axis=0)
             discount = tf.fill(value.shape, settings.gamma)
             target, advantage = vtrace(value, reward, next_value, discount, log_rho)
-            advantage /= tf.math.reduce_std(advantage) + 1e-3
+            advantage /= tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3
 
             sizes = zip(policy.choices, policy.spec.sizes, strict=True)
             shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 BY_STEP = (CANVAS, VECTOR, "action", "log_prob", "reward")
 """The keys of an episode that have an entry for each step."""
 
-SHOWN = 18
+SHOWN_PIXELS = 15 * 64 * 64
+"""Of the canvases in one picture."""
 
 
 def swap_time(episodes: Arrays) -> Arrays:
@@ -41,14 +42,18 @@ class Actor(Role):
             episodes = self.paint()
             targets = episodes[TARGET]
             if context.wants_pictures():
-                aims = targets[:SHOWN] if agent.settings.conditional else None
-                context.show("canvases", grid_picture(aims, episodes[CANVAS][-1, :SHOWN]))
-                context.show("strokes", animation_frames(aims, episodes[CANVAS][:, :SHOWN]))
+                self.show(episodes[CANVAS], targets)
             version = np.full(len(targets), values[UPDATES])
             yield from context.put("episodes", swap_time(episodes) | {"version": version})
             if agent.settings.reward == "gan":
                 yield from context.put("canvases", {CANVAS: episodes[CANVAS][-1], TARGET: targets})
             yield {}
+
+    def show(self, canvases: np.ndarray, targets: np.ndarray) -> None:
+        count = max(SHOWN_PIXELS // targets.shape[1] ** 2, 1)
+        aims = targets[:count] if self.agent.settings.conditional else None
+        self.context.show("canvases", grid_picture(aims, canvases[-1, :count]))
+        self.context.show("strokes", animation_frames(aims, canvases[:, :count]))
 
     def paint(self) -> Arrays:
         """One episode in each environment. They all end at the same step."""
@@ -94,19 +99,19 @@ class DiscriminatorLearner(Role):
 
     def __init__(self, agent: "Spiral", context: Context) -> None:
         self.agent, self.context, self.settings = agent, context, agent.settings.discriminator
-        self.replay: deque[Arrays] = deque(maxlen=self.settings.replay_batches)
+        self.batches: deque[Arrays] = deque(maxlen=self.settings.replay_batches)
 
     def run(self) -> Iterator[Report | None]:
         agent, context, rng = self.agent, self.context, self.context.rng
         values = context.weights("discriminator")
         while True:
             batch, waiting = yield from context.take("canvases")
-            self.replay.append(batch)
+            self.batches.append(batch)
             size = len(batch[CANVAS])
             for _ in range(self.settings.updates):
                 agent.load({"discriminator": values})
-                drawn = enumerate(rng.integers(len(self.replay), size=size))
-                pairs = stack([{k: v[i] for k, v in self.replay[age].items()} for i, age in drawn])
+                drawn = enumerate(rng.integers(len(self.batches), size=size))
+                pairs = stack([{k: v[i] for k, v in self.batches[age].items()} for i, age in drawn])
                 mix = rng.random(size, np.float32)
                 gradient, report = agent.critic_gradient(pairs[CANVAS], pairs[TARGET], mix)
                 rate = {"critic": self.settings.lr}
@@ -114,11 +119,11 @@ class DiscriminatorLearner(Role):
                 yield {**report, "canvas_queue_depth": waiting}
 
     def state(self) -> Arrays:
-        return stack(self.replay) if self.replay else {}
+        return stack(self.batches) if self.batches else {}
 
     def load(self, state: Arrays) -> None:
         batches = zip(*state.values(), strict=True)
-        self.replay.extend(dict(zip(state, batch, strict=True)) for batch in batches)
+        self.batches.extend(dict(zip(state, batch, strict=True)) for batch in batches)
 
 
 ROLES: dict[str, Callable[["Spiral", Context], Role]] = {

@@ -144,3 +144,9 @@ class Worker(Role):
         self.observation = step.observation
         outcome = (step.reward, step.terminated, step.truncated, found.move != best_move)
         return Plies(found.leaf, found.is_over, found.value, best_value, *outcome)
+
+    def state(self) -> Arrays:
+        return self.env.state(self.observation)
+
+    def load(self, state: Arrays) -> None:
+        self.observation = self.env.load(state) or self.observation

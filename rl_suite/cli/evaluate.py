@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import os
 import sys
 from pathlib import Path
 from typing import IO, Any
@@ -47,6 +48,8 @@ def main(arguments: list[str]) -> int:
 
 def _judge(agent: StoredAgent) -> dict[str, Any]:
     config = agent.config
+    if caveat := config.algo.score_caveat():
+        print(caveat)
     episodes = play_episodes(
         agent.algorithm(), agent.env, config.eval, config.seed, usable_cores(), agent.run.path
     )
@@ -72,7 +75,9 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
     settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
     with contextlib.ExitStack() as stack:
         try:  # before the match, so that a bad path does not cost its games
-            pgn = options.pgn and stack.enter_context(_writing(Path(options.pgn).expanduser()))
+            pgn = options.pgn and stack.enter_context(
+                _writing(Path(os.path.expanduser(options.pgn)))
+            )
         except OSError as error:
             raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
         opponent = opponent_for(config, agent.spec, options.opponent_depth, settings, options.trust)

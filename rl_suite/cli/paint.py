@@ -1,6 +1,7 @@
 """`play` for a painter: one painting, saved as strokes, as a picture and as an animation."""
 
 import argparse
+import os
 from contextlib import closing
 from pathlib import Path
 
@@ -9,19 +10,21 @@ import numpy as np
 from rl_suite.cli.stored import StoredAgent
 from rl_suite.envs.base import make_env
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
-from rl_suite.envs.painting.base import Painting
+from rl_suite.envs.painting.base import Painting, pixel_error
 from rl_suite.envs.painting.pictures import animation_frames, grid_picture
 from rl_suite.envs.painting.svg import to_svg
 from rl_suite.errors import Refusal
 from rl_suite.runs.media import save_picture
 
-SCALE = 4
+SHOWN_SIDE = 256
 
 
 def paint(agent: StoredAgent, options: argparse.Namespace) -> None:
     copies = getattr(agent.config.algo, "conditional", True)
     if options.target and not copies:
         raise Refusal(f"{agent.run} is unconditional, so it paints no --target. Leave that out.")
+    if options.invert and not options.target:
+        raise Refusal("--invert needs a --target.")
     stem = _output_stem(options)
     rng = np.random.default_rng(options.seed)
     with closing(make_env(agent.env, 1, rng)) as env:
@@ -43,20 +46,24 @@ def paint(agent: StoredAgent, options: argparse.Namespace) -> None:
             actions.append(action[ACTION][0])
 
     shown, strokes = targets if copies else None, stem.with_name(f"{stem.name}.svg")
+    scale = max(SHOWN_SIDE // env.settings.size, 1)
     try:
         strokes.write_text(to_svg(np.array(actions), env.settings), encoding="utf-8")
-        picture = save_picture(stem, grid_picture(shown, canvases[-1], scale=SCALE))
-        animation = save_picture(stem, animation_frames(shown, canvases, scale=SCALE))
+        picture = save_picture(stem, grid_picture(shown, canvases[-1], scale=scale))
+        animation = save_picture(stem, animation_frames(shown, canvases, scale=scale))
     except OSError as error:
         raise Refusal(f"Cannot write {strokes}: {error.strerror}.") from None
-    if copies:
-        print(f"The painting has {1 - step.episodes[0].score:.0%} of a blank canvas's pixel error.")
+    blank, error = (pixel_error(canvases[at], targets)[0] for at in (0, -1))
+    if copies and blank:
+        print(f"The painting has {error / blank:.0%} of a blank canvas's pixel error.")
     print(f"Saved {strokes}, {picture} and {animation}")
 
 
 def _output_stem(options: argparse.Namespace) -> Path:
-    target = options.target and Path(options.target).expanduser()
-    out = Path(options.out or (f"{target.stem}-painted" if target else "painting")).expanduser()
+    target = options.target and Path(os.path.expanduser(options.target))
+    out = Path(
+        os.path.expanduser(options.out or (f"{target.stem}-painted" if target else "painting"))
+    )
     stem = out.with_suffix("") if out.suffix.lower() == ".svg" else out
     if stem.is_dir():
         raise Refusal(f"--out {out} is a directory. Give a file, such as {out / 'painting.svg'}.")

@@ -1,6 +1,7 @@
 """What the commands that open a run share: their flags, and the loading of its agent."""
 
 import argparse
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,8 @@ from rl_suite.specs import EnvSpec
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
     from rl_suite.arena.players import SearchPlayer
+
+log = logging.getLogger(__name__)
 
 
 def run_parser(command: str, description: str) -> argparse.ArgumentParser:
@@ -77,8 +80,13 @@ class StoredAgent:
             given = " ".join(options.overrides)
             raise Refusal(f"This command takes only env.key=value overrides, not {given}.")
         env = change_env(config.env, merge(config.eval.env, overrides.get("env", {})), "env")
+        for key in env.split_keys:
+            if getattr(env, key, None) != getattr(config.env, key, None):
+                log.warning("With another env.%s, targets of training may be held out now.", key)
         if check_spaces or spec.is_game:
             require_same_spaces(env, spec)
+        if options.best and config.algo.score_caveat():
+            raise Refusal(f"{run} has no best checkpoint. {config.algo.score_caveat()}")
         return cls(run, config, env, spec, Checkpoints(run).choose(options.step, options.best))
 
     def algorithm(self) -> "Algorithm":

@@ -25,9 +25,9 @@ PROCESS_BYTES = 100 << 20
 
 SHAPING_KEYS = (
     "network.",
-    "algo.normalize_observations",
-    "algo.conditional",
-    "env.rescale_actions",
+    *("algo.normalize_observations", "algo.conditional"),
+    *("algo.units", "algo.goal_size", "algo.embedding", "algo.horizon", "algo.dilation"),
+    *("env.rescale_actions", "env.screen_layers", "env.minimap_layers"),
 )
 """Weights mean something else once one of these changes, unless it is a harmless one."""
 
@@ -37,6 +37,8 @@ HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init")
 def check_job(job: Job, composer: Composer) -> None:
     config = job.config
     _check_pairs(job, composer)
+    if objection := config.env.objection_to_training():
+        raise Refusal(f"{objection}. Set it under eval.env instead.")
     if config.eval.env:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
     _check_opponent(job)

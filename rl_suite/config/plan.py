@@ -21,9 +21,11 @@ from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.schemas.run import BUDGETS, MAX_WORKERS
-from rl_suite.schemas.validation import merge, validate
+from rl_suite.schemas.validation import flatten, merge, validate
 
 log = logging.getLogger(__name__)
+
+MIN_KEY_LENGTH = 20
 
 
 def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> Job:
@@ -46,6 +48,7 @@ def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> J
     else:
         _require_unclaimed(run)
 
+    _require_no_secret(values)
     config = validate(_fill_in(values, run, cluster_was_named="cluster" in parsed))
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
@@ -72,6 +75,14 @@ def _fill_in(values: dict[str, Any], run: Run, cluster_was_named: bool) -> dict[
         elif cluster.get("workers") is None:
             changes["cluster"] = {"workers": min(usable_cores(), MAX_WORKERS)}
     return merge(values, changes)
+
+
+def _require_no_secret(values: dict[str, Any]) -> None:
+    """A config is stored, printed and uploaded."""
+    if len(secret := os.environ.get("WANDB_API_KEY", "")) >= MIN_KEY_LENGTH:
+        for key, value in flatten(values).items():
+            if secret in str(value):
+                raise Refusal(f"{key} holds your W&B key. Leave that in WANDB_API_KEY alone.")
 
 
 def _new_directory(values: dict[str, Any]) -> Path:

@@ -14,10 +14,10 @@ class Noise:
     def __init__(self, settings: NoiseSettings, shape: tuple[int, int]) -> None:
         self._kept = 1 - settings.theta if settings.kind == "ou" else 0.0
         self._sigma = settings.sigma
-        self._value = np.zeros(shape)
+        self.value = np.zeros(shape)
 
     def sample(self, first: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The next value for each environment, given which of them start an episode."""
-        self._value = np.where(first[:, None], 0, self._kept * self._value)
-        self._value += self._sigma * rng.standard_normal(self._value.shape)
-        return self._value
+        self.value = np.where(first[:, None], 0, self._kept * self.value)
+        self.value += self._sigma * rng.standard_normal(self.value.shape)
+        return self.value

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from rl_suite.envs.base import VectorEnv
+from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays, TimeStep
 
 
@@ -54,6 +55,16 @@ class Collector:
         self._env, self._decide, self._state = env, decide, initial_state
         self.observation = env.start()
         self._first = np.ones(env.num_envs, bool)
+
+    def state(self) -> Arrays:
+        episodes = self._env.state(self.observation)
+        return episodes and nested(env=episodes) | {"recurrent": self._state}
+
+    def load(self, state: Arrays) -> None:
+        """Episodes go on if the environment could save them, and otherwise start afresh."""
+        if observation := self._env.load(part_of(state, "env")):
+            self.observation, self._first = observation, self._env.first
+            self._state = state["recurrent"]
 
     def collect(self, length: int) -> Rollout:
         initial_state = self._state

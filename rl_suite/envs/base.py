@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rl_suite.importing import locate
+from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep
 
@@ -68,6 +69,32 @@ class VectorEnv(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def snapshot(self) -> Arrays:
+        """All that the next steps depend on. Empty, as here, if that cannot be saved."""
+        return {}
+
+    def restore(self, snapshot: Arrays) -> None:  # noqa: B027
+        """Takes back a `snapshot`, after `start`."""
+
+    @property
+    def first(self) -> np.ndarray:
+        """Which episodes have yet to take a step."""
+        return self._lengths == 0
+
+    def state(self, observation: Arrays) -> Arrays:
+        """The episodes in progress, whose latest `observation` the caller holds. May be empty."""
+        snapshot = self.snapshot()
+        tallies = {"scores": self._scores, "lengths": self._lengths}
+        return snapshot and tallies | nested(snapshot=snapshot, observation=observation)
+
+    def load(self, state: Arrays) -> Arrays | None:
+        """Goes on with those episodes, and returns their observation. None if it cannot."""
+        if len(state.get("scores", ())) != self.num_envs:
+            return None
+        self.restore(part_of(state, "snapshot"))
+        self._scores, self._lengths = state["scores"], state["lengths"]
+        return part_of(state, "observation")
 
     def step(self, action: Arrays) -> TimeStep:
         raw = self.advance(action)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.saving import load_rng, rng_state
 from rl_suite.games.base import HISTORY, Game
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.importing import locate
@@ -37,7 +38,6 @@ class SelfPlay(VectorEnv):
         self.rng = np.random.default_rng(seeds)
         self.limit = settings.max_episode_steps or step_cap or np.inf
         self._opening_plies = settings.opening_plies
-        self._plies = np.zeros(self.num_envs, int)
 
     def next_start(self) -> np.ndarray:
         plies = self.rng.integers(self._opening_plies + 1)
@@ -50,15 +50,23 @@ class SelfPlay(VectorEnv):
 
     def advance(self, action: Arrays) -> RawStep:
         ended, result = self.tables.play(np.arange(self.num_envs), action["move"][:, 0])
-        self._plies += 1
-        truncated = ~ended & (self._plies >= self.limit)
+        truncated = ~ended & (self._lengths + 1 >= self.limit)
         first, last = ended | truncated, self._observe()
         finished = np.flatnonzero(first).tolist()
         for table in finished:
             self.tables.set_up(table, self.next_start())
-        self._plies[first] = 0
         infos: dict[int, dict] = {table: {} for table in finished}
         return RawStep(self._observe(), last, result, ended, truncated, first, infos)
+
+    def snapshot(self) -> Arrays:
+        return self._observe() | {"rng": rng_state(self.rng)}
+
+    def restore(self, snapshot: Arrays) -> None:
+        self.tables.positions[:], self.tables.histories[:] = (
+            snapshot["position"],
+            snapshot["history"],
+        )
+        load_rng(self.rng, snapshot["rng"])
 
     def close(self) -> None:
         pass

@@ -9,9 +9,11 @@ import gymnasium
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.errors import Refusal, suggest
 from rl_suite.importing import locate
+from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings, GymSettings
 from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec
 
@@ -76,6 +78,15 @@ class Gym(VectorEnv):
         return RawStep(
             observation, last_observation, reward, terminated, truncated, ended, final_info
         )
+
+    def snapshot(self) -> Arrays:
+        if not can_save(self._envs[0]):
+            return {}
+        return nested(**{str(index): gym_state(env) for index, env in enumerate(self._envs)})
+
+    def restore(self, snapshot: Arrays) -> None:
+        for index, env in enumerate(self._envs):
+            load_gym(env, part_of(snapshot, str(index)))
 
     def close(self) -> None:
         for env in self._envs:

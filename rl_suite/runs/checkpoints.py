@@ -1,12 +1,7 @@
-"""Checkpoints: each is one `.npz` file of plain arrays and a JSON header.
+"""Checkpoints: each is one archive of all the shared state, with the run's counters."""
 
-The zip format checksums every array, so a damaged file fails to load instead of loading wrongly.
-"""
-
-import json
 import logging
 import re
-import zipfile
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,17 +10,12 @@ from typing import Any
 import numpy as np
 
 from rl_suite.errors import Refusal, RunError
+from rl_suite.nesting import nested
+from rl_suite.runs.archives import Damaged, read_archive, write_archive
 from rl_suite.runs.directory import FORMAT, Run
-from rl_suite.runs.files import replacing
 from rl_suite.specs import Arrays
 
 log = logging.getLogger(__name__)
-
-_HEADER = "header.json"
-
-
-class Damaged(Exception):
-    """A file that is torn, or is no checkpoint."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +51,8 @@ class Checkpoints:
 
     def save(self, checkpoint: Checkpoint, keep: int) -> None:
         steps = checkpoint.header.env_steps
+        for leftover in self._run.checkpoints.glob(".step-*.partial"):  # of a killed chief
+            leftover.unlink()
         write(self._run.checkpoints / f"step-{steps:012}.npz", checkpoint)
         files = self.files()
         kept = [step for step in files if step <= steps][-keep:]
@@ -105,38 +97,19 @@ class Checkpoints:
             return checkpoint
         raise Refusal(f"{self._run} has no checkpoint yet.")
 
-    def save_private(self, process: str, header: Mapping[str, Any], arrays: Arrays) -> None:
-        """Replaces one process's own state. Only the newest is kept, since replay is large."""
-        _write_archive(self._private_file(process), header, arrays)
-
-    def load_private(self, process: str) -> tuple[dict[str, Any], Arrays] | None:
-        path = self._private_file(process)
-        try:
-            return _read_archive(path) if path.exists() else None
-        except Damaged as error:
-            log.warning("%s %s starts without its private state.", error, process)
-            return None
-
-    def _private_file(self, process: str) -> Path:
-        return self._run.checkpoints / "private" / f"{process}.npz"
-
 
 def write(path: Path, checkpoint: Checkpoint) -> None:
-    arrays = {
-        f"{name}/{key}": array
-        for name, values in checkpoint.shared.items()
-        for key, array in values.items()
-    }
+    arrays = nested(**checkpoint.shared)
     if broken := [key for key, array in arrays.items() if not np.isfinite(array).all()]:
         raise RunError(
             f"Training diverged: {', '.join(broken)} is not finite, so it was not saved. "
             "Try a lower algo.lr."
         )
-    _write_archive(path, asdict(checkpoint.header), arrays)
+    write_archive(path, asdict(checkpoint.header), arrays)
 
 
 def read(path: Path) -> Checkpoint:
-    header, arrays = _read_archive(path)
+    header, arrays = read_archive(path)
     shared: dict[str, Arrays] = {}
     for full_key, array in arrays.items():
         name, _, key = full_key.partition("/")
@@ -145,7 +118,7 @@ def read(path: Path) -> Checkpoint:
 
 
 def read_header(path: Path) -> Header:
-    return _parse_header(path, _read_archive(path, with_arrays=False)[0])
+    return _parse_header(path, read_archive(path, only=())[0])
 
 
 def _parse_header(path: Path, header: dict[str, Any]) -> Header:
@@ -155,33 +128,3 @@ def _parse_header(path: Path, header: dict[str, Any]) -> Header:
             "Upgrade rl-suite."
         )
     return Header(**header)
-
-
-def _write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
-    try:
-        path.parent.mkdir(exist_ok=True)
-        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(_HEADER, json.dumps(header))
-            for key, array in arrays.items():
-                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
-    except OSError as error:
-        raise RunError(
-            f"Cannot write {path}: {error.strerror}. Earlier checkpoints are unharmed."
-        ) from error
-
-
-def _read_archive(path: Path, with_arrays: bool = True) -> tuple[dict[str, Any], Arrays]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(_HEADER))
-            arrays = {}
-            for name in archive.namelist():
-                if with_arrays and name != _HEADER:
-                    with archive.open(name) as member:
-                        array = np.lib.format.read_array(member, allow_pickle=False)
-                        member.read()  # the checksum is compared at the member's end
-                    arrays[name.removesuffix(".npy")] = array
-            return header, arrays
-    except Exception as error:  # zipfile and NumPy raise a dozen kinds on stray bytes
-        raise Damaged(f"{path} is damaged ({error}).") from error

@@ -17,6 +17,9 @@ from rl_suite.specs import EnvSpec
 FORMAT = 1
 """The version of the run directory's layout, and of its checkpoints."""
 
+BALLAST_BYTES = 1 << 16
+"""Held while a run goes on, so that there is room to record a full disk as its failure."""
+
 
 class Run:
     """A run directory. `state`, `env_steps`, `score` and `error` read its `status.json`."""
@@ -29,6 +32,7 @@ class Run:
         self.provenance_file = self.path / "provenance.json"
         self.spaces_file = self.path / "spaces.json"
         self.checkpoints = self.path / "checkpoints"
+        self.private = self.checkpoints / "private"
         self.logs = self.path / "logs"
         self.media = self.path / "media"
         # Where the processes of the current attempt leave word for each other.
@@ -36,6 +40,7 @@ class Run:
         self.stop_file = self.live / "stop"
         self.progress_file = self.live / "progress.json"
         self.outcome_file = self.live / "outcome.json"
+        self.ballast_file = self.live / "ballast"
         self.notices_file = self.logs / "notices.log"
 
     def __fspath__(self) -> str:
@@ -102,12 +107,10 @@ class Run:
     def address_file(self, server: int) -> Path:
         return self.live / f"ps-{server}.json"
 
-    def error_file(self, process: str) -> Path:
-        return self.live / f"{process}.error"
-
     def clear_live(self) -> None:
         shutil.rmtree(self.live, ignore_errors=True)
         self.live.mkdir(exist_ok=True)
+        self.ballast_file.write_bytes(os.urandom(BALLAST_BYTES))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

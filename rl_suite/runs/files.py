@@ -1,5 +1,6 @@
 """Writes that a crash cannot tear, and the reads that go with them."""
 
+import errno
 import json
 import math
 import os
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+
+from rl_suite.errors import RunError
 
 
 @contextmanager
@@ -22,6 +25,21 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def explaining_disk_errors(folder: Path) -> Iterator[None]:
+    """A full disk, or a `folder` that cannot be written, is no fault that a restart would mend."""
+    try:
+        yield
+    except OSError as error:
+        is_ours = str(error.filename).startswith(str(folder))
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) and (is_ours or not error.filename)
+        if not (is_full or (is_ours and error.errno in (errno.EROFS, errno.EACCES, errno.EPERM))):
+            raise
+        raise RunError(
+            f"Cannot write to {folder}: {error.strerror}. Earlier checkpoints are unharmed."
+        ) from error
 
 
 def write_json(path: Path, value: Any, durable: bool = True) -> None:

@@ -1,6 +1,7 @@
 """`metrics.jsonl`: the append-only record of a run."""
 
 import json
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -44,13 +45,15 @@ class Tail:
     def __init__(self, path: Path, offset: int = 0) -> None:
         self._path, self._offset = path, offset
 
-    def read(self) -> Iterator[Row]:
-        """The whole rows written since the last call."""
+    def read(self, until: float = math.inf) -> Iterator[Row]:
+        """The whole rows written since the last call, that start before the byte `until`."""
         if not self._path.exists():
             return
         with self._path.open("rb") as file:
             file.seek(self._offset)
             for line in file:
+                if self._offset >= until:
+                    return
                 try:
                     row = json.loads(line)
                 except ValueError:

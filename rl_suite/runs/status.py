@@ -48,6 +48,11 @@ class Status:
                 self._run.status_file, strict_json(self._fields | now), durable=bool(changes)
             )
 
+    def fail(self, error: str) -> None:
+        with contextlib.suppress(OSError):
+            self._run.ballast_file.unlink(missing_ok=True)
+            self.write(state="failed", error=error)
+
     @contextlib.contextmanager
     def kept_fresh(self) -> Iterator[None]:
         """Rewrites the file twice a second from a thread, whatever the main thread is doing."""

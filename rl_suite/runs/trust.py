@@ -26,7 +26,7 @@ _CLASS_KEYS = ("_target_", "_schema_", "wrappers", "rules")
 
 
 def outside_code(value: Any, key: str = "") -> Iterator[str]:
-    """The modules, classes and programs outside the suite that a config would run."""
+    """The modules, classes, programs and downloads that a config would bring in from outside."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from outside_code(item, name)
@@ -39,6 +39,8 @@ def outside_code(value: Any, key: str = "") -> Iterator[str]:
         names_program = key == "opponent" and text not in OPPONENTS
         if names_class or names_program or (key == "id" and ":" in text):
             yield text
+        elif key == "download" and value is not False:
+            yield "data from the mirror that it names"
 
 
 def remember(run: Run, values: dict[str, Any]) -> None:
@@ -59,7 +61,7 @@ def read_trusted_config(run: Run, trust: bool, evaluates: bool = True) -> dict[s
     if code and not trust and not _mark(run, values).exists():
         raise Refusal(
             f"{run} would import {', '.join(code)}, and you did not start it with that config. "
-            "If you trust that code, add --trust."
+            "If you trust it, add --trust."
         )
     return values
 

@@ -14,6 +14,7 @@ import numpy as np
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.files import write_json
+from rl_suite.runtime import pulse
 from rl_suite.runtime.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.ledger import DONE, READY, Ledger
@@ -104,7 +105,8 @@ class Chief:
         if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
             header = replace(header, evaluate=True)
         self._drain()  # the record must hold every episode that the checkpoint counts
-        self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
+        with pulse.own.slow():
+            self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
         self._saved = header
 
     def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Ledger]:

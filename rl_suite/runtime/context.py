@@ -11,7 +11,7 @@ from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
 from rl_suite.runs.media import save_picture
-from rl_suite.runtime import queues
+from rl_suite.runtime import pulse, queues
 from rl_suite.runtime.aggregation import Aggregator
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import Ledger
@@ -130,6 +130,7 @@ class TaskContext:
         return part
 
     def _record(self, step: TimeStep) -> None:
+        pulse.own.beat()
         self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))
         for episode in step.episodes:
             figures = {**episode.info, "return": episode.score, "length": episode.length}

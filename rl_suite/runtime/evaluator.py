@@ -4,16 +4,18 @@ It reads files and needs no server, so it never slows an exchange down.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.runs import checkpoints as files
-from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Damaged
+from rl_suite.runs.archives import Damaged
+from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.files import read_json, replacing
 from rl_suite.runs.metrics import append_rows, read_rows
 from rl_suite.runs.provenance import attempt_number
+from rl_suite.runtime import pulse
 from rl_suite.runtime.evaluation import play_episodes, summarize
 from rl_suite.runtime.job import Job
 from rl_suite.schemas.envs import EnvSettings
@@ -44,13 +46,18 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     """Scores a checkpoint and records that. False if a request to stop came first."""
     config, header = job.config, checkpoint.header
     env = change_env(config.env, config.eval.env, "eval.env")
+
+    def abandon() -> bool:
+        pulse.own.beat()
+        return job.run.stop_file.exists()
+
     if job.spec.is_game:
-        figures = _judge_player(job, env, checkpoint)
+        with pulse.own.slow():  # a deep search of a whole match's ply, or of a suite, is one call
+            figures = _judge_player(job, env, checkpoint, abandon)
     else:
         algorithm.load(checkpoint.shared)
-        where, abandon = job.run.path, job.run.stop_file.exists
         episodes = play_episodes(
-            algorithm, env, config.eval, config.seed, job.threads, where, abandon
+            algorithm, env, config.eval, config.seed, job.threads, job.run.path, abandon
         )
         figures = summarize(episodes) if episodes else {}
     if not figures:
@@ -59,7 +66,8 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     best_file, best = Checkpoints(job.run).best_file, None
     with suppress(Damaged):
         best = files.read_header(best_file).score
-    if math.isfinite(score := figures["return"]) and (best is None or score >= best):
+    is_ranked = math.isfinite(score := figures["return"]) and not config.algo.score_caveat()
+    if is_ranked and (best is None or score >= best):
         files.write(best_file, replace(checkpoint, header=replace(header, score=score)))
 
     stamp = {
@@ -71,7 +79,9 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     return True
 
 
-def _judge_player(job: Job, env: EnvSettings, checkpoint: Checkpoint) -> dict[str, float]:
+def _judge_player(
+    job: Job, env: EnvSettings, checkpoint: Checkpoint, abandon: Callable[[], bool]
+) -> dict[str, float]:
     # Imported here, so that other runs never wait for Numba.
     from rl_suite.arena.players import SearchPlayer
     from rl_suite.arena.suites import score_problems
@@ -81,7 +91,7 @@ def _judge_player(job: Job, env: EnvSettings, checkpoint: Checkpoint) -> dict[st
     name = f"{job.run.path.name} at step {step}"
     agent = SearchPlayer.trained(name, config, job.spec, checkpoint.shared)
     opponent = opponent_for(config, job.spec)
-    if not (match := hold_match(config, env, agent, opponent, job.run.stop_file.exists)):
+    if not (match := hold_match(config, env, agent, opponent, abandon)):
         return {}
     with replacing(job.run.media / f"match-{step}.pgn", durable=False) as file:
         file.write(match.pgn().encode())

@@ -53,6 +53,13 @@ class Job:
         return [*self.servers, CHIEF, *self.trainers, EVALUATOR]
 
     @property
+    def hang_seconds(self) -> float | None:
+        """How long a process may give no sign of life: longer where trainers must share cores."""
+        limit = self.config.cluster.hang_seconds
+        crowding = max(1, len(self.trainers) / usable_cores())
+        return limit and limit * crowding * self.config.env.slowness
+
+    @property
     def threads(self) -> int:
         """For each trainer's numerics and emulator."""
         cluster = self.config.cluster

@@ -5,14 +5,15 @@ import shutil
 import signal
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
-from rl_suite.errors import RunError
+from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
 from rl_suite.runs.checkpoints import Checkpoints
-from rl_suite.runs.files import read_json
+from rl_suite.runs.files import explaining_disk_errors, read_json
 from rl_suite.runs.metrics import read_rows
+from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.status import Status
 from rl_suite.runtime.backend import import_tensorflow
@@ -43,13 +44,9 @@ def launch(job: Job, command: list[str]) -> Ending:
             terminal.conclude()
             return Ending(0)
 
-        values = job.config.model_dump()
-        run.clear_live()
         stack.callback(shutil.rmtree, run.live, ignore_errors=True)
+        _prepare(job, command)
         stop = stack.enter_context(stop_requests(run))
-        run.write_config(values, job.spec)
-        record_attempt(run, command)
-        trust.remember(run, values)
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
         try:
@@ -67,9 +64,23 @@ def launch(job: Job, command: list[str]) -> Ending:
         return Ending(exit_status, stop.signal)
 
 
+def _prepare(job: Job, command: list[str]) -> None:
+    run, values = job.run, job.config.model_dump()
+    try:
+        with explaining_disk_errors(run.path):
+            run.clear_live()
+            for role, count in job.config.algo.roles(job.config.cluster.workers).items():
+                redistribute_replay(run, role, count)
+            run.write_config(values, job.spec)
+            record_attempt(run, command)
+    except RunError as error:
+        raise Refusal(str(error)) from None
+    trust.remember(run, values)
+
+
 def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], None]) -> int:
     try:
-        with status.kept_fresh():
+        with explaining_disk_errors(job.run.path), status.kept_fresh():
             if job.config.cluster.in_process:
                 import_tensorflow(convolutions=bool(job.spec.images))
                 from rl_suite.runtime.single import run_in_process
@@ -84,12 +95,10 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
         raise
     except RunError as error:
         log.error("%s", error)
-        with suppress(OSError):
-            status.write(state="failed", error=str(error))
+        status.fail(str(error))
         return 1
     except BaseException:
-        with suppress(OSError):
-            status.write(state="failed", error=traceback.format_exc())
+        status.fail(traceback.format_exc())
         raise
 
     outcome = read_json(job.run.outcome_file)

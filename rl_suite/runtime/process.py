@@ -1,5 +1,7 @@
 """What each process of a cluster does once it is forked."""
 
+import itertools
+import logging
 import os
 import time
 from collections.abc import Iterator
@@ -7,6 +9,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from rl_suite.runs.files import read_json, write_json
+from rl_suite.runtime import pulse
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.backend import limit_threads
 from rl_suite.runtime.chief import Chief
@@ -19,6 +22,8 @@ from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.server import start_server
 from rl_suite.runtime.store import Store
 from rl_suite.runtime.trainer import run_trainer
+
+log = logging.getLogger(__name__)
 
 
 def play(job: Job, task: Task) -> None:
@@ -36,9 +41,9 @@ def play(job: Job, task: Task) -> None:
     else:
         cluster = job.config.cluster
         port = cluster.port + task.number if cluster.port else 0
-        server, address = start_server(cluster.host, port, threads=min(usable_cores(), 8))
+        _server, address = start_server(cluster.host, port, threads=min(usable_cores(), 8))
         write_json(job.run.address_file(task.number), {"address": address})
-        server.join()
+        _drive(itertools.repeat(False), pause=0.25)
 
 
 def _train(job: Job, task: Task) -> None:
@@ -53,8 +58,12 @@ def _train(job: Job, task: Task) -> None:
 
 def _drive(pieces: Iterator[bool], pause: float) -> None:
     """Sleeps up to `pause` between idle rounds, and less at first, since most waits are short."""
-    wait = pause / 16
+    wait, has_worked = pause / 16, False
     for worked in pieces:
+        pulse.own.beat()
+        if worked and not has_worked:
+            has_worked = True
+            log.debug("The first piece of work is done.")
         if not worked:
             time.sleep(wait)
         wait = pause / 16 if worked else min(1.3 * wait, pause)

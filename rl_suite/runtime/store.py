@@ -80,7 +80,8 @@ class Store:
         inputs |= {"tally": self._tally, "post": np.array(self._post, object)}
         self._tally, self._post = np.zeros_like(self._tally), []
         outputs = self._connections[0].call(operation, inputs, hooked)
-        self.ledger = Ledger(*outputs["ledger"].tolist())
+        # A hook may have made a later call meanwhile, and a ledger only rises.
+        self.ledger = Ledger(*map(max, outputs["ledger"].tolist(), self.ledger))
         return outputs["values"]
 
     def exchange(self, verb: str, name: str, inputs: Arrays | None = None) -> Arrays:

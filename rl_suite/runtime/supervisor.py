@@ -7,27 +7,20 @@ import os
 import signal
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
 
-from rl_suite.errors import RunError
 from rl_suite.runs.status import Status
-from rl_suite.runtime.forkserver import CRASHED, DONE, GAVE_UP
+from rl_suite.runtime.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
+from rl_suite.runtime.faults import Faults
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.subprocesses import start_module
+from rl_suite.runtime.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
 STOP_DEADLINE_SECONDS = 12
-FAULT_WINDOW_SECONDS = 300
-MAX_CRASHES, MAX_DEATHS = 3, 10
-"""Exceptions, and deaths of any kind, of one task that fail the run.
-
-One is forgotten once it is older than the window and the run has moved on since.
-"""
-
+FORK_SERVER = Task("forkserver", 0)
 
 ROLE_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -36,49 +29,58 @@ ROLE_ENVIRONMENT = {
 }
 
 
-class Death(NamedTuple):
-    time: float
-    env_steps: int
-    exit_status: int
-
-
 class Supervisor:
     def __init__(self, job: Job, status: Status, stop: StopRequest) -> None:
         self._job, self._status, self._stop = job, status, stop
         self._pids: dict[Task, int | None] = {}
         """The tasks that are running. None until the fork server has answered."""
-        self._deaths: dict[Task, list[Death]] = defaultdict(list)
-        self._first_error: dict[Task, str] = {}
+        self._faults = Faults(job.hang_seconds)
         self._rebooting = False
 
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
+        while (ending := self._use_fork_server(tick)) and self._stop.signal is None:
+            cause = self._faults.forgive(FORK_SERVER, ending, self._job.run.env_steps)
+            log.warning("The fork server %s. Restarting from the last checkpoint.", cause)
+            self._status.restarted()
+
+    def _use_fork_server(self, tick: Callable[[], None]) -> Exit | None:
+        """Runs the cluster to its end, or else returns how the fork server died."""
+        log_file = self._job.run.logs / "forkserver.log"
         self._forker, theirs = multiprocessing.Pipe()
         process = start_module(
             "rl_suite.runtime.forkserver",
             [str(self._job.run.path), str(theirs.fileno())],
-            self._job.run.logs / "forkserver.log",
+            log_file,
             ROLE_ENVIRONMENT,
             pass_fds=[theirs.fileno()],
         )
         theirs.close()
+        watchdog = Watchdog(process.pid)
         try:
-            for task in self._job.tasks:
-                self._start(task)
+            self._pids.clear()
+            self._boot()
             while self._is_needed():
                 if self._forker.poll(0.2):
                     self._hear(*self._forker.recv())
+                watchdog.check()
+                if watchdog.is_frozen:
+                    self._kill_roles()
+                    return Exit(FROZEN)
                 tick()
         except (EOFError, ConnectionError):
-            if self._stop.signal is None:
-                text = (self._job.run.logs / "forkserver.log").read_text(errors="replace")
-                raise RunError(f"The fork server died.\n{text[-3000:]}".strip()) from None
+            self._kill_roles()
+            status = process.wait()
+            words = log_file.read_text(errors="replace")[-3000:].strip()
+            return Exit(status) if status < 0 else Exit(CRASHED, words)
         finally:
             self._forker.close()
+            process.send_signal(signal.SIGCONT)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(3 if any(self._pids.values()) else 0)
             process.kill()
             process.wait()
+        return None
 
     def _is_needed(self) -> bool:
         if self._stop.signal is None:
@@ -86,68 +88,46 @@ class Supervisor:
         in_time = time.monotonic() < self._stop.time + STOP_DEADLINE_SECONDS
         return in_time and not self._rebooting and self._pids.get(CHIEF) is not None
 
+    def _boot(self) -> None:
+        """Starts every task, or only the evaluator if the last evaluation is all that is left."""
+        self._rebooting = False
+        for server in self._job.servers:
+            self._job.run.address_file(server.number).unlink(missing_ok=True)
+        for task in [EVALUATOR] if self._job.run.outcome_file.exists() else self._job.tasks:
+            self._start(task)
+
     def _start(self, task: Task) -> None:
         self._pids[task] = None
-        self._forker.send(tuple(task))
+        self._forker.send(task)
 
-    def _hear(self, event: str, role: str, number: int, value: int) -> None:
-        task = Task(role, number)
-        if event == "started":
-            self._pids[task] = value
-            self._status.started(role, number, value)
+    def _hear(self, task: Task, news: int | Exit) -> None:
+        if isinstance(news, int):
+            self._pids[task] = news
+            self._status.started(*task, news)
         else:
             del self._pids[task]
             ended = self._job.run.outcome_file.exists()
-            if value != DONE and not self._rebooting and (task == EVALUATOR or not ended):
-                self._recover(task, value)
-        if self._rebooting:
-            self._reboot()
+            if news.status != DONE and not self._rebooting and (task == EVALUATOR or not ended):
+                self._recover(task, news)
+        # No stale gradient, session or unsaved episode may outlive a lost server.
+        if self._rebooting and self._pids:
+            self._kill_roles()
+        elif self._rebooting:
+            self._boot()
 
-    def _recover(self, task: Task, exit_status: int) -> None:
-        error_file = self._job.run.error_file(str(task))
-        cause = f"exited with status {exit_status}"
-        if exit_status < 0:
-            cause = f"was killed by signal {-exit_status} ({signal.strsignal(-exit_status)})"
-        error = f"{task} {cause}."
-        if error_file.exists():
-            details = error_file.read_text(errors="replace").strip()
-            error_file.unlink()
-            if exit_status == GAVE_UP:
-                raise RunError(details)
-            cause, error = f"raised {details.splitlines()[-1]}", f"{task} failed:\n{details}"
-            self._first_error.setdefault(task, error)
-
-        now = Death(time.monotonic(), self._job.run.env_steps, exit_status)
-        self._deaths[task] = deaths = [
-            death
-            for death in (*self._deaths[task], now)
-            if now.time - death.time < FAULT_WINDOW_SECONDS or now.env_steps <= death.env_steps
-        ]
-        crashes = sum(death.exit_status == CRASHED for death in deaths)
-        if crashes >= MAX_CRASHES or len(deaths) >= MAX_DEATHS:
-            raise RunError(self._first_error.get(task, error))
-
+    def _recover(self, task: Task, ending: Exit) -> None:
+        cause = self._faults.forgive(task, ending, self._job.run.env_steps)
         self._status.restarted()
-        if task in self._job.servers:
+        # A server that the chief cannot reach is as good as dead.
+        if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):
             log.warning("%s %s. Restarting the cluster from its last checkpoint.", task, cause)
             self._rebooting = True
         else:
-            log.warning("%s %s. Restarting it.", task, cause.rstrip("."))
+            log.warning("%s %s. Restarting it.", task, cause)
             self._start(task)
 
-    def _reboot(self) -> None:
-        """Kills every process, and starts them all again once the last is gone.
-
-        That way no stale gradient, session or unsaved episode outlives the lost server.
-        """
-        for pid in self._pids.values():
-            if pid is not None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-        if not self._pids:
-            self._rebooting = False
-            for server in self._job.servers:
-                self._job.run.address_file(server.number).unlink(missing_ok=True)
-            for task in self._job.tasks:
-                self._job.run.error_file(str(task)).unlink(missing_ok=True)
-                self._start(task)
+    def _kill_roles(self) -> None:
+        """With whatever they started, such as games."""
+        for pid in filter(None, self._pids.values()):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)

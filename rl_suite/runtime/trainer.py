@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from rl_suite.algorithms.base import Algorithm
-from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.algorithms.base import Algorithm, Role
+from rl_suite.runs.private import Private, load_private, save_private
+from rl_suite.runtime import pulse
 from rl_suite.runtime.context import TaskContext
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import DONE, READY
@@ -14,21 +15,15 @@ from rl_suite.runtime.store import Store
 
 def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Iterator[bool]:
     """Yields True after a piece of work, and False when it would otherwise have to wait."""
-    checkpoints = Checkpoints(job.run)
     seat = job.trainers.index(task)
     with closing(TaskContext(job, task, store)) as context:
-        header, private = checkpoints.load_private(str(task)) or ({}, {})
-        if header:
-            context.rng.bit_generator.state = header["rng"]
-        seed_globals(context.rng)
-        role = algorithm.role(task.role, context)
-        if private:
-            role.load(private)
+        role = _resume(algorithm, task, context, load_private(job.run, str(task)))
 
         def save() -> None:
-            checkpoints.save_private(
-                str(task), {"rng": context.rng.bit_generator.state}, role.state()
-            )
+            with pulse.own.slow():
+                replay = {} if role.replay is None else role.replay.state()
+                private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
+                save_private(job.run, str(task), private)
 
         store.control("answer_roll", seat=[seat], answer=[READY])
         while not store.ledger.started and not store.should_stop():
@@ -38,15 +33,30 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
         saved = store.ledger.checkpoints
         pieces = role.run()
         while not store.should_stop():
+            # Before the next piece, so that in one process it is of the checkpoint's own moment.
+            if store.ledger.checkpoints > saved:
+                saved = store.ledger.checkpoints
+                save()
             known = store.ledger
             report = next(pieces)
             if report:
                 store.post({"report": {key: float(value) for key, value in report.items()}})
             if store.has_news or store.ledger is known:
                 store.control("sync")
-            if store.ledger.checkpoints > saved:
-                saved = store.ledger.checkpoints
-                save()
             yield report is not None
         save()
         store.control("answer_roll", seat=[seat], answer=[DONE])
+
+
+def _resume(algorithm: Algorithm, task: Task, context: TaskContext, private: Private) -> Role:
+    if private.rng:
+        context.rng.bit_generator.state = private.rng
+    seed_globals(context.rng)
+    role = algorithm.role(task.role, context)
+    if private.role:
+        role.load(private.role)
+    if private.replay and role.replay is not None:
+        role.replay.load(private.replay)
+    if private.rng:  # a run that never stopped would not have drawn new seeds for its environments
+        context.rng.bit_generator.state = private.rng
+    return role

@@ -34,6 +34,10 @@ class AlgoSettings(Component):
 
     default_num_envs: Count
 
+    def score_caveat(self) -> str | None:
+        """Why the environment's score is not what the algorithm is after, if it is not."""
+        return None
+
     def roles(self, workers: int) -> dict[str, int]:
         """How many processes run each of the algorithm's roles."""
         return {"worker": workers}
@@ -204,6 +208,18 @@ class SpiralSettings(AlgoSettings):
         if not conditional and others.data.get("reward") == "l2":
             raise ValueError("algo.reward=l2 needs a target to copy. Use algo.reward=gan")
         return conditional
+
+    @field_validator("gamma")
+    @classmethod
+    def _reaches_the_end(cls, gamma: float, others: ValidationInfo) -> float:
+        if gamma < 0.9 and others.data.get("each_stroke") is False:
+            raise ValueError("With algo.each_stroke=false the pay comes last. Add algo.gamma=0.99")
+        return gamma
+
+    def score_caveat(self) -> str | None:
+        if self.conditional:
+            return None
+        return "Scores compare a painting with a target that it never saw, so judge it by media/."
 
     def roles(self, workers: int) -> dict[str, int]:
         return {"actor": workers, "learner": 1, "discriminator": int(self.reward == "gan")}

@@ -12,6 +12,10 @@ MAX_ENVS = 4096
 class EnvSettings(Component):
     simulated: ClassVar[bool] = False
     """Whether this stands in for another environment. Its scores are then labelled so."""
+    slowness: ClassVar[int] = 1
+    """Multiplies `cluster.hang_seconds`, for an environment that is known to pause for long."""
+    split_keys: ClassVar[tuple[str, ...]] = ()
+    """Changing one of these changes which of its data is held out."""
     evaluation_batch: ClassVar[int] = 32
     """How many episodes an evaluation may play at once."""
 
@@ -21,6 +25,10 @@ class EnvSettings(Component):
     reward_clip: Positive | None
     reward_scale: Positive
     log_info: list[str]
+
+    def objection_to_training(self) -> str | None:
+        """Why these settings are only for evaluation, if they are."""
+        return None
 
     def for_evaluation(self) -> Self:
         """Without what only training reads, which a later evaluation may no longer find."""

@@ -20,6 +20,8 @@ Shares = Annotated[list[Annotated[Positive, Field(le=1)]], Field(min_length=1), 
 
 
 class PaintingSettings(EnvSettings):
+    split_keys = ("held_out_share", "fit", "background")
+
     size: Annotated[Count, Field(ge=8, le=512)]
     strokes: Annotated[Count, Field(le=1000)]
     grid: Annotated[Count, Field(ge=2, le=256)]
@@ -35,6 +37,11 @@ class PaintingSettings(EnvSettings):
     def _is_unset(cls, steps: int | None) -> None:
         if steps is not None:
             raise ValueError("A painting's length is env.strokes")
+
+    def objection_to_training(self) -> str | None:
+        return (
+            "env.held_out=true would train on the evaluation's targets" if self.held_out else None
+        )
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -92,7 +99,7 @@ class ImagesSettings(StrokeSettings):
     @classmethod
     def _is_a_colour(cls, background: str) -> str:
         try:
-            ImageColor.getrgb(background)
+            bytes(ImageColor.getrgb(background))  # Pillow lets a part exceed 255
         except ValueError:
             raise ValueError("It should be a CSS colour, such as black or '#fff8e7'") from None
         return background

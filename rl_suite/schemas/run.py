@@ -35,6 +35,7 @@ class ClusterSettings(Settings):
     threads: Annotated[Count, Field(le=1024)] | None
     host: Literal["127.0.0.1", "localhost"]
     port: Annotated[Natural, Field(le=65535 - MAX_SERVERS)] | None
+    hang_seconds: Annotated[Positive, Field(ge=1)] | None = None
 
 
 class CheckpointSettings(Settings):

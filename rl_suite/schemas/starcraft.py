@@ -49,6 +49,7 @@ class SimulatorSettings(StarCraftSettings):
 
 
 class GameSettings(StarCraftSettings):
+    slowness: ClassVar[int] = 10
     evaluation_batch: ClassVar[int] = 4
 
     map_seconds: Count | None

@@ -60,13 +60,16 @@ class Terminal(logging.Handler):
 
     def introduce(self, spec: EnvSpec) -> None:
         config, cluster = self._config, self._config.cluster
-        workers = f"{cluster.workers} worker{'s' * (cluster.workers > 1)}"
+        roles = config.algo.roles(cluster.workers).items()
+        workers = ", ".join(f"{count} {role}{'s' * (count > 1)}" for role, count in roles if count)
         where = f"{workers} in one process" if cluster.in_process else f"{cluster.ps} ps, {workers}"
         self._say(
             f"{config.algo.name} on {config.env.name}, network {config.network.name}, "
             f"seed {config.seed}: {where}"
         )
         self._say(f"{'Resuming' if self._run.env_steps else 'Writing to'} {self._run}")
+        if caveat := config.algo.score_caveat():
+            self._say(caveat)
         if config.verbose:
             self._say(f"The agent {spec.outline()}.")
 

@@ -15,7 +15,7 @@ from typing import Any
 import wandb
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.metrics import Tail
+from rl_suite.runs.metrics import Row, Tail
 from rl_suite.runs.provenance import run_id
 
 CONNECT_SECONDS = 20
@@ -23,15 +23,38 @@ ORPHAN_SECONDS = 8
 """How long it may outlive a killed launcher."""
 
 
+class OncePerStep:
+    """W&B cannot take rows back, so after a rollback it gets none for steps that it already has."""
+
+    def __init__(self) -> None:
+        self._furthest = self._known = -1
+        self._evaluated: set[int] = set()
+
+    def __call__(self, row: Row) -> bool:
+        step = row["env_steps"]
+        if row.get("event") == "rollback":
+            self._known = self._furthest
+            return True
+        if "eval/return" in row:
+            is_new = step not in self._evaluated
+            self._evaluated.add(step)
+            return is_new
+        self._furthest = max(self._furthest, step)
+        return step > self._known
+
+
 def feed(run: Run, offset: int, complete: threading.Event) -> None:
     config = run.read_config()
     client = _connect(run, config)
     client.define_metric("env_steps")
     client.define_metric("*", step_metric="env_steps")
+    is_news = OncePerStep()
+    for row in Tail(run.metrics_file).read(until=offset):
+        is_news(row)
     tail, last_round = Tail(run.metrics_file, offset), False
     while not last_round:
         last_round = complete.wait(1.0)
-        for row in tail.read():
+        for row in filter(is_news, tail.read()):
             client.log({key: _shown(run, key, v) for key, v in row.items() if v is not None})
 
     status = run.status()

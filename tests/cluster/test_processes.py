@@ -1,37 +1,28 @@
 """Whole runs, with real servers, workers and signals."""
 
+import contextlib
 import os
 import pty
-import shutil
-import signal
 import socket
-import subprocess
-import sys
 import termios
 from pathlib import Path
 
 import psutil
-import pytest
 from harness import (
+    ENDLESS,
     QUIET,
     final_values,
     is_alive,
     launcher,
-    pid_of,
     probe,
     rows_with,
+    survivors,
     train,
     wait_for,
 )
 
-from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
-
-ENDLESS = (*QUIET, *probe("Dice"), "cluster.workers=2", "total_steps=1e12", "run_dir=run")
-
-
-def survivors(run):
-    return [process for process in run.status()["processes"] if is_alive(process["pid"])]
+from rl_suite.runs.private import load_private
 
 
 def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
@@ -66,7 +57,7 @@ def test_asynchronous_ddpg_learns_on_real_servers():
         cluster="local",
     )
     assert run.score > -0.03  # an untrained actor scores about -0.21
-    replays = [Checkpoints(run).load_private(f"worker-{index}")[1] for index in (0, 1)]
+    replays = [load_private(run, f"worker-{index}").replay for index in (0, 1)]
     assert sum(len(replay["reward"]) for replay in replays) == run.env_steps
 
 
@@ -94,54 +85,6 @@ def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the
     assert len({row["episode/return"] for row in rows}) == len(rows)
 
 
-def test_a_run_outlives_each_of_its_processes_then_stops_on_ctrl_c_and_resumes():
-    run = Run("run")
-
-    def trains_on():
-        steps = run.env_steps
-        wait_for(lambda: run.env_steps > steps + 1000)
-
-    def kill(role):
-        pid = pid_of(run, role)
-        os.kill(pid, signal.SIGKILL)
-        wait_for(lambda: pid_of(run, role) != pid)
-        trains_on()
-
-    with launcher(*ENDLESS, "checkpoint.every_seconds=null", start_new_session=True) as process:
-        trains_on()
-        bystander = pid_of(run, "worker", 1)
-        for role in ("worker", "evaluator", "chief"):
-            kill(role)
-        assert pid_of(run, "worker", 1) == bystander
-        assert not rows_with(run, "event"), "a healthy server was rolled back"
-
-        os.kill(pid_of(run, "ps"), signal.SIGKILL)
-        wait_for(lambda: rows_with(run, "event"))
-        wait_for(lambda: rows_with(run, "worker"))
-        os.killpg(process.pid, signal.SIGINT)
-        output = process.communicate(timeout=60)[0]
-    assert (process.returncode, run.state) == (130, "interrupted"), output
-    assert "python -m rl_suite run_dir=run" in output
-    assert not survivors(run)
-    header = Checkpoints(run).choose().header
-    assert header.env_steps == run.env_steps > 0
-    assert header.episodes == len(rows_with(run, "worker"))
-
-    budget = header.env_steps + 160
-    train(f"total_steps={budget}")
-    assert (run.state, run.env_steps) == ("finished", budget)
-
-
-def test_a_fault_that_repeats_fails_the_run_with_its_traceback():
-    with launcher(*QUIET, *probe("Broken"), "cluster.workers=1", "run_dir=run") as process:
-        output = process.communicate(timeout=200)[0]
-    run = Run("run")
-    assert (process.returncode, run.state) == (1, "failed")
-    for text in (output, run.error, (run.logs / "worker-0.log").read_text()):
-        assert "Traceback" in text and "the probe broke" in text
-    assert not survivors(run)
-
-
 def test_a_terminal_gets_one_bar_and_a_killed_launcher_leaves_no_process():
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
@@ -158,34 +101,13 @@ def test_a_terminal_gets_one_bar_and_a_killed_launcher_leaves_no_process():
     os.close(terminal)
 
 
-KNOCK = """
-import socket, sys
-plain = socket.create_server(("", 0))
-for host, port in (("10.9.9.1", plain.getsockname()[1]), ("127.0.0.1", 7000), ("10.9.9.1", 7000)):
-    with socket.socket() as visitor:
-        print(visitor.connect_ex((host, port)) == 0)
-"""
-
-
-def test_servers_admit_loopback_connections_only():
-    """In a network namespace of its own, which has a second device with an address."""
-    isolated = ["unshare", "--user", "--map-root-user", "--net"]
-    if not shutil.which("ip") or subprocess.run([*isolated, "true"]).returncode:
-        pytest.skip("needs iproute2 and the right to make network namespaces")
-    network = (
-        "ip link set lo up && ip link add v0 type veth peer name v1 && ip link set v0 up && "
-        'ip link set v1 up && ip addr add 10.9.9.1/24 dev v0 && exec "$@"'
-    )
-    prefix = [*isolated, "sh", "-c", network, "sh"]
-    with launcher(*ENDLESS, "cluster.port=7000", prefix=prefix) as process:
-        wait_for(lambda: Run("run").env_steps)
-        enter = [
-            "nsenter",
-            "--target",
-            str(process.pid),
-            "--user",
-            "--net",
-            "--preserve-credentials",
-        ]
-        answers = subprocess.check_output([*enter, sys.executable, "-c", KNOCK], text=True)
-    assert answers.split() == ["True", "True", "False"]
+def test_four_runs_started_at_once_keep_apart():
+    budgets = [1600, 3200, 4800, 6400]
+    common = (*QUIET, *probe("Dice"), "cluster.workers=1")
+    with contextlib.ExitStack() as stack:
+        launchers = [stack.enter_context(launcher(*common, f"total_steps={n}")) for n in budgets]
+        outputs = [process.communicate(timeout=400)[0] for process in launchers]
+    assert [process.returncode for process in launchers] == [0] * 4, outputs
+    runs = list(map(Run, Path("outputs").iterdir()))
+    assert sorted(run.env_steps for run in runs) == budgets
+    assert all(final_values(run)["agent"]["updates"] * 160 == run.env_steps for run in runs)

@@ -5,7 +5,7 @@ import pytest
 from harness import env_for, probe, rows_with, train
 
 from rl_suite.data.rollout import Collector, Decision, stack
-from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runs.private import load_private
 
 SEEN = [(episode, t) for episode in range(20) for t in range(4 if episode % 2 else 3)]
 
@@ -44,7 +44,7 @@ def test_replay_holds_each_step_once_with_the_action_that_was_executed():
         *("algo=ddpg", "network.hidden=[4]", "algo.batch_size=4", "algo.warmup_steps=8"),
         *("algo.noise.sigma=2", "algo.exchange_every=4", "env.num_envs=1", "total_steps=40"),
     )
-    _, replay = Checkpoints(run).load_private("worker-0")
+    replay = load_private(run, "worker-0").replay
     seen = SEEN[:40]
     assert replay["observation/vector"].tolist() == [[e, t] for e, t in seen]
     assert replay["next_observation/vector"].tolist() == [[e, t + 1] for e, t in seen]

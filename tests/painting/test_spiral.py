@@ -13,10 +13,11 @@ from PIL import Image
 
 from rl_suite.algorithms.spiral_roles import Actor, swap_time
 from rl_suite.cli.main import main
+from rl_suite.envs.painting.sources import files_under
 from rl_suite.losses.adversarial import gradient_penalty
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.losses.vtrace import vtrace
-from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runs.private import load_private
 from rl_suite.runtime.queues import pack, unpack
 
 TINY = (
@@ -104,7 +105,7 @@ def test_rewards_and_penalties_by_hand():
     episodes = {"canvas": canvases, "reward": np.array([[1, 0], [2, 0], [0, 0], [4, 0]], "f")}
     l2 = (*ONE_STAMP, *TINY, "algo.reward=l2", "algo.stroke_penalty=0.5", "algo.blank_penalty=3")
     assert agent_for(*l2).rewards(episodes).T.tolist() == [[0.5, 2, 0, 3.5], [0, 0, 0, -3]]
-    at_the_end = agent_for(*l2, "algo.each_stroke=false").rewards(episodes)
+    at_the_end = agent_for(*l2, "algo.each_stroke=false", "algo.gamma=1").rewards(episodes)
     assert at_the_end[:, 0].tolist() == [-0.5, 0, 0, 6.5]
 
 
@@ -129,7 +130,7 @@ def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys)
     reports = rows_with(run, "train/policy_lag")
     assert all(4 <= row["train/queue_depth"] <= 8 for row in reports)
     assert 0 < reports[-1]["train/policy_lag"] < 20
-    assert Checkpoints(run).load_private("discriminator-0")[1]["canvas"].shape[:2] == (20, 4)
+    assert load_private(run, "discriminator-0").role["canvas"].shape[:2] == (20, 4)
     assert Image.open(run.path / rows_with(run, "media/strokes")[-1]["media/strokes"]).is_animated
     uploads = {path.suffix for path in run.path.glob("wandb/offline-*/files/media/**/*")}
     assert {".png", ".gif"} <= uploads
@@ -151,5 +152,21 @@ def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys)
 def test_what_cannot_paint_is_refused(capsys):
     unconditional = ("env=paint_mnist", "algo=spiral", "algo.conditional=false")
     assert "needs a target" in refusal(capsys, *unconditional, "algo.reward=l2")
+    assert "algo.gamma=0.99" in refusal(capsys, *unconditional, "algo.each_stroke=false")
+    assert "evaluation's targets" in refusal(capsys, *unconditional, "env.held_out=true")
     assert "needs to observe a canvas" in refusal(capsys, "env=sc2_sim", "algo=spiral")
     assert "painter, painter_paper." in refusal(capsys, *unconditional, "network=nips")
+
+
+def test_an_unconditional_run_is_not_ranked_and_nobodys_run_downloads_unasked(capsys):
+    Image.radial_gradient("L").save("only.png")
+    whole = ("env=paint_images", "env.path=.", "env.held_out_share=0", "eval.env.held_out=false")
+    run = train(*whole, *TINY, "env.strokes=1", "algo.conditional=false", "total_steps=16")
+    assert "never saw" in capsys.readouterr().out and list(run.media.glob("*.png"))
+    assert "never saw" in refusal(capsys, "eval", "run", "--best")
+    assert [path.name for path in files_under(Path())] == ["only.png"]
+
+    run.config_file.write_text(
+        run.config_file.read_text().replace("  fit:", "  download: 1\n  fit:")
+    )
+    assert "--trust" in refusal(capsys, "eval", "run")

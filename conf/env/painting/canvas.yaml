@@ -10,7 +10,7 @@ env:
   held_out_share: 0.1
 
   num_envs: ${algo.default_num_envs}  # per worker
-  default_steps: 5_000_000
+  default_steps: 500_000
   max_episode_steps: null  # always null: strokes is the length
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
   reward_scale: 1.0

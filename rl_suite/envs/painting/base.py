@@ -74,7 +74,7 @@ class Painting(VectorEnv):
 
     def fix_target(self, path: str | os.PathLike[str], invert: bool = False) -> None:
         """Makes one picture file, or its negative, every episode's target. Call before `start`."""
-        self._fixed = read_target(Path(path).expanduser(), self.settings, invert)
+        self._fixed = read_target(Path(os.path.expanduser(path)), self.settings, invert)
 
     def start(self) -> Arrays:
         self._stream = self.targets(self._rng) if self._fixed is None else repeat(self._fixed)

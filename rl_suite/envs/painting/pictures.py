@@ -1,10 +1,11 @@
 """Lays out targets and canvases for people to look at."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
+MAX_FRAMES = 64
 MARGIN = 2
 BACKDROP = (70, 110, 160)
 """Neither black nor white, so that the edges of any canvas show."""
@@ -36,9 +37,10 @@ def grid_picture(
 
 def animation_frames(
     targets: np.ndarray | None,
-    history: Iterable[np.ndarray],
+    history: Sequence[np.ndarray] | np.ndarray,
     columns: int | None = None,
     scale: int = 1,
 ) -> np.ndarray:
-    """A grid picture for each batch of canvases in `history`: uint8 [frames, height, width, 3]."""
-    return np.stack([grid_picture(targets, canvases, columns, scale) for canvases in history])
+    """Grid pictures of evenly spaced batches of `history`: uint8 [frames, height, width, 3]."""
+    moments = np.linspace(0, len(history) - 1, min(len(history), MAX_FRAMES)).round().astype(int)
+    return np.stack([grid_picture(targets, history[at], columns, scale) for at in moments])

@@ -15,7 +15,8 @@ MAX_CHANNELS = 4
 
 
 def files_under(root: Path) -> list[Path]:
-    """`root` if it is a file, or else all below it, in order. Hidden folders are not entered."""
+    """`root` if it is a file, or else all below it, in order. Hidden folders are not entered,
+    nor are runs, whose pictures show held-out targets and training ones alike."""
     try:
         root.stat()
     except OSError as error:
@@ -29,7 +30,8 @@ def files_under(root: Path) -> list[Path]:
         files.append(Path(error.filename))
 
     for folder, folders, names in os.walk(root, onerror=leave_for_the_reader, followlinks=True):
-        if (real := os.path.realpath(folder)) in entered:  # links may form a loop
+        is_run = {"config.yaml", "spaces.json"} <= set(names)
+        if (real := os.path.realpath(folder)) in entered or is_run:  # links may form a loop
             folders.clear()
             continue
         entered.add(real)

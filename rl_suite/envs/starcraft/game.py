@@ -119,10 +119,13 @@ class GameMatch:
     def _finish_episode(self) -> None:
         every = self._settings.replay_every
         if self._replays and every and self._episodes % every == 0:
-            self._replays.mkdir(parents=True, exist_ok=True)
             # Seeds differ between games, and pysc2 appends the time, which tells resumes apart.
             name = f"{self._map.name}_{self._seed:08x}_episode{self._episodes + 1}"
-            self._env.save_replay(str(self._replays), name)
+            try:
+                self._replays.mkdir(parents=True, exist_ok=True)
+                self._env.save_replay(str(self._replays), name)
+            except (PermissionError, FileExistsError) as error:
+                log.warning("Cannot save a replay in %s: %s.", self._replays, error.strerror)
         self._episodes += 1
         self._crashes = 0
 

@@ -1,0 +1,12 @@
+# @package _global_
+# The l2 results of docs/results.md. Name env=paint_shapes for the other one.
+defaults:
+  - override /env: paint_mnist
+  - override /algo: spiral
+
+algo:
+  reward: l2
+total_steps: 200_000
+eval:
+  every_steps: 50_000
+  episodes: 512

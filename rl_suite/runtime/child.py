@@ -1,0 +1,120 @@
+"""A role's process, from the fork to the exit, and the fork server's handle on it."""
+
+import contextlib
+import ctypes
+import faulthandler
+import logging
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+from rl_suite.errors import Refusal, RunError
+from rl_suite.runs.files import explaining_disk_errors
+from rl_suite.runtime import pulse
+from rl_suite.runtime.job import Job, Task
+from rl_suite.runtime.watchdog import Watchdog
+
+CRASHED, DONE, GAVE_UP, LOST_SERVER, STUCK, FROZEN = 1, 100, 101, 102, 103, 104
+"""Exit statuses of a role. Done is not 0, which a simulator calling exit(0) would give too."""
+
+_PR_SET_PDEATHSIG = 1
+
+
+class Exit(NamedTuple):
+    status: int
+    """One of those above, another program's, or minus the signal."""
+    details: str = ""
+    """A traceback, or the message of an error that was foreseen."""
+
+
+class Child:
+    """Forks. Last words go through memory, since the disk may be what failed."""
+
+    def __init__(self, job: Job, task: Task, after_fork: Callable[[], None]) -> None:
+        self.task, self._verdict = task, 0
+        self._words = os.fdopen(os.memfd_create("last words"), "w+b", buffering=0)
+        parent, own_pulse = os.getpid(), pulse.Pulse()
+        self.pid = os.fork()
+        if self.pid == 0:
+            after_fork()
+            pulse.own = own_pulse
+            self._become(job, parent)
+        with contextlib.suppress(OSError):
+            os.setpgid(self.pid, self.pid)  # the child does so too; either may come first
+        self._watchdog = Watchdog(self.pid, own_pulse, job.hang_seconds)
+
+    def watch(self) -> None:
+        """Kills it if it is frozen or stuck."""
+        self._watchdog.check()
+        if self._verdict:
+            return
+        if self._watchdog.is_frozen:
+            self._verdict = FROZEN
+        elif silence := self._watchdog.silence:
+            self._verdict = STUCK
+            self._words.write(f"It showed no sign of life for {silence:.0f} s, here:\n".encode())
+            os.kill(self.pid, signal.SIGUSR1)
+            time.sleep(0.2)
+        if self._verdict:
+            os.kill(self.pid, signal.SIGKILL)
+
+    def reap(self) -> Exit:
+        """Ends it and whatever it started, such as a game, while the id is still its own."""
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.pid, signal.SIGKILL)
+        status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        with self._words:
+            self._words.seek(0)
+            return Exit(
+                self._verdict or status, self._words.read().decode(errors="replace").strip()
+            )
+
+    def _become(self, job: Job, parent: int) -> NoReturn:
+        from rl_suite.runtime.connection import ServerLost
+        from rl_suite.runtime.process import play
+
+        status = CRASHED
+        try:
+            os.setpgid(0, 0)
+            signal_when_orphaned(signal.SIGKILL)
+            if os.getppid() == parent:
+                faulthandler.register(signal.SIGUSR1, self._words)
+                with explaining_disk_errors(job.run.path):
+                    _log_to_file(job, self.task)
+                    play(job, self.task)
+                status = DONE
+        except BaseException as error:
+            foreseen = isinstance(error, RunError | Refusal)
+            lost = isinstance(error, ServerLost)
+            status = GAVE_UP if foreseen else LOST_SERVER if lost else CRASHED
+            words = str(error) if foreseen else traceback.format_exc()
+            self._words.write(words.encode(errors="replace"))
+            traceback.print_exc()
+        finally:
+            try:
+                sys.stdout.flush()
+            finally:
+                os._exit(status)
+
+
+def signal_when_orphaned(number: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+
+
+def _log_to_file(job: Job, task: Task) -> None:
+    with (job.run.logs / f"{task}.log").open("ab") as file:
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
+    faulthandler.enable()
+    log = logging.getLogger("rl_suite")
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    own, for_terminal = logging.StreamHandler(), logging.FileHandler(job.run.notices_file)
+    own.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    for_terminal.setLevel(logging.INFO)
+    log.handlers = [own, for_terminal]
+    log.debug("%s started as process %d.", task, os.getpid())

@@ -1,0 +1,39 @@
+"""How a role shows the fork server that it is not stuck, in memory that the two share."""
+
+import mmap
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SLOW = 10
+"""How many times the usual limit a start may take, or a piece of work that is known to be long."""
+
+
+class Pulse:
+    def __init__(self) -> None:
+        self._memory = mmap.mmap(-1, 16)
+        self._allowance = SLOW
+        self.beat()
+        self._allowance = 1
+
+    def beat(self) -> None:
+        self._memory[:] = struct.pack("qq", time.monotonic_ns(), self._allowance)
+
+    def read(self) -> tuple[int, int]:
+        """A number that changes with each beat, and the multiple of the limit that applies."""
+        return struct.unpack("qq", self._memory[:])
+
+    @contextmanager
+    def slow(self) -> Iterator[None]:
+        self._allowance = SLOW
+        self.beat()
+        try:
+            yield
+        finally:
+            self._allowance = 1
+            self.beat()
+
+
+own = Pulse()
+"""This process's. The fork server gives each role a new one, and otherwise nobody reads it."""
