@@ -7,7 +7,7 @@ each_stroke: true  # pays each stroke its gain; false pays all at the end, and n
 blank_penalty: 0.0  # for a canvas that ends as it began
 stroke_penalty: 0.0  # for each mark that does not follow another
 
-lr: 1.0e-3
+lr: 5.0e-4
 anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
 optimizer:
   name: adam  # adam, rmsprop or sgd
@@ -15,7 +15,7 @@ optimizer:
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-7
 gamma: 0.6
-entropy: 0.1  # of each head's entropy as a share of its largest
+entropy: 0.25  # of each head's entropy as a share of its largest
 anneal_entropy: true  # on the same schedule as the learning rate
 value_weight: 10.0
 max_grad_norm: 5.0
