@@ -25,6 +25,8 @@ init_from: null  # a run whose newest weights start this one
 device: auto  # auto, cpu or gpu: where workers compute
 verbose: false  # adds spaces, variable shapes and a line per episode
 dry_run: false  # checks the config, lists the processes, and starts nothing
+job_name: null  # under cluster=manual: ps or worker
+task_index: null  # and which of those this launcher is
 
 checkpoint:
   every_seconds: 60

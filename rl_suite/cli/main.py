@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from rl_suite.errors import Refusal, RunError, suggest
 
-COMMANDS = {"eval": "evaluate", "play": "play"}
+COMMANDS = {"eval": "evaluate", "play": "play", "status": "status", "upload": "upload"}
 """The module of each."""
 
 

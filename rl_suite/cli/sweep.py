@@ -1,83 +1,141 @@
-"""`python -m rl_suite -m ...`: one run for each job of Hydra's sweeper, one after another."""
+"""`python -m rl_suite -m ...`: one run for each job of Hydra's sweeper, under any launcher."""
 
-import hashlib
 import os
-import re
 import sys
-import traceback
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import Any
 from unittest import mock
 
 import hydra
-from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobReturn, JobStatus
+from hydra.plugins.launcher import Launcher
+from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
-from rl_suite.cli.train import start
+from rl_suite.cli.dry_run import describe_job
+from rl_suite.cli.sweep_job import SweepJob, job_directory, own_overrides
 from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import normalize
 from rl_suite.config.plan import plan
-from rl_suite.errors import Refusal
-from rl_suite.schemas.run import BUDGETS
-
-MAX_NAME = 120
-
-
-class _Interrupted(BaseException):
-    """Ends the sweep. Hydra would take an `Exception` for one job's failure and go on."""
+from rl_suite.errors import Refusal, RunError
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.launch import is_complete
 
 
-def job_directory(overrides: Iterable[str]) -> str:
-    """A name that follows from what the job is, so it stays when the sweep or a budget grows."""
-    naming = sorted(
-        text
-        for text in (override.lstrip("+") for override in overrides)
-        if not text.startswith(("wandb.", "hydra")) and text.partition("=")[0] not in BUDGETS
-    )
-    exact = ",".join(naming) or "default"
-    name = re.sub(r"[^A-Za-z0-9_.,=+-]+", "_", exact)[:MAX_NAME]
-    return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+class Overseer:
+    """Stands between the sweeper and its launcher, so that every launcher behaves alike.
+
+    A failed job does not stop the rest. A launcher that submits to a queue gets only jobs that
+    have work left, and none until all have been checked.
+    """
+
+    def __init__(self, composer: Composer, trust: bool) -> None:
+        self._composer, self._trust = composer, trust
+        self._instantiate = Plugins.instance().instantiate_launcher
+        self.scores: dict[str, float] = {}
+        self.failures: dict[str, BaseException] = {}
+
+    def adopt(self, hydra_context: HydraContext, task_function: Any, config: DictConfig) -> Any:
+        """In place of `Plugins.instantiate_launcher`."""
+        self._loader, self._config = hydra_context.config_loader, config
+        self._launcher: Launcher = self._instantiate(hydra_context, task_function, config)
+        self._submits = "submitit_folder" in config.hydra.launcher
+        if config.hydra.launcher.get("detach") and "n_trials" in config.hydra.sweeper:
+            raise Refusal("A search needs its jobs' scores, so it cannot detach.")
+        return self
+
+    def launch(self, batch: Sequence[Sequence[str]], initial_job_idx: int) -> list[JobReturn]:
+        configs = [self._loader.load_sweep_config(self._config, list(each)) for each in batch]
+        names = [config.hydra.sweep.subdir for config in configs]
+        jobs = self._check(names, configs) if self._submits else {}
+        returns: dict[str, JobReturn] = {}
+        for name, job in jobs.items():
+            if job.config.dry_run:
+                describe_job(job, [])
+            if job.config.dry_run or is_complete(job):
+                returns[name] = _completed(job.run.score)
+
+        # Two values of a budget, say, name one directory, which only one job can hold at a time.
+        left = {n: each for n, each in zip(names, batch, strict=True) if n not in returns}
+        if (
+            len(left) < sum(name not in returns for name in names)
+            and "n_trials" not in self._config.hydra.sweeper
+        ):
+            raise Refusal("Some jobs differ only in budgets or wandb.*, and would share a run_dir.")
+        if hasattr(self._launcher, "expect"):
+            self._launcher.expect([jobs[name] for name in left])
+        if left:
+            results = self._launcher.launch(list(left.values()), initial_job_idx)
+            returns |= zip(left, results, strict=True)
+        return [_completed(self._note(name, returns[name])) for name in names]
+
+    def _check(self, names: list[str], configs: list[DictConfig]) -> dict[str, Job]:
+        jobs, problems = {}, []
+        for name, config in zip(names, configs, strict=True):
+            try:
+                own = own_overrides(config, config.hydra)
+                jobs[name] = plan(own, self._composer, self._trust, elsewhere=True)
+            except Refusal as refusal:
+                problems.append(f"\n  {name}: {refusal}")
+        if problems:
+            raise Refusal(f"Nothing was submitted, since these jobs cannot run:{''.join(problems)}")
+        return jobs
+
+    def _note(self, name: str, result: JobReturn) -> float | None:
+        try:
+            score = result.return_value
+        except Exception as error:
+            self.failures[name] = error
+            return None
+        if score is not None:
+            self.scores[name] = score
+        return score
 
 
-def sweep(overrides: list[str], composer: Composer, trust: bool) -> int:
+def _completed(score: float | None) -> JobReturn:
+    return JobReturn(status=JobStatus.COMPLETED, _return_value=score)
+
+
+def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
-    overrides = [normalize(text, sweep=True) for text in overrides]
-    failures: dict[str, int] = {}
+    composer, job = Composer(config_dir), SweepJob(config_dir, trust)
+    overseer = Overseer(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
-    def run_job(_: DictConfig) -> float | None:
-        context = HydraConfig.get()
-        own = [*context.overrides.task, f"run_dir={context.runtime.output_dir}"]
-        print(f"\n[job {context.job.num}] {' '.join(context.overrides.task)}", flush=True)
-        try:
-            job = plan(own, composer, trust)
-            ending = start(job, own)
-        except Refusal as refusal:
-            print(f"error: {refusal}", file=sys.stderr)
-            failures[context.sweep.subdir] = 2
-            return None
-        except Exception:  # under cluster=single, a job's own exception comes through
-            traceback.print_exc()
-            failures[context.sweep.subdir] = 1
-            return None
-        if ending.signal:
-            raise _Interrupted(128 + ending.signal)
-        if ending.exit_status:
-            failures[context.sweep.subdir] = ending.exit_status
-        return job.run.score
+    def run_job(config: DictConfig) -> float | None:
+        return job.run(config)
 
     OmegaConf.register_new_resolver("job_directory", job_directory, replace=True)
-    argv = ["rl_suite", "-m", *overrides, *composer.search_path]
-    # hydra.main reads only sys.argv, and exits 1 on a bad config unless told to raise.
-    with (
-        mock.patch.object(sys, "argv", argv),
-        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-        composer.explaining([]),
-    ):
-        try:
+    argv = ["rl_suite", "-m", *(normalize(text, sweep=True) for text in overrides)]
+    try:
+        # hydra.main reads only sys.argv, and exits 1 on a bad config unless told to raise.
+        with (
+            mock.patch.object(sys, "argv", [*argv, *composer.search_path]),
+            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+            mock.patch.object(Plugins, "instantiate_launcher", overseer.adopt),
+            composer.explaining([]),
+        ):
             run_job()
-        except _Interrupted as interrupted:
-            return interrupted.args[0]
-    if failures:
-        print(f"\nThese jobs did not finish: {'; '.join(failures)}", file=sys.stderr)
-    return min(failures.values(), default=0)
+    except SystemExit as leaving:
+        return leaving.code if isinstance(leaving.code, int) else 1
+    except Refusal:
+        if overseer.scores or not overseer.failures:  # else a search has no best trial to name
+            raise
+    return _conclude(overseer)
+
+
+def _conclude(overseer: Overseer) -> int:
+    if len(scores := overseer.scores) > 1:
+        best = max(scores, key=lambda name: scores[name])
+        print(
+            f"\n{len(scores)} jobs are finished. The highest score is {scores[best]:,.2f}: {best}"
+        )
+    if not overseer.failures:
+        return 0
+    print("\nThese jobs did not finish:", file=sys.stderr)
+    for name, error in overseer.failures.items():
+        words = error if isinstance(error, Refusal | RunError) else repr(error)
+        print(f"  {name}: {words}", file=sys.stderr)
+    return 2 if all(isinstance(error, Refusal) for error in overseer.failures.values()) else 1

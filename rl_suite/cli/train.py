@@ -4,6 +4,7 @@ import argparse
 
 import yaml
 
+from rl_suite.cli.dry_run import describe_job
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS
 from rl_suite.config.plan import plan
@@ -15,6 +16,8 @@ EXAMPLES = """\
 commands:
   eval RUN              score a run's checkpoint (see: eval --help)
   play RUN              play a board game against it, or have it paint a picture
+  status DIR            list the runs in a folder
+  upload DIR            send offline runs to W&B
 
 examples:
   python -m rl_suite env=cartpole
@@ -22,6 +25,7 @@ examples:
   python -m rl_suite env=gym env.id=Acrobot-v1 algo.lr=1e-3 run_dir=outputs/acrobot
   python -m rl_suite run_dir=outputs/acrobot total_steps=2e6      # resume it
   python -m rl_suite -m env=pong,breakout seed=0,1,2              # sweep
+  python -m rl_suite -m seed=0,1,2 cluster=medium hydra/launcher=slurm
 """
 
 
@@ -54,7 +58,7 @@ def main(arguments: list[str]) -> int:
             raise Refusal("--cfg prints one job's config. For a sweep's jobs, use dry_run=true.")
         from rl_suite.cli.sweep import sweep
 
-        return sweep(options.overrides, composer, options.trust)
+        return sweep(options.overrides, options.config_dir, options.trust)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:
         print(yaml.safe_dump(job.config.model_dump(), sort_keys=False, allow_unicode=True), end="")
@@ -66,13 +70,5 @@ def start(job: Job, arguments: list[str]) -> Ending:
     """Launches the job, or under `dry_run` only says what that would start."""
     if not job.config.dry_run:
         return launch(job, ["python", "-m", "rl_suite", *arguments])
-    cluster = job.config.cluster
-    print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
-    for task in job.tasks:
-        where = "in this process" if cluster.in_process else f"on {cluster.host}"
-        if task in job.servers:
-            where += f", port {cluster.port + task.number}" if cluster.port else ", a free port"
-        elif task in job.trainers:
-            where += f", {job.threads} thread{'s' * (job.threads > 1)}"
-        print(f"  {task!s:<14}{where}")
+    describe_job(job, arguments)
     return Ending(0)

@@ -34,7 +34,8 @@ SHAPING_KEYS = (
 HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init")
 
 
-def check_job(job: Job, composer: Composer) -> None:
+def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
+    """`elsewhere` leaves out what depends on the machine."""
     config = job.config
     _check_pairs(job, composer)
     if objection := config.env.objection_to_training():
@@ -42,10 +43,11 @@ def check_job(job: Job, composer: Composer) -> None:
     if config.eval.env:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
     _check_opponent(job)
-    _check_memory(job)
+    if not elsewhere:
+        _check_memory(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
-    if not config.dry_run:
+    if not config.dry_run and not elsewhere:
         _check_ports(job)
         if config.device == "gpu":
             _check_gpu()
@@ -120,8 +122,10 @@ def _check_opponent(job: Job) -> None:
 def _check_memory(job: Job) -> None:
     config = job.config
     needs = config.algo.memory(job.spec, config.env, config.cluster.workers)
+    share = len(job.local_trainers) / len(job.trainers)
+    needs = {key: int(size * share) for key, size in needs.items()}
     if not config.cluster.in_process:
-        needs["cluster.workers"] = PROCESS_BYTES * len(job.tasks)
+        needs["cluster.workers"] = PROCESS_BYTES * len(job.here.tasks)
     if (total := sum(needs.values())) > (available := usable_memory()):
         key = max(needs, key=lambda name: needs[name])
         raise Refusal(
@@ -152,7 +156,7 @@ def _check_warm_start(job: Job, source: Run) -> None:
 
 def _check_ports(job: Job) -> None:
     cluster = job.config.cluster
-    for server in job.servers if cluster.port else ():
+    for server in job.servers if cluster.port and len(job.sites) == 1 else ():
         assert cluster.port
         try:
             socket.create_server((cluster.host, cluster.port + server.number)).close()

@@ -65,6 +65,9 @@ class Composer:
             yield
         except MissingConfigException as error:
             group, _, option = (error.missing_cfg_file or "").partition("/")
+            if group == "hydra" and (extra := re.search("optuna|submitit", option)):
+                name = {"optuna": "search", "submitit": "slurm"}[extra[0]]
+                raise Refusal(f"This needs a plugin: pip install 'rl-suite[{name}]'.") from None
             if group not in GROUPS:
                 raise Refusal(str(error).splitlines()[0]) from None
             hint = suggest(option, self.options(group))

@@ -14,7 +14,8 @@ from rl_suite.schemas.validation import merge
 GROUPS = ("env", "algo", "network", "cluster", "experiment")
 
 _TEXT = re.compile(
-    r"\+{0,2}(run_dir|init_from|env\.(positions|path|map)|eval\.(opponent|epd)|wandb\.(project|entity|group|name))"
+    r"\+{0,2}(run_dir|init_from|env\.(positions|path|map)|eval\.(opponent|epd)"
+    r"|hydra\.sweep\.dir|wandb\.(project|entity|group|name))"
 )
 _OPEN_ENDED = re.compile(r"\+?((env\.kwargs|eval\.env)\b.*)", re.DOTALL)
 
@@ -23,12 +24,20 @@ def normalize(override: str, sweep: bool = False) -> str:
     """Spares the user some of Hydra's rules.
 
     Paths and names need no second layer of quotes, and keys under `env.kwargs` and `eval.env`
-    need no `+`. In a sweep, a comma still separates values. `hydra.run.dir` means `run_dir`.
+    need no `+`. Lists of hosts need no brackets. In a sweep, a comma still separates values. `hydra.run.dir` means `run_dir`.
     """
     key, equals, value = override.partition("=")
     if key == "hydra.run.dir" and not sweep:
         return normalize(f"run_dir={value}")
-    is_plain = value == "null" or value[:1] in ("'", '"') or (sweep and "," in value)
+    if key in ("cluster.ps_hosts", "cluster.worker_hosts") and not re.search("['\"]", value):
+        is_bracketed = value[:1] + value[-1:] == "[]"  # an IPv6 entry ends with its port
+        hosts = (value[1:-1] if is_bracketed else value).replace(",", " ").split()
+        return f"{key}=[{','.join(map(repr, hosts))}]"
+    is_plain = (
+        value == "null"
+        or value[:1] in ("'", '"')
+        or (sweep and "," in value and "hydra" not in key)
+    )
     if equals and _TEXT.fullmatch(key) and not is_plain:
         return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
     if open_ended := _OPEN_ENDED.fullmatch(override):

@@ -6,6 +6,8 @@ import os
 import secrets
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +19,28 @@ from rl_suite.envs.base import describe_env
 from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
-from rl_suite.runs.trust import read_trusted_config
+from rl_suite.runs.trust import outside_code, read_trusted_config
+from rl_suite.runtime.follow import await_leader
 from rl_suite.runtime.job import Job
+from rl_suite.runtime.launch import is_complete
 from rl_suite.runtime.resources import usable_cores
-from rl_suite.schemas.run import BUDGETS, MAX_WORKERS
-from rl_suite.schemas.validation import flatten, merge, validate
+from rl_suite.runtime.sites import LEADERS, from_tf_config, own_site
+from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings
+from rl_suite.schemas.validation import flatten, merge, validate, validate_section
 
 log = logging.getLogger(__name__)
 
 MIN_KEY_LENGTH = 20
 
 
-def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> Job:
-    """The job that the overrides describe. Writes nothing."""
+def plan(
+    overrides: Sequence[str], composer: Composer, trust: bool = False, elsewhere: bool = False
+) -> Job:
+    """The job that the overrides describe. Writes nothing. A follower waits here for its leader.
+
+    Args:
+        elsewhere: it is to be submitted, so this machine's cores, memory and place do not count.
+    """
     overrides = [normalize(override) for override in overrides]
     parsed = {override.key_or_group: override.value() for override in parse(overrides)}
     run_dir = parsed.get("run_dir")
@@ -40,24 +51,81 @@ def plan(overrides: Sequence[str], composer: Composer, trust: bool = False) -> J
         values = composer.compose(overrides)
         run_dir = values["run_dir"]
     run = Run(str(run_dir) if run_dir else _new_directory(values))
+    if resumes := run.exists():
+        values = resumed_values(run, run.read_config(), overrides, composer)
 
-    stored = None
-    if run.exists():
-        stored = read_trusted_config(run, trust)
-        values = resumed_values(run, stored, overrides, composer)
-    else:
+    values = _with_tf_config(values)
+    site = None if elsewhere else own_site(values)
+    if site and not run_dir:
+        raise Refusal("A run on several hosts needs a run_dir that all of them share.")
+    if site not in LEADERS:
+        assert site
+        return _plan_follower(run, site, values, overrides, composer, trust)
+
+    stored = read_trusted_config(run, trust) if resumes else None
+    if not resumes:
         _require_unclaimed(run)
-
     _require_no_secret(values)
     config = validate(_fill_in(values, run, cluster_was_named="cluster" in parsed))
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
-    job = Job(config, describe_env(config.env), run)
+    job = Job(
+        config, describe_env(config.env), run, sized_by_cores=not values["cluster"]["workers"]
+    )
     if has_started and (difference := run.read_spec().mismatch(job.spec)):
         raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")
-    check_job(job, composer)
+    check_job(job, composer, elsewhere)
     return job
+
+
+def _plan_follower(
+    run: Run,
+    site: str,
+    values: dict[str, Any],
+    overrides: Sequence[str],
+    composer: Composer,
+    trust: bool,
+) -> Job:
+    """The leader's config is the run's. A follower's own overrides only have to agree with it."""
+
+    def as_given() -> Job:
+        stored = run.read_config()
+        # The mark of trust may be on the leader's host alone, but the command names the code too.
+        named: set[str] = set()
+        with suppress(Refusal):
+            named = set(outside_code(composer.compose(overrides)))
+        stored = read_trusted_config(run, trust or set(outside_code(stored)) <= named)
+        return _follower_job(run, site, stored, overrides, composer)
+
+    leader = "worker 0" if values["cluster"].get("by_hand") else "node 0"
+    patience = validate_section(
+        ClusterSettings, _fill_in(values, run, True)["cluster"], "cluster"
+    ).peer_seconds
+    if not (run.state == "finished" and is_complete(as_given())):
+        print(f"{site} is waiting for {leader}.", flush=True)
+        await_leader(run, leader, patience, lambda: False)
+        as_given()
+    job = replace(Job.stored(run), site=site) if run.state != "finished" else as_given()
+    if site not in (each.name for each in job.sites):
+        raise Refusal(f"The run that {leader} started has no {site}. Give all the same hosts.")
+    return job
+
+
+def _follower_job(
+    run: Run, site: str, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
+) -> Job:
+    values = _with_tf_config(resumed_values(run, stored, overrides, composer))
+    config = validate(_fill_in(values, run, True))
+    require_same_experiment(run, stored, config)
+    return Job(config, run.read_spec(), run, site)
+
+
+def _with_tf_config(values: dict[str, Any]) -> dict[str, Any]:
+    """TF_CONFIG counts under cluster=manual, unless the command says which task this is."""
+    cluster = values.get("cluster")
+    is_wanted = isinstance(cluster, dict) and cluster.get("by_hand") and not values.get("job_name")
+    return merge(values, from_tf_config()) if is_wanted else values
 
 
 def _fill_in(values: dict[str, Any], run: Run, cluster_was_named: bool) -> dict[str, Any]:
@@ -67,14 +135,28 @@ def _fill_in(values: dict[str, Any], run: Run, cluster_was_named: bool) -> dict[
     if all(values.get(key) is None for key in BUDGETS) and isinstance(values.get("env"), dict):
         changes["total_steps"] = values["env"].get("default_steps")
     if isinstance(cluster := values.get("cluster"), dict):
-        if sys.platform != "linux" and not cluster.get("in_process"):
-            if cluster_was_named:
-                raise Refusal(f"cluster={cluster['name']} needs Linux. Use cluster=single.")
-            log.warning("Clusters need Linux, so this runs as cluster=single.")
-            changes["cluster"] = {"name": "single", "in_process": True, "ps": 1, "workers": 1}
-        elif cluster.get("workers") is None:
-            changes["cluster"] = {"workers": min(usable_cores(), MAX_WORKERS)}
+        changes["cluster"] = _cluster_changes(cluster, cluster_was_named)
     return merge(values, changes)
+
+
+def _cluster_changes(cluster: dict[str, Any], was_named: bool) -> dict[str, Any]:
+    if sys.platform != "linux" and not cluster.get("in_process"):
+        if was_named:
+            raise Refusal(f"cluster={cluster['name']} needs Linux. Use cluster=single.")
+        log.warning("Clusters need Linux, so this runs as cluster=single.")
+        return {"name": "single", "in_process": True, "ps": 1, "workers": 1}
+    if cluster.get("by_hand"):
+        servers, workers = cluster.get("ps_hosts"), cluster.get("worker_hosts")
+        if not (servers and workers and isinstance(servers, list) and isinstance(workers, list)):
+            raise Refusal(
+                "cluster=manual needs cluster.ps_hosts and cluster.worker_hosts, such as "
+                "cluster.ps_hosts=a:2222 cluster.worker_hosts=b,c, or else TF_CONFIG."
+            )
+        return {"ps": len(servers), "workers": len(workers)}
+    if cluster.get("workers") is None:
+        nodes = cluster["nodes"] if isinstance(cluster.get("nodes"), int) else 1
+        return {"workers": min(usable_cores() * max(nodes, 1), MAX_WORKERS)}
+    return {}
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

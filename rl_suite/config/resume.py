@@ -20,7 +20,7 @@ def resumed_values(
 ) -> dict[str, Any]:
     """Naming the run's own `env`, `algo`, `network` or `experiment` again changes nothing."""
     parsed = [o for o in parse(overrides) if not o.is_hydra_override()]
-    values = dict(stored)
+    values = stored | {"job_name": None, "task_index": None}  # those were of one launcher
     for override in (o for o in parsed if o.key_or_group in GROUPS):
         group, option = override.key_or_group, override.value()
         was = stored.get(group) if group == "experiment" else stored[group].get("name")

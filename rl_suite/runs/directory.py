@@ -34,6 +34,7 @@ class Run:
         self.checkpoints = self.path / "checkpoints"
         self.private = self.checkpoints / "private"
         self.logs = self.path / "logs"
+        self.sent_file = self.path / "wandb" / "sent.json"
         self.media = self.path / "media"
         # Where the processes of the current attempt leave word for each other.
         self.live = self.path / ".live"
@@ -104,8 +105,11 @@ class Run:
         except (KeyError, TypeError, AttributeError):
             raise Refusal(f"{self.spaces_file} is missing or damaged.") from None
 
-    def address_file(self, server: int) -> Path:
-        return self.live / f"ps-{server}.json"
+    def address_file(self, server: int, generation: str) -> Path:
+        return self.live / f"ps-{server}-{generation}.json"
+
+    def site_file(self, site: str) -> Path:
+        return self.live / f"site-{site.replace(' ', '-')}.json"
 
     def clear_live(self) -> None:
         shutil.rmtree(self.live, ignore_errors=True)

@@ -43,16 +43,16 @@ class Tail:
     """Follows a metrics file as it grows."""
 
     def __init__(self, path: Path, offset: int = 0) -> None:
-        self._path, self._offset = path, offset
+        self._path, self.offset = path, offset
 
     def read(self, until: float = math.inf) -> Iterator[Row]:
         """The whole rows written since the last call, that start before the byte `until`."""
         if not self._path.exists():
             return
         with self._path.open("rb") as file:
-            file.seek(self._offset)
+            file.seek(self.offset)
             for line in file:
-                if self._offset >= until:
+                if self.offset >= until:
                     return
                 try:
                     row = json.loads(line)
@@ -60,6 +60,6 @@ class Tail:
                     if not line.endswith(b"\n"):
                         return  # still being written
                     row = None
-                self._offset += len(line)
+                self.offset += len(line)
                 if isinstance(row, dict) and "env_steps" in row:
                     yield row

@@ -1,14 +1,40 @@
 """`status.json`: what a run is doing now, for scripts and people who watch it."""
 
 import contextlib
+import os
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
+import psutil
+
 from rl_suite.runs.directory import FORMAT, Run
 from rl_suite.runs.files import read_json, strict_json, write_json
+
+STALE_SECONDS = 60
+"""When a status that another host writes counts as abandoned. It allows for clocks and caches."""
+
+
+def host_name() -> str:
+    return os.environ.get("SLURMD_NODENAME") or socket.gethostname()
+
+
+def is_abandoned(run: Run) -> bool:
+    """Whether the run says that it is running, and its launcher is gone."""
+    status = run.status()
+    if status.get("state") != "running":
+        return False
+    launcher, updated = status.get("launcher", {}), status.get("updated", 0)
+    if launcher.get("host") != host_name():
+        return time.time() - updated > STALE_SECONDS
+    try:
+        process = psutil.Process(launcher["pid"])
+        # One that is younger than the status has only been given the same id.
+        return process.status() == psutil.STATUS_ZOMBIE or process.create_time() > updated + 2
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Status:
@@ -19,6 +45,7 @@ class Status:
         self._lock = threading.Lock()
         self._processes: dict[tuple[str, int], dict[str, Any]] = {}
         before = run.status()
+        self._earlier_restarts = before.get("restarts", 0)
         self._fields = {
             "format": FORMAT,
             "state": "running",
@@ -27,23 +54,33 @@ class Status:
             "seconds": before.get("seconds", 0.0),
             "score": None,
             "simulated": simulated,
-            "restarts": before.get("restarts", 0),
+            "restarts": self._earlier_restarts,
             "error": None,
         }
 
-    def started(self, role: str, index: int, pid: int) -> None:
+    def started(self, role: str, index: int, pid: int, host: str | None = None) -> None:
         with self._lock:
-            entry = {"role": role, "index": index, "host": socket.gethostname(), "pid": pid}
+            entry = {"role": role, "index": index, "host": host or host_name(), "pid": pid}
             self._processes[role, index] = entry
 
     def restarted(self) -> None:
         with self._lock:
             self._fields["restarts"] += 1
 
+    def processes_and_restarts(self) -> dict[str, Any]:
+        """What a follower has to tell the leader, which alone writes the file."""
+        with self._lock:
+            restarts = self._fields["restarts"] - self._earlier_restarts
+            return {"processes": list(self._processes.values()), "restarts": restarts}
+
     def write(self, **changes: Any) -> None:
         with self._lock:
             self._fields |= read_json(self._run.progress_file) | changes
-            now = {"updated": round(time.time(), 3), "processes": list(self._processes.values())}
+            now = {
+                "updated": round(time.time(), 3),
+                "launcher": {"host": host_name(), "pid": os.getpid()},
+                "processes": list(self._processes.values()),
+            }
             write_json(
                 self._run.status_file, strict_json(self._fields | now), durable=bool(changes)
             )

@@ -1,7 +1,6 @@
 """A role's process, from the fork to the exit, and the fork server's handle on it."""
 
 import contextlib
-import ctypes
 import faulthandler
 import logging
 import os
@@ -16,12 +15,11 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.files import explaining_disk_errors
 from rl_suite.runtime import pulse
 from rl_suite.runtime.job import Job, Task
+from rl_suite.runtime.signals import signal_when_orphaned
 from rl_suite.runtime.watchdog import Watchdog
 
 CRASHED, DONE, GAVE_UP, LOST_SERVER, STUCK, FROZEN = 1, 100, 101, 102, 103, 104
 """Exit statuses of a role. Done is not 0, which a simulator calling exit(0) would give too."""
-
-_PR_SET_PDEATHSIG = 1
 
 
 class Exit(NamedTuple):
@@ -99,10 +97,6 @@ class Child:
                 sys.stdout.flush()
             finally:
                 os._exit(status)
-
-
-def signal_when_orphaned(number: int) -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
 def _log_to_file(job: Job, task: Task) -> None:

@@ -1,22 +1,23 @@
 """The process that every role is forked from: `python -m rl_suite.runtime.forkserver RUN FD`.
 
 It has imported TensorFlow but never run it, so a role starts in a moment and shares its pages.
-Over the socket FD it takes a `Task`, answers `(task, pid)`, and later `(task, Exit)`. It kills
-roles that are frozen or stuck. When the socket closes it kills them all and exits.
+Over the socket FD it takes `(task, site, generation)`, answers `(task, pid)`, and later
+`(task, Exit)`. It kills roles that are frozen or stuck, and all of them once the socket closes.
 """
 
 import gc
 import os
 import signal
 import sys
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from rl_suite.importing import locate
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.backend import import_tensorflow
-from rl_suite.runtime.child import Child, signal_when_orphaned
+from rl_suite.runtime.child import Child
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.signals import STOP_SIGNALS
+from rl_suite.runtime.signals import STOP_SIGNALS, signal_when_orphaned
 
 _PEEK = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
@@ -26,7 +27,9 @@ def serve(job: Job, launcher: Connection) -> None:
     try:
         while True:
             if launcher.poll(0.1):
-                child = Child(job, launcher.recv(), after_fork=launcher.close)
+                task, site, generation = launcher.recv()
+                own = replace(job, site=site, generation=generation)
+                child = Child(own, task, after_fork=launcher.close)
                 children[child.pid] = child
                 launcher.send((child.task, child.pid))
             for pid, child in list(children.items()):

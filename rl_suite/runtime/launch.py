@@ -4,7 +4,7 @@ import logging
 import shutil
 import signal
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
@@ -17,8 +17,11 @@ from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.status import Status
 from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.follow import follow
 from rl_suite.runtime.job import Job
+from rl_suite.runtime.peers import Leader
 from rl_suite.runtime.signals import StopRequest, stop_requests
+from rl_suite.runtime.supervisor import Supervisor
 from rl_suite.runtime.wandb_process import WandbProcess
 from rl_suite.tracking.terminal import Terminal
 
@@ -27,8 +30,8 @@ log = logging.getLogger(__name__)
 
 class Ending(NamedTuple):
     exit_status: int
-    signal: int | None = None
-    """One that asked for a stop, even if it came too late to keep the run from finishing."""
+    signals: Sequence[int] = ()
+    """Those that asked for a stop, even if they came too late to keep the run from finishing."""
 
 
 def launch(job: Job, command: list[str]) -> Ending:
@@ -37,9 +40,11 @@ def launch(job: Job, command: list[str]) -> Ending:
     Under `cluster=single`, an exception of the user's code is recorded and then raised again.
     """
     run = job.run
+    if not job.is_leader:
+        return _join(job)
     with run.locked(), ExitStack() as stack:
         terminal = stack.enter_context(Terminal(job.config, run))
-        if _is_complete(job):
+        if is_complete(job):
             log.info("%s has already spent its budget. Raise it to train further.", run)
             terminal.conclude()
             return Ending(0)
@@ -49,6 +54,10 @@ def launch(job: Job, command: list[str]) -> Ending:
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
+        if job.config.cluster.admit_all and len(job.sites) > 1:
+            log.warning(
+                "With cluster.admit_all, anyone who can reach a server can run code as you."
+            )
         try:
             with closing(WandbProcess(job, stop)) as feed:
 
@@ -61,7 +70,30 @@ def launch(job: Job, command: list[str]) -> Ending:
         except KeyboardInterrupt:
             exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
         terminal.conclude()
-        return Ending(exit_status, stop.signal)
+        return Ending(exit_status, stop.signals)
+
+
+def _join(job: Job) -> Ending:
+    """A signal stops the whole run, unless this is a lone worker, which the run can do without."""
+    is_spare = job.config.cluster.by_hand and bool(job.local_trainers)
+    with (
+        Terminal(job.config, job.run) as terminal,
+        stop_requests(None if is_spare else job.run) as stop,
+    ):
+        exit_status = 0
+        if not is_complete(job):
+            log.info(
+                "This is %s of %s, with %s.",
+                job.here.name,
+                job.run,
+                ", ".join(map(str, job.here.tasks)),
+            )
+            exit_status = follow(job, stop, terminal.refresh)
+        if job.run.state == "running":
+            log.info("%s has left. The same command joins the run again.", job.here.name)
+        else:
+            terminal.conclude()
+        return Ending(exit_status, stop.signals)
 
 
 def _prepare(job: Job, command: list[str]) -> None:
@@ -87,9 +119,9 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
 
                 run_in_process(job, status, tick)
             else:
-                from rl_suite.runtime.supervisor import Supervisor
-
-                Supervisor(job, status, stop).run(tick)
+                peers = Leader(job, status)
+                peers.gather(lambda: stop.signal is None)
+                Supervisor(job, status, stop, peers).run(tick)
     except KeyboardInterrupt:
         status.write(state="interrupted")
         raise
@@ -111,7 +143,7 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
     return 128 + (stop.signal or signal.SIGTERM)
 
 
-def _is_complete(job: Job) -> bool:
+def is_complete(job: Job) -> bool:
     """Whether the run is finished, and the budget that it now has would add nothing."""
     if job.run.state != "finished" or not (checkpoint := Checkpoints(job.run).newest()):
         return False

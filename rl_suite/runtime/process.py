@@ -3,6 +3,7 @@
 import itertools
 import logging
 import os
+import socket
 import time
 from collections.abc import Iterator
 
@@ -16,12 +17,14 @@ from rl_suite.runtime.chief import Chief
 from rl_suite.runtime.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
 from rl_suite.runtime.devices import choose_device
 from rl_suite.runtime.evaluator import run_evaluator
+from rl_suite.runtime.gateway import admitted_hosts, open_gateway
 from rl_suite.runtime.hooks import StopHook
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.server import start_server
 from rl_suite.runtime.store import Store
 from rl_suite.runtime.trainer import run_trainer
+from rl_suite.schemas.run import split_address
 
 log = logging.getLogger(__name__)
 
@@ -39,16 +42,25 @@ def play(job: Job, task: Task) -> None:
     elif task == EVALUATOR:
         _drive(run_evaluator(job, build_algorithm(job.config, job.spec)), pause=0.25)
     else:
-        cluster = job.config.cluster
-        port = cluster.port + task.number if cluster.port else 0
-        _server, address = start_server(cluster.host, port, threads=min(usable_cores(), 8))
-        write_json(job.run.address_file(task.number), {"address": address})
-        _drive(itertools.repeat(False), pause=0.25)
+        _serve(job, task)
+
+
+def _serve(job: Job, task: Task) -> None:
+    is_alone = len(job.sites) == 1
+    port, threads = job.port(task), min(usable_cores(), 8)
+    _server, address = start_server(job.config.cluster.host, port * is_alone, threads)
+    addresses = {"local": address, "site": job.here.name}
+    if not is_alone:
+        host = job.here.host or socket.gethostname()
+        port = open_gateway(host, port, split_address(address)[1], admitted_hosts(job))
+        addresses["remote"] = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    write_json(job.run.address_file(task.number, job.generation), addresses)
+    _drive(itertools.repeat(False), pause=0.25)
 
 
 def _train(job: Job, task: Task) -> None:
     limit_threads(job.threads)
-    with tf.device(choose_device(job.config.device, job.trainers.index(task))):
+    with tf.device(choose_device(job.config.device, job.local_trainers.index(task))):
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]
         store = Store(algorithm.shared(), _find_servers(job), len(job.trainers), hooks)
@@ -74,9 +86,11 @@ def _find_servers(job: Job) -> list[str]:
     deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
     addresses = []
     for server in job.servers:
-        while not (found := read_json(job.run.address_file(server.number))):
+        while not (found := read_json(job.run.address_file(server.number, job.generation))):
             if time.monotonic() > deadline:
                 raise ServerLost(f"{server} never appeared.")
             time.sleep(0.05)
-        addresses.append(found["address"])
+        addresses.append(found["local" if found["site"] == job.here.name else "remote"])
+    # gRPC would send these through http_proxy, even to loopback.
+    os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in addresses))
     return addresses

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,9 @@ import psutil
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """The smaller of the CPU affinity and any cgroup quota."""
+    """The least of the CPU affinity, any cgroup quota and SLURM's allocation."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1]
+    limits = [cores or 1, *map(int, re.findall(r"^\d+$", os.getenv("SLURM_CPUS_PER_TASK", "")))]
     for folder in _cgroups(root):
         quota = _numbers(folder / "cpu.max") or (
             _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")

@@ -5,7 +5,6 @@ address it is given. So its socket is tied to the loopback device before it star
 """
 
 import contextlib
-import ipaddress
 import os
 import socket
 import time
@@ -14,6 +13,7 @@ from collections.abc import Iterator
 import tensorflow as tf
 
 from rl_suite.errors import RunError
+from rl_suite.runtime.gateway import parse_ip
 
 
 def start_server(host: str, port: int, threads: int) -> tuple[tf.distribute.Server, str]:
@@ -51,7 +51,7 @@ def _confine_to_loopback(port: int) -> None:
     time.sleep(0.1)  # gRPC accepts whoever connected while the socket was still open to all
     for own in _sockets_on(port):
         with contextlib.suppress(OSError):  # a listener has no peer
-            if not _is_loopback(own.getpeername()[0]):
+            if not parse_ip(own.getpeername()[0]).is_loopback:
                 own.shutdown(socket.SHUT_RDWR)
 
 
@@ -67,7 +67,3 @@ def _sockets_on(port: int) -> Iterator[socket.socket]:
                 yield own
         finally:
             own.detach()
-
-
-def _is_loopback(host: str) -> bool:
-    return ipaddress.ip_address(host.removeprefix("::ffff:").partition("%")[0]).is_loopback

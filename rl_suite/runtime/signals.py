@@ -1,5 +1,6 @@
 """Turns signals into a request to stop, so that the run ends with a checkpoint."""
 
+import ctypes
 import signal
 import threading
 import time
@@ -16,24 +17,36 @@ STOP_SIGNALS = [
 ]
 
 
+_PR_SET_PDEATHSIG = 1
+
+
+def signal_when_orphaned(number: int) -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
+
+
 class StopRequest:
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    """With no `run`, it is only this launcher that is to stop."""
+
+    def __init__(self, run: Run | None) -> None:
+        self.run = run
+        self.signals: list[int] = []
         self.signal: int | None = None
         self.time = float("inf")
 
     def handle(self, number: int, frame: FrameType | None) -> None:
+        self.signals.append(number)
         if self.signal is None:
             self.signal, self.time = number, time.monotonic()
             with suppress(OSError):
-                self._run.stop_file.touch()
+                if self.run:
+                    self.run.stop_file.touch()
         # Wrappers such as `timeout` deliver one signal twice within an instant.
         elif number == signal.SIGINT and time.monotonic() - self.time > 0.05:
             raise KeyboardInterrupt
 
 
 @contextmanager
-def stop_requests(run: Run) -> Iterator[StopRequest]:
+def stop_requests(run: Run | None) -> Iterator[StopRequest]:
     """The first signal asks the chief to stop. A further Ctrl-C raises `KeyboardInterrupt`."""
     request, previous = StopRequest(run), {}
     if threading.current_thread() is threading.main_thread():

@@ -1,4 +1,4 @@
-"""Starts a cluster's processes, watches them, and replaces those that die."""
+"""Starts one site's processes, watches them, and replaces those that die."""
 
 import contextlib
 import logging
@@ -13,6 +13,7 @@ from rl_suite.runs.status import Status
 from rl_suite.runtime.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
 from rl_suite.runtime.faults import Faults
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.peers import Peers
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.subprocesses import start_module
 from rl_suite.runtime.watchdog import Watchdog
@@ -25,17 +26,18 @@ FORK_SERVER = Task("forkserver", 0)
 ROLE_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
-    "no_grpc_proxy": "127.0.0.1,localhost",  # gRPC would send even these through http_proxy
 }
 
 
 class Supervisor:
-    def __init__(self, job: Job, status: Status, stop: StopRequest) -> None:
-        self._job, self._status, self._stop = job, status, stop
+    def __init__(self, job: Job, status: Status, stop: StopRequest, peers: Peers) -> None:
+        self._job, self._status, self._stop, self._peers = job, status, stop, peers
         self._pids: dict[Task, int | None] = {}
         """The tasks that are running. None until the fork server has answered."""
         self._faults = Faults(job.hang_seconds)
-        self._rebooting = False
+        self._rebooting = True
+        self._generation: str | None = None
+        """The one that the roles belong to, or belonged to while rebooting."""
 
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
@@ -43,6 +45,12 @@ class Supervisor:
             cause = self._faults.forgive(FORK_SERVER, ending, self._job.run.env_steps)
             log.warning("The fork server %s. Restarting from the last checkpoint.", cause)
             self._status.restarted()
+            self._pids.clear()
+            self._rebooting = True
+            if any(task in self._job.servers for task in self._job.here.tasks):
+                self._peers.request_reboot()
+            else:
+                self._generation = None
 
     def _use_fork_server(self, tick: Callable[[], None]) -> Exit | None:
         """Runs the cluster to its end, or else returns how the fork server died."""
@@ -58,9 +66,8 @@ class Supervisor:
         theirs.close()
         watchdog = Watchdog(process.pid)
         try:
-            self._pids.clear()
-            self._boot()
             while self._is_needed():
+                self._keep_in_step()
                 if self._forker.poll(0.2):
                     self._hear(*self._forker.recv())
                 watchdog.check()
@@ -83,22 +90,31 @@ class Supervisor:
         return None
 
     def _is_needed(self) -> bool:
+        in_time = time.monotonic() < self._stop.time + STOP_DEADLINE_SECONDS
+        if not self._job.is_leader:
+            leaves = self._stop.signal is not None and not (self._stop.run and in_time)
+            return not (leaves or self._peers.is_over)
         if self._stop.signal is None:
             return self._rebooting or CHIEF in self._pids or EVALUATOR in self._pids
-        in_time = time.monotonic() < self._stop.time + STOP_DEADLINE_SECONDS
         return in_time and not self._rebooting and self._pids.get(CHIEF) is not None
 
-    def _boot(self) -> None:
-        """Starts every task, or only the evaluator if the last evaluation is all that is left."""
-        self._rebooting = False
-        for server in self._job.servers:
-            self._job.run.address_file(server.number).unlink(missing_ok=True)
-        for task in [EVALUATOR] if self._job.run.outcome_file.exists() else self._job.tasks:
-            self._start(task)
+    def _keep_in_step(self) -> None:
+        """No stale gradient, session or unsaved episode may outlive a lost server."""
+        self._peers.poll()
+        is_outdated = self._generation != self._peers.generation
+        self._rebooting |= is_outdated
+        if self._rebooting and self._pids:
+            self._kill_roles()
+        elif is_outdated:
+            self._rebooting, self._generation = False, self._peers.generation
+            has_trained = self._job.run.outcome_file.exists()
+            for task in self._job.here.tasks:
+                if task == EVALUATOR or not has_trained:
+                    self._start(task)
 
     def _start(self, task: Task) -> None:
         self._pids[task] = None
-        self._forker.send(task)
+        self._forker.send((task, self._job.site, self._generation))
 
     def _hear(self, task: Task, news: int | Exit) -> None:
         if isinstance(news, int):
@@ -109,11 +125,6 @@ class Supervisor:
             ended = self._job.run.outcome_file.exists()
             if news.status != DONE and not self._rebooting and (task == EVALUATOR or not ended):
                 self._recover(task, news)
-        # No stale gradient, session or unsaved episode may outlive a lost server.
-        if self._rebooting and self._pids:
-            self._kill_roles()
-        elif self._rebooting:
-            self._boot()
 
     def _recover(self, task: Task, ending: Exit) -> None:
         cause = self._faults.forgive(task, ending, self._job.run.env_steps)
@@ -122,6 +133,7 @@ class Supervisor:
         if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):
             log.warning("%s %s. Restarting the cluster from its last checkpoint.", task, cause)
             self._rebooting = True
+            self._peers.request_reboot()
         else:
             log.warning("%s %s. Restarting it.", task, cause)
             self._start(task)

@@ -1,9 +1,11 @@
 """The schema of a whole config."""
 
 import os
+import re
 from typing import Annotated, Any, Literal, Protocol
+from urllib.parse import urlsplit
 
-from pydantic import Field, SerializeAsAny, field_validator
+from pydantic import AfterValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.base import Count, Natural, Positive, Settings, absolute_path
@@ -27,6 +29,17 @@ class Counts(Protocol):
     def seconds(self) -> float: ...
 
 
+def split_address(entry: str) -> tuple[str, int]:
+    """HOST or HOST:PORT, with an IPv6 address in brackets. The port is 0 if it is left out."""
+    parts = urlsplit(f"//{entry}")
+    if not parts.hostname or parts.netloc != entry or re.search(r"[\s@]", entry):
+        raise ValueError("It should be HOST or HOST:PORT")
+    return parts.hostname, parts.port or 0
+
+
+Host = Annotated[str, AfterValidator(lambda entry: split_address(entry) and entry)]
+
+
 class ClusterSettings(Settings):
     name: str
     in_process: bool
@@ -36,6 +49,21 @@ class ClusterSettings(Settings):
     host: Literal["127.0.0.1", "localhost"]
     port: Annotated[Natural, Field(le=65535 - MAX_SERVERS)] | None
     hang_seconds: Annotated[Positive, Field(ge=1)] | None = None
+    nodes: Annotated[Count, Field(le=MAX_WORKERS)] = 1
+    peer_seconds: Positive = 300
+    admit_all: bool = False
+    by_hand: bool = False
+    ps_hosts: list[Host] = Field(default=[])
+    worker_hosts: list[Host] = Field(default=[])
+
+    @field_validator("nodes")
+    @classmethod
+    def _all_have_work(cls, nodes: int, others: ValidationInfo) -> int:
+        if nodes > 1 and others.data.get("in_process"):
+            raise ValueError("cluster=single is one process")
+        if nodes > (others.data.get("workers") or nodes):
+            raise ValueError("Each node needs a worker, so raise cluster.workers")
+        return nodes
 
 
 class CheckpointSettings(Settings):
@@ -90,6 +118,8 @@ class Config(Settings):
     device: Literal["auto", "cpu", "gpu"]
     verbose: bool
     dry_run: bool
+    job_name: Literal["ps", "worker"] | None = None
+    task_index: Natural | None = None
 
     checkpoint: CheckpointSettings
     eval: EvalSettings

@@ -41,6 +41,10 @@ def change_env(env: EnvSettings, changes: Mapping[str, Any], where: str) -> EnvS
     return _check(type(env), merge(env.model_dump(), changes), (where,))
 
 
+def validate_section(schema: type[Model], values: Mapping[str, Any], name: str) -> Model:
+    return _check(schema, values, (name,))
+
+
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A copy of `base` with `changes` laid over it, dictionary by dictionary."""
     merged = dict(base)

@@ -9,13 +9,15 @@ import shlex
 import sys
 import threading
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import wandb
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.metrics import Row, Tail
+from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.metrics import Row, Tail, read_rows
 from rl_suite.runs.provenance import run_id
 
 CONNECT_SECONDS = 20
@@ -44,19 +46,58 @@ class OncePerStep:
 
 
 def feed(run: Run, offset: int, complete: threading.Event) -> None:
-    config = run.read_config()
-    client = _connect(run, config)
-    client.define_metric("env_steps")
-    client.define_metric("*", step_metric="env_steps")
-    is_news = OncePerStep()
-    for row in Tail(run.metrics_file).read(until=offset):
-        is_news(row)
-    tail, last_round = Tail(run.metrics_file, offset), False
+    """Online, it starts with whatever earlier attempts did not send."""
+    client = _connect(run, run.read_config())
+    is_online = client.settings.mode == "online"
+    tail, is_news = _follow(run, _sent(run) if is_online else offset)
+    last_round = False
     while not last_round:
         last_round = complete.wait(1.0)
-        for row in filter(is_news, tail.read()):
-            client.log({key: _shown(run, key, v) for key, v in row.items() if v is not None})
+        _log(client, run, filter(is_news, tail.read()))
+        if is_online:
+            _mark_sent(run, tail)
+    _finish(client, run)
 
+
+def upload(run: Run) -> str | None:
+    """Sends what W&B lacks of the record. The run's address, or None if there was nothing."""
+    tail, is_news = _follow(run, sent := _sent(run))
+    rows = list(filter(is_news, tail.read()))
+    if sent and not rows:
+        return None
+    client = _start(run, run.read_config(), "online")
+    url = client.url
+    try:
+        _log(client, run, rows if sent else read_rows(run.metrics_file))
+    finally:
+        _finish(client, run)
+    _mark_sent(run, tail)
+    return url
+
+
+def _follow(run: Run, offset: int) -> tuple[Tail, OncePerStep]:
+    tail, is_news = Tail(run.metrics_file), OncePerStep()
+    for row in tail.read(until=offset):
+        is_news(row)
+    return tail, is_news
+
+
+def _sent(run: Run) -> int:
+    """How many bytes of the record W&B's service has been given."""
+    return read_json(run.sent_file).get("bytes", 0)
+
+
+def _mark_sent(run: Run, tail: Tail) -> None:
+    run.sent_file.parent.mkdir(exist_ok=True)
+    write_json(run.sent_file, {"bytes": tail.offset}, durable=False)
+
+
+def _log(client: wandb.Run, run: Run, rows: Iterable[Row]) -> None:
+    for row in rows:
+        client.log({key: _shown(run, key, v) for key, v in row.items() if v is not None})
+
+
+def _finish(client: wandb.Run, run: Run) -> None:
     status = run.status()
     keys = ("state", "score", "env_steps", "episodes", "seconds", "restarts", "error")
     client.summary.update({key: status[key] for key in keys if status.get(key) is not None})
@@ -77,49 +118,53 @@ def _shown(run: Run, key: str, value: Any) -> Any:
 
 def _connect(run: Run, config: dict[str, Any]) -> wandb.Run:
     """Online if that is wanted and possible, and offline otherwise. Never prompts."""
-    settings = config["wandb"]
-    mode = settings["mode"]
+    mode = config["wandb"]["mode"]
     if mode == "auto":
         mode = os.environ.get("WANDB_MODE") or "online"
     reason = ""
-    if mode == "online" and not _is_logged_in():
+    if mode == "online" and not is_logged_in():
         mode, reason = "offline", " (not logged in)"
-
-    def start(mode: Any) -> wandb.Run:
-        return wandb.init(
-            id=run_id(run),
-            resume="allow" if mode == "online" else None,
-            mode=mode,
-            dir=run.path,
-            config=config,
-            allow_val_change=True,
-            project=settings["project"],
-            entity=settings["entity"],
-            group=settings["group"],
-            name=settings["name"] or run.path.name,
-            tags=settings["tags"],
-            settings=wandb.Settings(
-                init_timeout=CONNECT_SECONDS, console="off", silent=True, disable_git=True
-            ),
-        )
 
     if mode == "online":
         try:
-            client = start(mode)
+            client = _start(run, config, mode)
             _tell_user(run, f"W&B: {client.url}")
             return client
         except Exception:
             traceback.print_exc()
             wandb.teardown()
             mode, reason = "offline", " (it could not connect: see logs/wandb.log)"
-    client = start(mode)
+    client = _start(run, config, mode)
     if mode != "disabled":
-        folder = shlex.quote(str(Path(str(run)) / "wandb" / Path(client.dir).parent.name))
-        _tell_user(run, f"W&B is offline{reason}. Upload later with: wandb sync {folder}")
+        command = f"python -m rl_suite upload {shlex.quote(str(run))}"
+        _tell_user(run, f"W&B is offline{reason}. Upload later with: {command}")
     return client
 
 
-def _is_logged_in() -> bool:
+def _start(run: Run, config: dict[str, Any], mode: Any) -> wandb.Run:
+    settings = config["wandb"]
+    client = wandb.init(
+        id=run_id(run),
+        resume="allow" if mode == "online" else None,
+        mode=mode,
+        dir=run.path,
+        config=config,
+        allow_val_change=True,
+        project=settings["project"],
+        entity=settings["entity"],
+        group=settings["group"],
+        name=settings["name"] or run.path.name,
+        tags=settings["tags"],
+        settings=wandb.Settings(
+            init_timeout=CONNECT_SECONDS, console="off", silent=True, disable_git=True
+        ),
+    )
+    client.define_metric("env_steps")
+    client.define_metric("*", step_metric="env_steps")
+    return client
+
+
+def is_logged_in() -> bool:
     from wandb.sdk.lib import wbauth
 
     if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rl_suite.cli.main import main
-from rl_suite.cli.sweep import job_directory
+from rl_suite.cli.sweep_job import job_directory
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, normalize, parse
 from rl_suite.config.plan import plan
@@ -29,6 +29,7 @@ NEEDS = {
     "network=painter": ["env=paint_shapes", "algo=spiral"],
     "network=painter_paper": ["env=paint_shapes", "algo=spiral"],
     "cluster=large": ["cluster.workers=2"],
+    "cluster=manual": ["cluster.ps_hosts=a:1", "cluster.worker_hosts=b", "dry_run=true"],
 }
 
 

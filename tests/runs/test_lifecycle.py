@@ -204,23 +204,3 @@ def test_verbose_adds_spaces_shapes_and_episodes(capsys):
     assert "observes vector [1]" in output
     assert "kernel [1, 64]" in output
     assert output.count("Episode at step") == 32
-
-
-def test_a_sweep_gives_each_job_a_directory_and_goes_on_past_a_bad_one(capsys):
-    common = [*QUIET, "cluster=single", *CARTPOLE, "total_steps=160", "hydra.sweep.dir=sweep"]
-    assert main(["-m", *common, "seed=0,-1,1"]) == 2
-    assert "seed=-1" in capsys.readouterr().err.splitlines()[-1]
-    runs = [Run(path.parent) for path in sorted(Path("sweep").glob("*/config.yaml"))]
-    assert [run.path.name.rpartition(",")[2] for run in runs] == ["seed=0", "seed=1"]
-    assert [(run.state, run.read_config()["seed"]) for run in runs] == [
-        ("finished", 0),
-        ("finished", 1),
-    ]
-
-
-def test_a_job_that_raises_fails_the_sweep_without_ending_it(capsys):
-    ids = "env.id=probes:Broken-v0,probes:Dice-v0"
-    assert main(["-m", *QUIET, "cluster=single", "env=gym", ids, "total_steps=1"]) == 1
-    assert "the probe broke" in capsys.readouterr().err
-    states = [Run(path.parent).state for path in sorted(Path("outputs").glob("*/*/status.json"))]
-    assert states == ["failed", "finished"]

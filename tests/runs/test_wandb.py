@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import CARTPOLE, QUIET, probe, rows_with, train
+from harness import CARTPOLE, QUIET, launcher, probe, rows_with, train
 from wandb.proto import wandb_internal_pb2
 
 from rl_suite.cli.main import main
@@ -115,10 +115,7 @@ def service(monkeypatch):
 def test_a_user_who_is_logged_in_gets_every_row_online(service, capsys):
     run = train(*SHORT, "wandb.mode=auto")
     assert "W&B: http://127.0.0.1" in capsys.readouterr().out
-    streamed = [body for path, body in service.requests if path.endswith("/file_stream")]
-    chunks = (body.get("files", {}).get("wandb-history.jsonl", {}) for body in streamed)
-    steps = [json.loads(line)["env_steps"] for chunk in chunks for line in chunk.get("content", [])]
-    assert steps == [row["env_steps"] for row in rows_with(run, "env_steps")]
+    assert history(service) == [row["env_steps"] for row in rows_with(run, "env_steps")]
     assert not [p for p in run.path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
 
@@ -133,3 +130,30 @@ def test_a_refused_login_falls_back_to_offline(service, capsys):
 def test_training_finishes_when_wandb_cannot_even_start(capsys):
     assert train(*SHORT, "wandb.mode=offline", "wandb.project=no/slashes").state == "finished"
     assert "metrics.jsonl holds the whole record" in capsys.readouterr().err
+
+
+def history(service):
+    streamed = [body for path, body in service.requests if path.endswith("/file_stream")]
+    chunks = (body.get("files", {}).get("wandb-history.jsonl", {}) for body in streamed)
+    return [json.loads(line)["env_steps"] for chunk in chunks for line in chunk.get("content", [])]
+
+
+def test_a_resumed_offline_run_is_uploaded_as_one_and_only_once(service, capsys, monkeypatch):
+    def upload():
+        with launcher("upload", ".") as process:
+            output = process.communicate(timeout=120)[0]
+        assert process.returncode == 0, output
+        return output
+
+    run = train(*SHORT, "wandb.mode=offline")
+    train("total_steps=3200", "wandb.mode=offline")
+    assert "python -m rl_suite upload run" in capsys.readouterr().out and not service.requests
+    assert "run is at http://127.0.0.1" in upload()
+    assert "is there already" in upload()
+    assert history(service) == [row["env_steps"] for row in rows_with(run, "env_steps")]
+    ids = {path.split("/")[-2] for path, _ in service.requests if path.endswith("/file_stream")}
+    assert len(ids) == 1
+
+    monkeypatch.delenv("NETRC")
+    with launcher("upload", ".") as process:
+        assert "wandb login" in process.communicate(timeout=120)[0] and process.returncode == 2

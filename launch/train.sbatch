@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# One run on SLURM with no Hydra launcher. Copy it, set the lines below, and give it overrides:
+#
+#     sbatch --nodes=2 launch/train.sbatch env=pong cluster=medium run_dir=outputs/pong
+#
+# Before its time runs out the job checkpoints and requeues itself. PYTHON names the interpreter.
+#SBATCH --job-name=rl_suite
+#SBATCH --ntasks-per-node=1
+#SBATCH --cpus-per-task=10
+#SBATCH --mem=8G
+#SBATCH --time=12:00:00
+#SBATCH --signal=USR2@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# A requeued job keeps its id, and so finds its run again. A run_dir among the overrides wins.
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" "${PYTHON:-python}" -m rl_suite \
+    "run_dir=outputs/slurm-$SLURM_JOB_ID" "$@" "cluster.nodes=$SLURM_JOB_NUM_NODES"
+status=$?
+if [ $status = $((128 + $(kill -l USR2))) ]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit $status

@@ -1,0 +1,86 @@
+"""One job of a sweep, as whichever launcher runs it sees it."""
+
+import atexit
+import hashlib
+import os
+import re
+import signal
+import sys
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from hydra.core.hydra_config import HydraConfig
+from omegaconf import DictConfig
+
+from rl_suite.cli.train import start
+from rl_suite.config.compose import Composer
+from rl_suite.config.overrides import normalize
+from rl_suite.config.plan import plan
+from rl_suite.errors import Refusal, RunError
+from rl_suite.runtime.launch import Ending
+from rl_suite.schemas.run import BUDGETS
+
+MAX_NAME = 120
+
+
+def job_directory(overrides: Iterable[str]) -> str:
+    """A name that follows from what the job is, so it stays when the sweep or a budget grows."""
+    naming = sorted(
+        text
+        for text in (override.lstrip("+") for override in overrides)
+        if not text.startswith(("wandb.", "hydra")) and text.partition("=")[0] not in BUDGETS
+    )
+    exact = ",".join(naming) or "default"
+    name = re.sub(r"[^A-Za-z0-9_.,=+-]+", "_", exact)[:MAX_NAME]
+    return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
+
+
+def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
+    """A job's, with its directory and W&B group. `settings` is Hydra's section of `config`."""
+    folder = os.path.abspath(os.path.expanduser(settings.sweep.dir))
+    group = [] if config.wandb.group else [f"wandb.group={os.path.basename(folder)}"]
+    placing = [f"run_dir={os.path.join(folder, settings.sweep.subdir)}", *group]
+    return [*settings.overrides.task, *map(normalize, placing)]
+
+
+@dataclass(frozen=True)
+class SweepJob:
+    config_dir: str | None
+    trust: bool
+
+    def run(self, config: DictConfig) -> float | None:
+        """The run's score. A failure is raised, which Hydra records without ending the sweep."""
+        settings = HydraConfig.get()
+        own = own_overrides(config, settings)  # type: ignore[arg-type]
+        on_slurm = os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
+        if on_slurm:
+            own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
+        print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
+        try:
+            job = plan(own, Composer(self.config_dir), self.trust)
+            ending = start(job, own)
+        except Exception as error:  # under cluster=single, a job's own exception comes through
+            is_foreseen = isinstance(error, Refusal | RunError)
+            print(f"error: {error}" if is_foreseen else traceback.format_exc(), file=sys.stderr)
+            _fail_in_slurm_too(on_slurm)
+            raise (error if is_foreseen else RunError(repr(error))) from None
+        if ending.exit_status > 128 or (ending.signals and not on_slurm):
+            _leave(ending, on_slurm)
+        if ending.exit_status:
+            _fail_in_slurm_too(on_slurm)
+            raise RunError((job.run.error or "See its logs.").splitlines()[0])
+        return job.run.score
+
+
+def _fail_in_slurm_too(on_slurm: bool) -> None:
+    """Once submitit has stored the outcome. It would exit with 0, since Hydra caught the error."""
+    if on_slurm:
+        atexit.register(os._exit, 1)
+
+
+def _leave(ending: Ending, on_slurm: bool) -> None:
+    """Exits with no result, since the job is not over. Hydra would go on after an `Exception`."""
+    if on_slurm and signal.SIGUSR2 in ending.signals:
+        signal.raise_signal(signal.SIGUSR2)  # the checkpoint is saved, so submitit may requeue
+    raise SystemExit(128 + ending.signals[0] if ending.signals else ending.exit_status)

@@ -1,0 +1,54 @@
+"""A launcher that is not the leader: it runs its own site's roles for as long as the run lasts."""
+
+import logging
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from rl_suite.errors import RunError
+from rl_suite.runs.directory import Run
+from rl_suite.runs.status import Status
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.peers import Follower, Listener, never_appeared
+from rl_suite.runtime.signals import StopRequest
+from rl_suite.runtime.supervisor import Supervisor
+
+log = logging.getLogger(__name__)
+
+
+def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
+    """Returns once the leader has written the run's config, or if there is no need to wait."""
+    roster = Listener(run.site_file(leader))
+    while not roster.was_heard and not is_moot():
+        if roster.silence > seconds:
+            raise RunError(never_appeared(leader, run, seconds))
+        time.sleep(0.2)
+        roster.listen()
+
+
+def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
+    """The exit status, which is the run's."""
+    run, leader = job.run, job.sites[0].name
+
+    def has_ended() -> bool:
+        return stop.signal is not None or run.state != "running"
+
+    while True:
+        status = Status(run)
+        peers = Follower(job, status)
+        try:
+            Supervisor(job, status, stop, peers).run(tick)
+        except RunError as error:
+            peers.report(str(error))
+            raise
+        # If the run goes on, its leader was killed and has been started again.
+        await_leader(run, leader, job.config.cluster.peer_seconds, has_ended)
+        if has_ended():
+            break
+        job = replace(Job.stored(run), site=job.site)
+    if stop.signal:
+        return 128 + stop.signal
+    if run.state == "failed":
+        log.error("%s", run.error)
+    return {"finished": 0, "failed": 1}.get(run.state or "", 128 + signal.SIGTERM)

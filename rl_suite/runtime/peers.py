@@ -1,0 +1,171 @@
+"""How the launchers of one run keep in step: through small files in the run directory.
+
+The leader rewrites a roster, and each follower a report. A file whose content has stopped changing
+is of a launcher that is gone, so no two hosts' clocks are ever compared. A generation is one life
+of the servers: when the leader declares a new one, every site starts its roles again.
+"""
+
+import logging
+import secrets
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rl_suite.errors import RunError
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.status import Status
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.sites import Site
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.5
+QUIET_SECONDS = 30
+"""After this long without a report, the leader warns."""
+
+
+class Listener:
+    """Follows another launcher's file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._changed = path, time.monotonic()
+        self.news = read_json(path)
+        self.was_heard = False
+        """Whether it has changed, and so is not left over from a killed launcher."""
+
+    @property
+    def silence(self) -> float:
+        return time.monotonic() - self._changed
+
+    def listen(self) -> None:
+        if (news := read_json(self._path)) and news != self.news:
+            self.news, self._changed, self.was_heard = news, time.monotonic(), True
+
+
+class Peers(ABC):
+    generation: str
+
+    def __init__(self, job: Job, status: Status) -> None:
+        self._job, self._status, self._due = job, status, 0.0
+        self._patience = job.config.cluster.peer_seconds
+        self.is_over = False
+        """Whether a follower's part has ended."""
+
+    def poll(self) -> None:
+        """Call it often. Raises a `RunError` if the run cannot go on."""
+        if len(self._job.sites) > 1 and time.monotonic() >= self._due:
+            self._due = time.monotonic() + BEAT_SECONDS
+            self._exchange()
+
+    @abstractmethod
+    def request_reboot(self) -> None:
+        """Asks for a generation after this one."""
+
+    @abstractmethod
+    def _exchange(self) -> None: ...
+
+    def _publish(self, **news: Any) -> None:
+        path = self._job.run.site_file(self._job.here.name)
+        with suppress(FileNotFoundError):  # the leader has cleared up
+            write_json(path, news | {"beat": time.time(), "addresses": _addresses()}, durable=False)
+
+
+class Leader(Peers):
+    def __init__(self, job: Job, status: Status) -> None:
+        super().__init__(job, status)
+        self._attempt, self._reboots = secrets.token_hex(4), 0
+        self._others = [(site, Listener(job.run.site_file(site.name))) for site in job.sites[1:]]
+        self._missed: set[str] = set()
+        self._restarts: dict[str, int] = {}
+        self.generation = f"{self._attempt}-0"
+
+    def gather(self, keep_waiting: Callable[[], bool]) -> None:
+        """Waits until every site has reported."""
+        if self._others:
+            log.info("Waiting for %s.", ", ".join(str(site) for site, _ in self._others))
+        while keep_waiting() and not all(other.was_heard for _, other in self._others):
+            self.poll()
+            time.sleep(0.1)
+
+    def request_reboot(self) -> None:
+        self._reboots += 1
+        self.generation = f"{self._attempt}-{self._reboots}"
+
+    def _exchange(self) -> None:
+        for site, other in self._others:
+            other.listen()
+            self._check_presence(site, other)
+            if other.news.get("attempt") == self._attempt:
+                self._take_report(site, other.news)
+        self._publish(attempt=self._attempt, generation=self.generation)
+
+    def _take_report(self, site: Site, report: dict[str, Any]) -> None:
+        if report["error"]:
+            raise RunError(f"At {site}: {report['error']}")
+        if report["spoilt"] == self.generation:
+            log.warning("%s lost a server. Restarting the cluster from its last checkpoint.", site)
+            self.request_reboot()
+        for process in report["processes"]:
+            self._status.started(**process)
+        for _ in range(self._restarts.get(site.name, 0), report["restarts"]):
+            self._status.restarted()
+        self._restarts[site.name] = report["restarts"]
+
+    def _check_presence(self, site: Site, other: Listener) -> None:
+        run, has_server = self._job.run, any(task.role == "ps" for task in site.tasks)
+        if other.silence > self._patience and not other.was_heard:
+            absent = ", ".join(str(each) for each, its in self._others if not its.was_heard)
+            raise RunError(never_appeared(absent, run, self._patience))
+        if other.silence > self._patience and has_server and not run.outcome_file.exists():
+            raise RunError(f"{site}, which has a server, has been gone for {self._patience:g} s.")
+        is_missed = other.was_heard and other.silence > QUIET_SECONDS
+        if is_missed != (site.name in self._missed):
+            self._missed ^= {site.name}
+            log.warning("%s %s.", site, "has gone silent" if is_missed else "is back")
+
+
+class Follower(Peers):
+    def __init__(self, job: Job, status: Status) -> None:
+        super().__init__(job, status)
+        self._roster_file = job.run.site_file(job.sites[0].name)
+        self._leader = Listener(self._roster_file)
+        self._attempt = self._leader.news.get("attempt")
+        self.generation = self._leader.news.get("generation", "")
+        self._spoilt: str | None = None
+
+    def request_reboot(self) -> None:
+        self._spoilt = self.generation
+
+    def report(self, error: str | None = None) -> None:
+        counts = self._status.processes_and_restarts()
+        self._publish(attempt=self._attempt, spoilt=self._spoilt, error=error, **counts)
+
+    def _exchange(self) -> None:
+        self.report()
+        self._leader.listen()
+        if not self._roster_file.exists() or self._leader.news["attempt"] != self._attempt:
+            self.is_over = True
+        elif self._leader.silence > self._patience:
+            raise RunError(f"{self._job.sites[0]} has been gone for {self._patience:g} s.")
+        else:
+            self.generation = self._leader.news["generation"]
+
+
+def never_appeared(who: str, run: Run, seconds: float) -> str:
+    return (
+        f"{who} never appeared within {seconds:g} s (cluster.peer_seconds). Either it was not "
+        f"started, or the run directory {run.path} is not shared between the hosts."
+    )
+
+
+def _addresses() -> list[str]:
+    """This host's own, any of which its connections may come from."""
+    found = (each for device in psutil.net_if_addrs().values() for each in device)
+    return [each.address for each in found if each.family in (socket.AF_INET, socket.AF_INET6)]
