@@ -1,33 +1,11 @@
 # @package _global_
+defaults: [parts/off_policy, _self_]
+
 algo:
   _target_: rl_suite.algorithms.ddpg.DDPG
   _schema_: rl_suite.schemas.algos.DDPGSettings
-
-  lr: 1.0e-3  # the actor's
-  critic_lr: ${.lr}
-  anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
-  critic_weight_decay: 0.0
-  optimizer:
-    name: adam  # adam, rmsprop or sgd
-    momentum: 0.9  # Adam's beta 1
-    decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
-    epsilon: 1.0e-8
-
-  gamma: 0.99
-  tau: 0.005  # how far each update moves the targets
-  default_num_envs: 4  # per worker, unless env.num_envs is set
-  batch_size: 128
-  replay_size: 1_000_000  # transitions, divided among the workers
-  warmup_steps: 2000  # of uniformly random actions, before any update
-  updates_per_step: 1.0
-  exchange_every: 16  # local updates between exchanges; 1 pushes every gradient
-  aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
-  normalize_observations: false  # by running statistics that all workers share; not for images
 
   noise:
     kind: gaussian  # gaussian, or ou for Ornstein-Uhlenbeck
     sigma: 0.1  # where 1 is half of the action's range
     theta: 0.15  # ou's pull towards 0
-
-eval:
-  every_steps: 10_000

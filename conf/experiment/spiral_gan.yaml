@@ -4,7 +4,7 @@ defaults:
   - override /env: paint_mnist
   - override /algo: spiral
 
-total_steps: 200_000
+total_steps: 80_000
 eval:
-  every_steps: 50_000
+  every_steps: null
   episodes: 512

@@ -6,7 +6,7 @@ defaults:
 
 algo:
   reward: l2
-total_steps: 200_000
+total_steps: 80_000
 eval:
-  every_steps: 50_000
+  every_steps: null
   episodes: 512

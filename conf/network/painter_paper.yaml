@@ -7,5 +7,5 @@ blocks: 8
 dense: 256
 lstm: 256
 decoder: [32, 32, 32]
-sight: null
+sight: []
 discriminator: [64, 128, 256, 512]

@@ -11,14 +11,13 @@ GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is A
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import Report
-from rl_suite.algorithms.on_policy import OnPolicy
+from rl_suite.algorithms.base import Context, Report, Role
+from rl_suite.algorithms.on_policy import GradientWorker
+from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
-from rl_suite.networks.actor_critic import ActorCritic
+from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
-from rl_suite.networks.distributions import Joint
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import merge_time
@@ -27,25 +26,19 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
 
-class A3C(OnPolicy):
+class A3C(ActorCriticAgent):
     settings: A3CSettings
 
     def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
-        self.model = ActorCritic(network, spec)
-        self.weights = {"actor_critic": FlatWeights(self.model)}
         if settings.curiosity.enabled:
             self.curiosity = Curiosity(network, spec, settings.curiosity.hidden)
             self.weights["curiosity"] = FlatWeights(self.curiosity)
-        self.state_size = self.model.state_size
         self._gradient = Compiled(self._actor_critic_backward)
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 
-    def forward(
-        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
-    ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
-        policy, value, state = self.model.unroll(observation, first, state)
-        return policy, value[0], state, {}
+    def role(self, name: str, context: Context) -> Role:
+        return GradientWorker(self, context, self.learn)
 
     def learn(self, rollout: Rollout, entropy_weight: float) -> tuple[Arrays, Report]:
         settings = self.settings
@@ -81,22 +74,11 @@ class A3C(OnPolicy):
         target: tf.Tensor,
         entropy_weight: tf.Tensor,
     ) -> tuple[tf.Tensor, Tensors]:
-        settings = self.settings
         with tf.GradientTape() as tape:
             policy, value, _ = self.model.unroll(observation, first, state)
             actor = policy_gradient_loss(policy.log_prob(action), advantage)
-            critic = value_loss(value, target)
-            spread = entropy_loss(policy.entropy(action))
-            loss = actor + settings.value_weight * critic + entropy_weight * spread
-        gradient = self.weights["actor_critic"].gradient(tape, loss)
-        gradient, norm = clip_norm(gradient, settings.max_grad_norm)
-        return gradient, {
-            "policy_loss": actor,
-            "value_loss": critic,
-            "entropy": -spread,
-            "value": tf.reduce_mean(value),
-            "grad_norm": norm,
-        }
+            loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
+        return self.clipped_gradient(tape, loss, report)
 
     def _curiosity_backward(
         self, s_tm1: Tensors, a_tm1: Tensors, s_t: Tensors

@@ -7,11 +7,14 @@ from collections.abc import Generator, Iterator, Mapping
 from typing import Protocol, TypeAlias
 
 import numpy as np
+import tensorflow as tf
 
 from rl_suite.algorithms.shared import SharedState
 from rl_suite.data.moments import Moments
 from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
+from rl_suite.errors import Refusal
+from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.specs import Arrays, EnvSpec
@@ -131,6 +134,12 @@ class Algorithm(ABC):
         rng: np.random.Generator | None,
     ) -> tuple[Arrays, np.ndarray]:
         """Actions and the next recurrent state: sampled with `rng`, or greedy without one."""
+
+    def act_in_graph(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Tensors, tf.Tensor]:
+        """`act` in TensorFlow alone, for `export`. A seed is two int64, for stateless operations."""
+        raise Refusal(f"{type(self).__name__} has no act_in_graph, so it cannot be exported.")
 
     def initial_state(self, num_envs: int) -> np.ndarray:
         return np.zeros((num_envs, 0), np.float32)

@@ -10,8 +10,9 @@ mean; with a torso that has planes, each point's embedding is a 1x1 convolution 
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import Report
-from rl_suite.algorithms.on_policy import OnPolicy
+from rl_suite.algorithms.base import Context, Report, Role
+from rl_suite.algorithms.on_policy import GradientWorker
+from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.feudal import intrinsic_reward, manager_loss
@@ -25,7 +26,7 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
 
-class FeUdal(OnPolicy):
+class FeUdal(PolicyAgent):
     """Its recurrent state is the network's, and then the last `horizon` latents and goals."""
 
     settings: FeUdalSettings
@@ -37,6 +38,9 @@ class FeUdal(OnPolicy):
         self._memory_size = sum(self.model.state_sizes)
         self.state_size = self._memory_size + 2 * settings.horizon * settings.goal_size
         self._gradient = Compiled(self._backward)
+
+    def role(self, name: str, context: Context) -> Role:
+        return GradientWorker(self, context, self.learn)
 
     def forward(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None

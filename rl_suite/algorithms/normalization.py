@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
+import tensorflow as tf
 
 from rl_suite.algorithms.base import Context
 from rl_suite.algorithms.shared import SharedMoments
 from rl_suite.data.moments import Moments
+from rl_suite.networks.torso import Tensors
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
 
 CLIP = 10.0
@@ -58,6 +60,14 @@ class Normalization:
                 latest = observation[key][-1]
                 self.load({name: context.observe(name, latest.reshape(len(latest), -1))._asdict()})
         self._batches += 1
+
+    def in_graph(self, observation: Tensors) -> Tensors:
+        """The same as a call, with the present statistics as constants."""
+        result = dict(observation)
+        for key, mean in self._mean.items():
+            scaled = (tf.cast(observation[key], tf.float32) - mean) * self._scale[key]
+            result[key] = tf.clip_by_value(scaled, -CLIP, CLIP) if key == VECTOR else scaled
+        return result
 
     def __call__(self, observation: Arrays) -> Arrays:
         result = dict(observation)

@@ -1,8 +1,8 @@
 """The kinds of state that an algorithm can keep on the parameter servers."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -42,15 +42,21 @@ class SharedWeights:
     optimizer: OptimizerSettings
     tau: float | None = None
     """How far each update moves a target towards its network. None keeps no targets."""
-    quorum: int | None = None
+    quorum: int | Literal["all"] | None = None
     """Makes updates synchronous: each is the mean of at least this many gradients, all computed at
-    the current weights. None applies each gradient as it comes."""
+    the current weights. "all" is one for each trainer. None applies each gradient as it comes."""
+    targets: Collection[str] | None = None
+    """The networks that have targets, if `tau` is set. None is all of them."""
+    periods: Mapping[str, int] = field(default_factory=dict)
+    """Networks and targets that move only at every so many updates."""
+
+    def quorum_of(self, trainers: int) -> int:
+        return trainers if self.quorum == "all" else self.quorum or 0
 
     @property
     def weight_keys(self) -> list[str]:
         """The networks and their targets: all that is needed to compute a gradient."""
-        targets = [f"{network}.target" for network in self.networks if self.tau]
-        return [*self.networks, *targets]
+        return [*self.networks, *(f"{network}.target" for network in self._targeted)]
 
     @property
     def current_keys(self) -> list[str]:
@@ -70,18 +76,33 @@ class SharedWeights:
     ) -> tf.Operation:
         """One step of the optimiser for each network, and then of its target."""
         count = tf.identity(variables[UPDATES].assign_add(1))
+
+        def descend(network: str, number: tf.Tensor) -> tf.Operation:
+            slots = {key: variables[f"{network}.{key}"] for key in slot_decays(self.optimizer)}
+            gradient, rate = gradients[network], rates[network]
+            return apply_gradient(self.optimizer, variables[network], slots, gradient, rate, number)
+
+        def follow(network: str, _: tf.Tensor) -> tf.Operation:
+            target = variables[f"{network}.target"]
+            return target.assign_add(self.tau * (variables[network] - target), read_value=False)
+
+        def when_due(key: str, move: Callable[[str, tf.Tensor], tf.Operation]) -> tf.Operation:
+            network, period = key.partition(".")[0], self.periods.get(key, 1)
+            if period == 1:
+                return move(network, count)
+
+            def moved() -> tf.Tensor:
+                with tf.control_dependencies([move(network, count // period)]):
+                    return tf.identity(count)
+
+            return tf.cond(tf.equal(count % period, 0), moved, lambda: count)
+
         steps = [count]
         for network in self.networks:
-            weights = variables[network]
-            slots = {key: variables[f"{network}.{key}"] for key in slot_decays(self.optimizer)}
-            step = apply_gradient(
-                self.optimizer, weights, slots, gradients[network], rates[network], count
-            )
-            if self.tau:
-                target = variables[f"{network}.target"]
-                with tf.control_dependencies([step]):
-                    step = target.assign_add(self.tau * (weights - target), read_value=False)
-            steps.append(step)
+            steps.append(when_due(network, descend))
+            if network in self._targeted:
+                with tf.control_dependencies(steps[-1:]):
+                    steps.append(when_due(f"{network}.target", follow))
         return tf.group(steps)
 
     def contribution(self, before: Arrays, after: Arrays) -> Arrays:
@@ -115,9 +136,19 @@ class SharedWeights:
 
     @property
     def _decays(self) -> dict[str, float]:
-        """The share of each running average that one update retains."""
-        each = slot_decays(self.optimizer) | ({"target": 1 - self.tau} if self.tau else {})
-        return {f"{net}.{key}": decay for net in self.networks for key, decay in each.items()}
+        """The share of each running average that one update retains, on average."""
+        decays = {}
+        for network in self.networks:
+            for slot, decay in slot_decays(self.optimizer).items():
+                decays[f"{network}.{slot}"] = decay ** (1 / self.periods.get(network, 1))
+            if self.tau and network in self._targeted:
+                key = f"{network}.target"
+                decays[key] = (1 - self.tau) ** (1 / self.periods.get(key, 1))
+        return decays
+
+    @property
+    def _targeted(self) -> Collection[str]:
+        return (self.targets or self.networks) if self.tau else ()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,14 @@ def policy_gradient_loss(log_prob: tf.Tensor, advantage: tf.Tensor) -> tf.Tensor
     return -tf.reduce_mean(log_prob * tf.stop_gradient(advantage))
 
 
+def clipped_surrogate_loss(log_ratio: tf.Tensor, advantage: tf.Tensor, clip: float) -> tf.Tensor:
+    """PPO's -min(r A, clip(r, 1 - clip, 1 + clip) A), for the ratio r of new pi(a) to old."""
+    require_same_shape(log_ratio=log_ratio, advantage=advantage)
+    ratio, advantage = tf.exp(log_ratio), tf.stop_gradient(advantage)
+    clipped = tf.clip_by_value(ratio, 1 - clip, 1 + clip)
+    return -tf.reduce_mean(tf.minimum(ratio * advantage, clipped * advantage))
+
+
 def value_loss(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     """(R - V)^2, with R held constant."""
     require_same_shape(value=value, target=target)

@@ -9,10 +9,15 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
 
 
-def _last_layer(units: int) -> keras.Layer:
+def last_layer(units: int) -> keras.Layer:
     return keras.layers.Dense(
         units, kernel_initializer=keras.initializers.RandomUniform(-3e-3, 3e-3)
     )
+
+
+def middle_and_radius(bounds: Continuous) -> tuple[np.ndarray, np.ndarray]:
+    low, high = np.array([bounds.low, bounds.high], np.float32)
+    return (high + low) / 2, (high - low) / 2
 
 
 class Actor(keras.Layer):
@@ -20,14 +25,18 @@ class Actor(keras.Layer):
 
     def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous) -> None:
         super().__init__()
-        low, high = np.array([bounds.low, bounds.high], np.float32)
-        self.middle, self.radius = (high + low) / 2, (high - low) / 2
+        self.bounds = bounds
+        self.middle, self.radius = middle_and_radius(bounds)
         self.torso = make_torso(settings, spec)
-        self.head = _last_layer(len(bounds.low))
+        self.head = last_layer(len(bounds.low))
         self(tf.nest.map_structure(tf.constant, spec.zeros(2)))
 
     def call(self, observation: Tensors) -> tf.Tensor:
         return self.middle + self.radius * tf.tanh(self.head(self.torso(observation)))
+
+    def shifted(self, action: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
+        """Within the bounds. A noise of 1 is half of the range."""
+        return tf.clip_by_value(action + self.radius * noise, self.bounds.low, self.bounds.high)
 
 
 class Critic(keras.Layer):
@@ -36,8 +45,21 @@ class Critic(keras.Layer):
     def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous) -> None:
         super().__init__()
         self.torso = make_torso(settings, spec)
-        self.head = _last_layer(1)
+        self.head = last_layer(1)
         self(tf.nest.map_structure(tf.constant, spec.zeros(2)), tf.zeros([2, len(bounds.low)]))
 
     def call(self, observation: Tensors, action: tf.Tensor) -> tf.Tensor:
         return self.head(self.torso(observation, action=action))[:, 0]
+
+
+class Critics(keras.Layer):
+    """Critics that share nothing. It gives [critics, B]."""
+
+    def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous, count: int) -> None:
+        super().__init__()
+        self.critics = [Critic(settings, spec, bounds) for _ in range(count)]
+        self.built = True
+
+    def call(self, observation: Tensors, action: tf.Tensor, only_first: bool = False) -> tf.Tensor:
+        asked = self.critics[:1] if only_first else self.critics
+        return tf.stack([critic(observation, action) for critic in asked])

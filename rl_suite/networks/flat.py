@@ -31,11 +31,11 @@ class FlatWeights:
             variable.assign(values)
         return ()
 
-    def call(self, vector: tf.Tensor, *inputs: Any) -> tf.Tensor:
+    def call(self, vector: tf.Tensor, *inputs: Any, **options: Any) -> Any:
         """The network's output with `vector` in place of its own weights."""
         weights = zip(self._network.trainable_variables, self._unflatten(vector), strict=True)
         with keras.StatelessScope(list(weights)):
-            return self._network(*inputs)
+            return self._network(*inputs, **options)
 
     def gradient(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         return flatten(tape.gradient(loss, self.variables, unconnected_gradients="zero"))

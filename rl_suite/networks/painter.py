@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.networks.distributions import FunctionCall
-from rl_suite.networks.pointer import Pointer, ResidualBlock, centres
-from rl_suite.networks.spatial import convolve, resized
+from rl_suite.networks.pointer import Eye, Pointer, ResidualBlock, centres
+from rl_suite.networks.spatial import convolve
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import lstm_step, merge_time, recur
 from rl_suite.schemas.networks import PainterSettings
@@ -26,7 +26,7 @@ class Situation(NamedTuple):
     hidden: tf.Tensor
     pen: tf.Tensor
     sight: tf.Tensor | None
-    """[B, points of the grid, filters]: what is around each point."""
+    """[B, features, points of the grid]: what is around each point."""
 
 
 class Painter(keras.Layer):
@@ -52,12 +52,14 @@ class Painter(keras.Layer):
             + [ResidualBlock(settings.convs[-1][0]) for _ in range(settings.blocks)]
             + [keras.layers.Flatten(), keras.layers.Dense(settings.dense, **relu)]
         )
-        self.eye = settings.sight and keras.layers.Conv2D(*settings.sight, 1, "same", **relu)
+        self.eye = Eye(settings, self.grid) if settings.sight else None
+        channels = spec.observation[CANVAS].shape[2] * (2 if conditional else 1)
+        sights = channels * len(settings.sight) + settings.sight_filters if self.eye else 0
         self.imagine = None if conditional else keras.layers.Dense(settings.dense)
         self.cell = keras.layers.LSTMCell(self.units)
         self.value = keras.layers.Dense(1, **near_zero)
         self.heads = [keras.layers.Dense(len(stroke.uses), **near_zero)] + [
-            Pointer(settings, each.shape)
+            Pointer(settings, each.shape, sights)
             if each.image
             else keras.layers.Dense(each.size, **near_zero)
             for each in stroke.arguments
@@ -95,9 +97,8 @@ class Painter(keras.Layer):
 
         inputs, sight = [features, recalled], None
         if self.eye:
-            sight = resized(convolve(self.eye, pictures), self.grid)
-            sight = tf.reshape(sight, [steps * count, -1, sight.shape[-1]])
-            inputs.append(tf.stop_gradient(tf.reduce_max(sight, axis=1)))
+            sight = self.eye(pictures)
+            inputs.append(tf.stop_gradient(tf.reduce_max(sight, axis=2)))
         by_step = tf.reshape(tf.concat(inputs, axis=1), [steps, count, -1])
         first = previous[..., 0] == NO_CHOICE
         states = recur(lambda x, s: lstm_step(self.cell, x, s), by_step, first, state)
@@ -123,7 +124,7 @@ class Painter(keras.Layer):
             known = [hidden, self._embed(index, choice)]
             if is_point:
                 points.append(known[1])
-                known += [] if sight is None else [tf.gather(sight, choice, batch_dims=1)]
+                known += [] if sight is None else [tf.gather(sight, choice, axis=2, batch_dims=1)]
             if index < len(self.joins):
                 hidden += self.joins[index](tf.concat(known, axis=1))
         return FunctionCall(logits, self.stroke), tf.stack(choices, axis=1)

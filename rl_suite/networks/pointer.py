@@ -8,6 +8,9 @@ from rl_suite.networks.spatial import convolve, resized
 from rl_suite.schemas.networks import PainterSettings
 
 SEED_SHAPE = (4, 4, 16)
+SIGHT_GAIN = 8.0
+"""Features are within 1 or so, and a point needs several nats to stand out among a thousand."""
+
 REACH = 0.25
 """The unit of distance, where the canvas's side is 2."""
 
@@ -28,6 +31,39 @@ class ResidualBlock(keras.Layer):
         return tf.nn.relu(planes + self.outer(self.inner(planes)))
 
 
+def box_means(points: int, pixels: int, sides: list[int]) -> np.ndarray:
+    """[sides, points, pixels]: along one axis, the mean over a span of so many points' width."""
+    middles, reach = np.arange(points)[:, None] + 0.5, np.array(sides)[:, None, None] / 2
+    edges = np.linspace(0, points, pixels + 1)
+    covered = np.diff(edges.clip(middles - reach, middles + reach), axis=-1)
+    return (covered / (2 * reach)).astype(np.float32)
+
+
+class Eye(keras.Layer):
+    """What is around each point of the grid: means over squares, and a small layer on those.
+
+    Fixed squares cost a tenth of one convolution that sees as far, and leave little to learn.
+    """
+
+    def __init__(self, settings: PainterSettings, grid: tuple[int, ...]) -> None:
+        super().__init__()
+        self.grid, self.sides, self.filters = grid, settings.sight, settings.sight_filters
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.rows, self.columns = (
+            box_means(*sizes, self.sides) for sizes in zip(self.grid, shape[1:3], strict=True)
+        )
+        self.kernel = self.add_weight((self.filters, shape[3] * len(self.sides)), "he_normal")
+        self.bias = self.add_weight((self.filters, 1), "zeros")
+
+    def call(self, pictures: tf.Tensor) -> tf.Tensor:
+        """[B, features, points] from [B, height, width, channels]."""
+        planes = tf.transpose(pictures, [0, 3, 1, 2])[:, :, None]
+        means = tf.matmul(tf.matmul(self.rows, planes), self.columns, transpose_b=True)
+        means = tf.reshape(means, [pictures.shape[0], -1, self.grid[0] * self.grid[1]])
+        return tf.concat([means, tf.nn.relu(tf.matmul(self.kernel, means) + self.bias)], axis=1)
+
+
 class Pointer(keras.Layer):
     """Decodes the hidden vector into a map of logits, as in the paper.
 
@@ -37,7 +73,7 @@ class Pointer(keras.Layer):
     terms carry over from one place to another, which the decoder has to learn place by place.
     """
 
-    def __init__(self, settings: PainterSettings, grid: tuple[int, ...]) -> None:
+    def __init__(self, settings: PainterSettings, grid: tuple[int, ...], features: int) -> None:
         super().__init__()
         self.grid = grid
         relu = {"activation": "relu", "kernel_initializer": "he_normal"}
@@ -52,17 +88,17 @@ class Pointer(keras.Layer):
             + [ResidualBlock(settings.decoder[0]) for _ in range(settings.blocks)]
             + [*rest, keras.layers.Dense(1, use_bias=False, **near_zero)]
         )
-        if settings.sight:
-            self.weigh = keras.layers.Dense(2 * settings.sight[0] + 2, **near_zero)
+        if features:
+            self.weigh = keras.layers.Dense(2 * features + 2, **near_zero)
 
     def call(self, hidden: tf.Tensor, sight: tf.Tensor | None, anchor: tf.Tensor) -> tf.Tensor:
-        """[B, points] from [B, units], [B, points, filters] and [B, 2]."""
+        """[B, points] from [B, units], [B, features, points] and [B, 2]."""
         count, (height, width) = hidden.shape[0], self.grid
         logits = tf.reshape(resized(convolve(self.decoder, hidden), self.grid), [count, -1])
         if sight is None:
             return logits
         weights = self.weigh(hidden)
-        looks = tf.matmul(tf.reshape(weights[:, 2:], [count, 2, -1]), sight, transpose_b=True)
+        looks = tf.matmul(SIGHT_GAIN * tf.reshape(weights[:, 2:], [count, 2, -1]), sight)
 
         xs, ys = centres((1, width))[:, 0], centres((height, 1))[:, 1]
         x, y = anchor[:, :1], anchor[:, 1:]

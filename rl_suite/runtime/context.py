@@ -35,9 +35,9 @@ class TaskContext:
         self._pictured = -1
         in_process = job.config.cluster.in_process
         self._aggregators = {
-            name: Aggregator(store, name, math.ceil(part.quorum / self.peers), in_process)
+            name: Aggregator(store, name, math.ceil(quorum / self.peers), in_process)
             for name, part in store.declared.items()
-            if isinstance(part, SharedWeights) and part.quorum
+            if isinstance(part, SharedWeights) and (quorum := part.quorum_of(len(job.trainers)))
         }
 
     @property

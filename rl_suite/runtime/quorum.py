@@ -19,9 +19,9 @@ class Quorum:
     """
 
     def __init__(
-        self, name: str, part: SharedWeights, variables: Mapping[str, tf.Variable], whole: Arrays
+        self, name: str, part: SharedWeights, variables: Mapping[str, tf.Variable], whole: Arrays, size: int
     ) -> None:
-        self._part, self._variables = part, variables
+        self._part, self._variables, self._size = part, variables, size
         self._count = v1.Variable(tf.zeros([], tf.int64), name=f"{name}.quorum/count")
         self._sums = {
             key: v1.Variable(tf.fill(whole[key].shape, 0.0), name=f"{name}.quorum/{key}.sum")
@@ -40,7 +40,7 @@ class Quorum:
         weight = tf.cast(fresh, tf.float32)
         total = self._count.read_value() + fresh
         sums = {key: v.read_value() + weight * gradients[key] for key, v in self._sums.items()}
-        completed = total >= self._part.quorum
+        completed = total >= self._size
 
         def update() -> Tensors:
             means = {key: each / tf.cast(total, tf.float32) for key, each in sums.items()}

@@ -65,7 +65,7 @@ class Shard:
                     own = {key: slice_of(a, index, count) for key, a in values[name].items()}
                     variables = self._add_variables(name, own)
                     if self.is_first and part.quorum:
-                        self._add_quorum(name, part, variables, values[name])
+                        self._add_quorum(name, part, variables, values[name], trainers)
                     else:
                         self._add_weights(name, part, variables)
                 elif self.is_first and isinstance(part, SharedQueue):
@@ -151,12 +151,12 @@ class Shard:
             self._add(f"merge {name}", added, merge)
 
     def _add_quorum(
-        self, name: str, part: SharedWeights, variables: Variables, whole: Arrays
+        self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
     ) -> None:
         gradients = {key: v1.placeholder(tf.float32, whole[key].shape) for key in part.networks}
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
         version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
-        quorum = Quorum(name, part, variables, whole)
+        quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers))
         inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
 
         self._add(f"pull {name}", {}, lambda: _read(variables))

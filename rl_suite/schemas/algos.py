@@ -1,5 +1,6 @@
 """Schemas of the `algo` group, with what each algorithm requires of a run."""
 
+import math
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -74,7 +75,15 @@ class OnPolicySettings(AlgoSettings):
     max_grad_norm: Positive | None
     normalize_advantages: bool
     normalize_observations: bool
-    aggregate: Count | None = None
+    aggregate: Count | Literal["all"] | None = None
+
+    def annealed(self, progress: float) -> tuple[float, float]:
+        """The learning rate and the entropy's weight."""
+        left = 1 - progress
+        return (
+            self.lr * (left if self.anneal_lr else 1),
+            self.entropy * (left if self.anneal_entropy else 1),
+        )
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
         observation = sum(part.nbytes for part in spec.observation.values())
@@ -85,6 +94,27 @@ class OnPolicySettings(AlgoSettings):
 
 class A3CSettings(OnPolicySettings):
     curiosity: CuriositySettings
+
+
+class PPOSettings(OnPolicySettings):
+    aggregate: Count | Literal["all"]
+    clip: Positive
+    epochs: Annotated[Count, Field(le=1000)]
+    batch_size: Annotated[Count, Field(le=65536)]
+
+
+class ImpalaSettings(OnPolicySettings):
+    aggregate: None = None
+    batch_size: Annotated[Count, Field(le=4096)]
+    queue_batches: Annotated[Count, Field(le=10_000)] | None
+
+    def roles(self, workers: int) -> dict[str, int]:
+        return {"actor": workers, "learner": 1}
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        trajectory = self.unroll * sum(part.nbytes for part in spec.observation.values())
+        queued = self.batch_size * (self.queue_batches or max(workers, 5)) * trajectory
+        return super().memory(spec, env, workers) | {"algo.batch_size x algo.queue_batches": queued}
 
 
 class FeUdalSettings(OnPolicySettings):
@@ -113,7 +143,7 @@ class NoiseSettings(Settings):
     theta: Fraction
 
 
-class DDPGSettings(AlgoSettings):
+class OffPolicySettings(AlgoSettings):
     action_kinds = frozenset({"bounded"})
     recurrent = False
 
@@ -129,13 +159,12 @@ class DDPGSettings(AlgoSettings):
     warmup_steps: Natural
     updates_per_step: Annotated[Positive, Field(ge=0.001, le=1000)]
     exchange_every: Annotated[Count, Field(le=1000)]
-    noise: NoiseSettings
     normalize_observations: bool
-    aggregate: Count | None = None
+    aggregate: Count | Literal["all"] | None = None
 
     @field_validator("aggregate")
     @classmethod
-    def _has_gradients(cls, quorum: int | None, others: ValidationInfo) -> int | None:
+    def _has_gradients(cls, quorum: object, others: ValidationInfo) -> object:
         if quorum and others.data.get("exchange_every", 1) != 1:
             raise ValueError("Only pushed gradients can be averaged, so add algo.exchange_every=1")
         return quorum
@@ -150,6 +179,22 @@ class DDPGSettings(AlgoSettings):
             "algo.replay_size": self.replay_size * transition,
             "algo.batch_size": workers * self.exchange_every * self.batch_size * transition,
         }
+
+
+class DDPGSettings(OffPolicySettings):
+    noise: NoiseSettings
+
+
+class TD3Settings(DDPGSettings):
+    delay: Annotated[Count, Field(le=1000)]
+    target_noise: NonNegative
+    target_noise_clip: NonNegative
+
+
+class SACSettings(OffPolicySettings):
+    entropy: NonNegative
+    learn_entropy: bool
+    target_entropy: Annotated[float, Field(lt=math.log(2))]
 
 
 class SearchSettings(AlgoSettings):

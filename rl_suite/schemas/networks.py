@@ -108,5 +108,6 @@ class PainterSettings(NetworkSettings):
     lstm: Annotated[Count, Field(le=8192)]
     noise: Width
     decoder: Annotated[list[Width], Field(min_length=1, max_length=6)]
-    sight: Pair | None
+    sight: list[Width]
+    sight_filters: Width
     discriminator: Annotated[list[Width], Field(min_length=1)]

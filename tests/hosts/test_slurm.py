@@ -9,8 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
-from harness import QUIET, launcher, probe, rows_with, wait_for
+from harness import QUIET, launcher, pid_of, probe, rows_with, wait_for
 
 from rl_suite.runs.finding import find_runs
 
@@ -91,7 +92,7 @@ def test_a_job_on_two_nodes_outlives_preemption_and_a_lost_node():
         "cluster.workers=2",
         "cluster.ps=2",
         "cluster.nodes=2",
-        "max_seconds=25",
+        "max_seconds=12",
     )
     often = ("checkpoint.every_seconds=1", "wandb.mode=offline")
     with launcher(*SWEEP, "hydra/launcher=slurm", *task, *often) as process:
@@ -103,12 +104,14 @@ def test_a_job_on_two_nodes_outlives_preemption_and_a_lost_node():
         wait_for(lambda: hosts_at_work(run, 1) == {"node1", "node2"})
         assert saved and not rows_with(run, "event"), "preemption lost work"
 
+        _, second_launcher, *_ = psutil.Process(pid_of(run, "worker", 1)).parents()
+        second_launcher.kill()
         ask("scontrol", "update", "nodename=node2", "state=down", "reason=test")
         wait_for(lambda: states() == ["PENDING"])
         ask("scontrol", "update", "nodename=node2", "state=resume")
         output = process.communicate(timeout=400)[0]
     assert (process.returncode, run.state, states()) == (0, "finished", ["COMPLETED"]), output
-    assert run.status()["seconds"] >= 25 and hosts_at_work(run, 2) == {"node1", "node2"}
+    assert run.status()["seconds"] >= 12 and hosts_at_work(run, 2) == {"node1", "node2"}
     wandb_id = json.loads(run.provenance_file.read_text())["id"]
     assert [p.name.rpartition("-")[2] for p in run.path.glob("wandb/offline-*")] == [wandb_id] * 3
 

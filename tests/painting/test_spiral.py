@@ -21,7 +21,7 @@ from rl_suite.runs.private import load_private
 from rl_suite.runtime.queues import pack, unpack
 
 TINY = (
-    *("algo=spiral", "env.size=16", "env.grid=8", "network.downscale=1", "network.sight=[4,5]"),
+    *("algo=spiral", "env.size=16", "env.grid=8", "network.downscale=1", "network.sight=[1,3]"),
     *("network.convs=[[4,4,4]]", "network.dense=16", "network.lstm=16", "network.decoder=[2]"),
     "network.discriminator=[8,8]",
 )

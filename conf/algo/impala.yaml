@@ -1,0 +1,23 @@
+_target_: rl_suite.algorithms.impala.Impala
+_schema_: rl_suite.schemas.algos.ImpalaSettings
+
+lr: 1.0e-3
+anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+optimizer:
+  name: adam  # adam, rmsprop or sgd
+  momentum: 0.5  # Adam's beta 1; the actors' lag adds momentum of its own
+  decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
+  epsilon: 1.0e-5
+
+gamma: 0.99
+gae_lambda: 0.95  # V-trace's lambda
+unroll: 20  # steps in a trajectory
+batch_size: 16  # trajectories in one update
+default_num_envs: ${.batch_size}  # per actor, unless env.num_envs is set
+queue_batches: 2  # what the queue holds; null is one per actor, and at least 5
+entropy: 0.01
+anneal_entropy: false  # on the same schedule as the learning rate
+value_weight: 0.25
+max_grad_norm: 0.5
+normalize_advantages: false
+normalize_observations: false  # by running statistics that all actors share; not for images

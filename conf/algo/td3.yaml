@@ -1,0 +1,10 @@
+# @package _global_
+defaults: [ddpg, _self_]
+
+algo:
+  _target_: rl_suite.algorithms.td3.TD3
+  _schema_: rl_suite.schemas.algos.TD3Settings
+
+  delay: 2  # updates of the critics for each of the actor and the targets
+  target_noise: 0.2  # added to the target's action; 1 is half of the action's range
+  target_noise_clip: 0.5

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [a3c_atari]

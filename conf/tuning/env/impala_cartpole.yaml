@@ -1,0 +1,4 @@
+# @package _global_
+defaults: [a3c_cartpole, _self_]
+algo:
+  batch_size: 8

@@ -1,0 +1,2 @@
+# @package _global_
+defaults: [impala_sc2_sim]

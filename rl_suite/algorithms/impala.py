@@ -1,0 +1,137 @@
+"""IMPALA (Espeholt et al. 2018).
+
+Actors put each environment's rollout on a queue. One learner takes them in batches, and corrects
+for their age with V-trace.
+
+Departures from the paper: the value beyond a trajectory's end or a time limit is the actor's, so
+no extra observation travels; the loss is a mean; and the default optimiser is Adam.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import Context, Report, Role
+from rl_suite.algorithms.on_policy import Unroller
+from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState
+from rl_suite.data.rollout import Rollout
+from rl_suite.losses.actor_critic import policy_gradient_loss
+from rl_suite.losses.vtrace import vtrace
+from rl_suite.nesting import nested, part_of
+from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.torso import Tensors
+from rl_suite.schemas.algos import ImpalaSettings
+from rl_suite.schemas.networks import TrunkSettings
+from rl_suite.specs import Arrays, EnvSpec
+
+
+class Impala(ActorCriticAgent):
+    keeps_log_prob = True
+    settings: ImpalaSettings
+
+    def __init__(self, settings: ImpalaSettings, network: TrunkSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self._gradient = Compiled(self._backward)
+
+    def shared(self) -> SharedState:
+        queue = SharedQueue(self.settings.batch_size, self.settings.queue_batches)
+        return {**super().shared(), "trajectories": queue}
+
+    def role(self, name: str, context: Context) -> Role:
+        return Actor(self, context) if name == "actor" else Learner(self, context)
+
+    def trajectories(self, rollout: Rollout) -> Arrays:
+        """A row for each environment. Where a return is cut, its reward holds all the rest."""
+        gamma, cut = np.float32(self.settings.gamma), rollout.truncated.copy()
+        cut[-1] = True
+        beyond = np.where(cut & ~rollout.terminated, rollout.next_value, 0)
+        by_step = nested(observation=rollout.observation, action=rollout.action) | {
+            "first": rollout.first,
+            "log_prob": rollout.extra["log_prob"],
+            "reward": rollout.reward + gamma * beyond,
+            "discount": gamma * ~(cut | rollout.terminated),
+        }
+        return _swap_axes(by_step) | {"state": rollout.initial_state}
+
+    def learn(self, trajectories: Arrays, entropy_weight: float) -> tuple[np.ndarray, Report]:
+        steps = _swap_axes(trajectories)
+        return self._gradient(
+            self.normalize(part_of(steps, "observation")),
+            steps["first"],
+            trajectories["state"],
+            part_of(steps, "action"),
+            *(steps[key] for key in ("log_prob", "reward", "discount")),
+            np.float32(entropy_weight),
+        )
+
+    def _backward(
+        self,
+        observation: Tensors,
+        first: tf.Tensor,
+        state: tf.Tensor,
+        action: Tensors,
+        actors_log_prob: tf.Tensor,
+        reward: tf.Tensor,
+        discount: tf.Tensor,
+        entropy_weight: tf.Tensor,
+    ) -> tuple[tf.Tensor, Tensors]:
+        settings = self.settings
+        with tf.GradientTape() as tape:
+            policy, value, _ = self.model.unroll(observation, first, state)
+            log_prob = policy.log_prob(action)
+            log_rho, next_value = log_prob - actors_log_prob, tf.roll(value, -1, axis=0)
+            target, advantage = vtrace(
+                value, reward, next_value, discount, log_rho, settings.gae_lambda
+            )
+            if settings.normalize_advantages and advantage.shape.num_elements() > 1:
+                advantage -= tf.reduce_mean(advantage)
+                advantage /= tf.math.reduce_std(advantage) + 1e-8
+            actor = policy_gradient_loss(log_prob, advantage)
+            loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
+        report["importance"] = tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0)))
+        return self.clipped_gradient(tape, loss, report)
+
+
+def _swap_axes(arrays: Arrays) -> Arrays:
+    """Between [T, N, ...], as networks take steps, and [N, T, ...], as queues do."""
+    return {key: array.swapaxes(0, 1) for key, array in arrays.items()}
+
+
+class Actor(Unroller):
+    agent: Impala
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context = self.agent, self.context
+        values = self.catch_up()
+        while True:
+            rollout = self.collect()
+            version = np.full(len(rollout.initial_state), values[UPDATES])
+            yield from context.put(
+                "trajectories", agent.trajectories(rollout) | {"version": version}
+            )
+            self.finish(rollout)
+            yield {}
+            values = context.weights("agent")
+            agent.load({"agent": values})
+
+
+class Learner(Role):
+    def __init__(self, agent: Impala, context: Context) -> None:
+        self.agent, self.context = agent, context
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context = self.agent, self.context
+        values = context.weights("agent")
+        while True:
+            batch, waiting = yield from context.take("trajectories")
+            statistics = {name: context.pull(name) for name in agent.normalize.shared()}
+            agent.load({"agent": values, **statistics})
+            lr, entropy_weight = agent.settings.annealed(context.progress)
+            lag = values[UPDATES] - batch.pop("version").mean()
+            gradient, report = agent.learn(batch, entropy_weight)
+            values = yield from context.push(
+                "agent", {"actor_critic": gradient}, {"actor_critic": lr}
+            )
+            yield {**report, "lr": lr, "policy_lag": lag, "queue_depth": waiting}

@@ -1,0 +1,166 @@
+"""Acting by a stochastic policy with a value function, whatever trains them."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.base import Algorithm
+from rl_suite.algorithms.normalization import Normalization
+from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.data.heat_maps import policy_picture
+from rl_suite.data.rollout import Decision, Rollout
+from rl_suite.losses.actor_critic import entropy_loss, value_loss
+from rl_suite.losses.returns import generalized_advantages
+from rl_suite.networks.actor_critic import ActorCritic
+from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.distributions import Joint
+from rl_suite.networks.flat import FlatWeights, clip_norm
+from rl_suite.networks.torso import Tensors
+from rl_suite.schemas.algos import OnPolicySettings
+from rl_suite.schemas.networks import TrunkSettings
+from rl_suite.specs import Arrays, EnvSpec
+
+
+class PolicyAgent(Algorithm):
+    keeps_log_prob: ClassVar[bool] = False
+    """Whether each decision has its action's log-probability, as the extra `log_prob`."""
+
+    weights: dict[str, FlatWeights]
+    state_size: int
+
+    def __init__(self, settings: OnPolicySettings, network: TrunkSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self.settings = settings
+        self.normalize = Normalization(
+            spec, settings.normalize_observations, network.subtract_background
+        )
+        self._decide = Compiled(self._choose)
+        self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
+
+    @abstractmethod
+    def forward(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
+        """From one step as [1, N, ...]: the policy, and the rest of a `Decision` as [N, ...]."""
+
+    def shared(self) -> SharedState:
+        agent = SharedWeights(self.weights, self.settings.optimizer, quorum=self.settings.aggregate)
+        return {"agent": agent, **self.normalize.shared()}
+
+    def load(self, shared: Mapping[str, Arrays]) -> None:
+        for name, weights in self.weights.items():
+            weights.load(shared["agent"][name])
+        self.normalize.load(shared)
+
+    def initial_state(self, num_envs: int) -> np.ndarray:
+        return np.zeros((num_envs, self.state_size), np.float32)
+
+    def act(
+        self,
+        observation: Arrays,
+        first: np.ndarray,
+        state: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> tuple[Arrays, np.ndarray]:
+        decision = self.decide(observation, first, state, rng)
+        return decision.action, decision.state
+
+    def act_in_graph(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Tensors, tf.Tensor]:
+        step = {name: part[None] for name, part in self.normalize.in_graph(observation).items()}
+        action, _, state, _ = self._choose(step, first[None], state, seed)
+        return action, state
+
+    def decide(
+        self,
+        observation: Arrays,
+        first: np.ndarray,
+        state: np.ndarray,
+        rng: np.random.Generator | None,
+    ) -> Decision:
+        seed = None if rng is None else rng.integers(2**62, size=2)
+        step = {name: part[None] for name, part in self.normalize(observation).items()}
+        return Decision(*self._decide(step, first[None], state, seed))
+
+    def advantages(
+        self,
+        rollout: Rollout,
+        value: np.ndarray,
+        reward: np.ndarray,
+        next_value: np.ndarray,
+        gamma: float,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The advantages that a policy follows, and the targets of `value`."""
+        ends = (rollout.terminated, rollout.truncated)
+        advantage = generalized_advantages(
+            value, reward, next_value, *ends, gamma, self.settings.gae_lambda
+        )
+        target = value + advantage
+        if self.settings.normalize_advantages and advantage.size > 1:
+            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        return advantage, target
+
+    def picture(self, rollout: Rollout) -> np.ndarray:
+        """Where the policy would point, at the start of a rollout."""
+        seen = {name: part[:1] for name, part in rollout.observation.items()}
+        step = (self.normalize(seen), rollout.first[:1], rollout.initial_state)
+        maps = self._point_maps(*step, None)
+        panels = []
+        for image in dict.fromkeys(point.image for point in self.spec.points if point.image):
+            own = [maps[point.name][0] for point in self.spec.points if point.image == image]
+            panels.append((seen[image][0], own))
+        return policy_picture(panels)
+
+    def _choose(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Tensors, tf.Tensor, tf.Tensor, Tensors]:
+        policy, value, state, extra = self.forward(observation, first, state, seed)
+        action = policy.mode() if seed is None else policy.sample(seed)
+        if self.keeps_log_prob:
+            extra = extra | {"log_prob": policy.log_prob(action)[0]}
+        return {name: part[0] for name, part in action.items()}, value, state, extra
+
+
+class ActorCriticAgent(PolicyAgent):
+    """With one network, `actor_critic`. Algorithms differ in the policy's loss and the targets."""
+
+    def __init__(self, settings: OnPolicySettings, network: TrunkSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self.model = ActorCritic(network, spec)
+        self.weights = {"actor_critic": FlatWeights(self.model)}
+        self.state_size = self.model.state_size
+
+    def forward(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
+        policy, value, state = self.model.unroll(observation, first, state)
+        return policy, value[0], state, {}
+
+    def loss(
+        self,
+        policy_loss: tf.Tensor,
+        value: tf.Tensor,
+        target: tf.Tensor,
+        entropy: tf.Tensor,
+        entropy_weight: tf.Tensor,
+    ) -> tuple[tf.Tensor, Tensors]:
+        """The policy's loss with the value's and the entropy's added, and a report of them."""
+        critic, spread = value_loss(value, target), entropy_loss(entropy)
+        total = policy_loss + self.settings.value_weight * critic + entropy_weight * spread
+        return total, {
+            "policy_loss": policy_loss,
+            "value_loss": critic,
+            "entropy": -spread,
+            "value": tf.reduce_mean(value),
+        }
+
+    def clipped_gradient(
+        self, tape: tf.GradientTape, loss: tf.Tensor, report: Tensors
+    ) -> tuple[tf.Tensor, Tensors]:
+        gradient = self.weights["actor_critic"].gradient(tape, loss)
+        gradient, norm = clip_norm(gradient, self.settings.max_grad_norm)
+        return gradient, report | {"grad_norm": norm}

@@ -1,0 +1,72 @@
+"""Soft actor-critic with a learned temperature (Haarnoja et al. 2018).
+
+Departure from the paper: all three gradients are taken at the same weights.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from rl_suite.algorithms.off_policy import OffPolicy
+from rl_suite.algorithms.shared import SharedWeights
+from rl_suite.data.replay import Transitions
+from rl_suite.networks.deterministic import Critics
+from rl_suite.networks.flat import FlatWeights
+from rl_suite.networks.squashed import SquashedActor, Temperature
+from rl_suite.networks.torso import Tensors
+from rl_suite.schemas.algos import NoiseSettings, SACSettings
+from rl_suite.schemas.networks import TrunkSettings
+from rl_suite.specs import EnvSpec
+
+
+class SAC(OffPolicy):
+    noise = NoiseSettings(kind="gaussian", sigma=1, theta=1)  # the policy scales it
+    settings: SACSettings
+
+    def __init__(self, settings: SACSettings, network: TrunkSettings, spec: EnvSpec) -> None:
+        super().__init__(settings, network, spec)
+        self.actor = SquashedActor(network, spec, self.bounds)
+        self.weights = {
+            "actor": FlatWeights(self.actor),
+            "critic": FlatWeights(Critics(network, spec, self.bounds, count=2)),
+            "temperature": FlatWeights(Temperature(settings.entropy)),
+        }
+        self.networks = SharedWeights(
+            self.weights, settings.optimizer, settings.tau, settings.aggregate, targets=["critic"]
+        )
+
+    def action(self, observation: Tensors, noise: tf.Tensor) -> tf.Tensor:
+        return self.actor(observation, noise)[0]
+
+    def batch(
+        self, transitions: Transitions, rng: np.random.Generator
+    ) -> tuple[Transitions, np.ndarray, np.ndarray]:
+        return transitions, *rng.standard_normal((2, *transitions.action.shape), np.float32)
+
+    def gradients(
+        self, values: Tensors, batch: tuple[Transitions, tf.Tensor, tf.Tensor]
+    ) -> tuple[Tensors, Tensors]:
+        settings, (transitions, noise_tm1, noise_t) = self.settings, batch
+        alpha = self.weights["temperature"].call(values["temperature"])
+
+        def soft_value(critic: str, state: Tensors, noise: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            action, log_prob = self.weights["actor"].call(values["actor"], state, noise)
+            q = self.weights["critic"].call(values[critic], state, action)
+            return tf.reduce_min(q, axis=0) - alpha * log_prob, log_prob
+
+        v_t, _ = soft_value("critic.target", transitions.next_observation, noise_t)
+        critic, report = self.critic_gradient(values, transitions, v_t)
+        with tf.GradientTape() as tape:
+            tape.watch(values["actor"])
+            v_tm1, log_prob = soft_value("critic", transitions.observation, noise_tm1)
+            actor_loss = -tf.reduce_mean(v_tm1)
+
+        # The slope of log(alpha) (entropy - wanted), in log(alpha).
+        entropy = -tf.reduce_mean(log_prob)
+        surplus = entropy - settings.target_entropy * len(self.bounds.low)
+        gradients = {
+            "actor": tape.gradient(actor_loss, values["actor"]),
+            "critic": critic,
+            "temperature": float(settings.learn_entropy) * surplus[None],
+        }
+        report |= {"actor_loss": actor_loss, "entropy": entropy, "entropy_weight": alpha}
+        return gradients, report
