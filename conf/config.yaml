@@ -42,6 +42,8 @@ eval:
   env: {}  # env keys that differ in evaluation
   opponent: null  # in a board game: random, material, perfect, a run, or a UCI engine
   epd: null  # in chess: a test suite to score too, as a file or a folder
+  video: false  # films an episode after each evaluation, into media/ and W&B
+  video_steps: 3000  # where a film is cut
 
 wandb:
   mode: auto  # auto is online if you are logged in; or online, offline, disabled
@@ -50,6 +52,9 @@ wandb:
   group: null
   name: null  # null is the run directory's name
   tags: []
+  artifact: false  # uploads the best checkpoint when the run finishes
+
+tensorboard: false  # also writes event files, under tensorboard/ in the run
 
 hydra:
   output_subdir: null

@@ -1,1 +1,20 @@
 """Distributed reinforcement learning on TensorFlow, configured with Hydra."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rl_suite.api import Policy, Refusal, Run, RunError, load_policy, read_metrics, train
+
+__all__ = ["Policy", "Refusal", "Run", "RunError", "load_policy", "read_metrics", "train"]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported when first used, so that no command or process waits for what it does not need."""
+    if name not in __all__:
+        raise AttributeError(f"module 'rl_suite' has no attribute {name!r}")
+    return getattr(importlib.import_module("rl_suite.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

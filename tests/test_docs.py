@@ -1,31 +1,65 @@
 import re
 import shlex
+import shutil
+from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from rl_suite.cli.main import COMMANDS as OTHER_COMMANDS
 from rl_suite.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r"(?:python -m rl_suite|launch/run) ([^`|#\n]+)")
-NEEDS_USERS_FILES = ("RUN", "maze", "my_conf", "outputs/first", "sketches", "Mine.SC2Map")
-COMMANDS = sorted(
-    {
-        command.strip()
-        for page in PAGES
-        for command in COMMAND.findall(page.read_text())
-        if not any(word in command for word in (*NEEDS_USERS_FILES, "--help"))
-    }
-)
+COMMANDS = sorted({found.strip() for page in PAGES for found in COMMAND.findall(page.read_text())})
+
+
+@pytest.fixture
+def users_files(stand_in_starcraft):
+    """What the docs take the reader to have."""
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/runs/stored/format-1/a3c", "RUN")
+    Path("sketches").mkdir()
+    for angle in range(0, 180, 3):
+        Image.linear_gradient("L").rotate(angle).save(f"sketches/{angle}.png")
+    Path("Mine.SC2Map").touch()
+    Path("games.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *")
+    overlay = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.S)
+    Path("my_conf/experiment").mkdir(parents=True)
+    Path("my_conf/experiment/acrobot.yaml").write_text(overlay[1])
+
+
+class Parsed(Exception):
+    pass
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_every_training_command_is_accepted(command, stand_in_starcraft):
-    assert main([*shlex.split(command), "dry_run=true"]) == 0
+def test_every_command_is_accepted(command, users_files, monkeypatch):
+    """Training is composed and checked, as a dry run. Other commands have their flags parsed."""
+    words = shlex.split(command)
+    if words[0] not in OTHER_COMMANDS:
+        trials = ["hydra.sweeper.n_trials=1"] * ("experiment=search" in command)
+        assert main([*words, *trials, "dry_run=true"]) == 0
+        return
+
+    def stopping(parse):
+        def parse_and_stop(parser, arguments):
+            raise Parsed(parse(parser, arguments))
+
+        return parse_and_stop
+
+    for name in ("parse_args", "parse_intermixed_args"):
+        monkeypatch.setattr(ArgumentParser, name, stopping(getattr(ArgumentParser, name)))
+    with pytest.raises(Parsed):
+        main(words)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     targets = re.findall(r"]\(([^)#:]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"]\(([^)#:]*)#([^)]+)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / name if name else page).read_text(), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

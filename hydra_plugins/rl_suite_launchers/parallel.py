@@ -71,9 +71,9 @@ class ParallelLauncher(Launcher):
                     )
                     running[pipe] = _Running(index, slot, process)
                     continue
-                for pipe in wait(list(running)):
-                    job = running.pop(pipe)
-                    results[job.index] = _collect(initial_job_idx + job.index, pipe, job.process)
+                for ready in wait(list(running)):
+                    job = running.pop(ready)
+                    results[job.index] = _collect(initial_job_idx + job.index, ready, job.process)
         finally:
             for number, handler in handlers.items():
                 signal.signal(number, handler)
@@ -109,7 +109,7 @@ class ParallelLauncher(Launcher):
         process = multiprocessing.get_context("fork").Process(target=work)
         process.start()
         theirs.close()
-        return ours, process  # type: ignore[return-value]
+        return ours, process
 
 
 def _collect(number: int, pipe: Any, process: Any) -> JobReturn:

@@ -41,9 +41,8 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
     ) -> Sequence[JobReturn]:
         if not shutil.which("sbatch"):
             raise Refusal("hydra/launcher=slurm needs SLURM's sbatch. On one host, use parallel.")
-        numbered = enumerate(
-            zip(job_overrides, vars(self).pop("_jobs"), strict=True), initial_job_idx
-        )
+        jobs, self._jobs = self._jobs, ()  # this object is pickled into each job
+        numbered = enumerate(zip(job_overrides, jobs, strict=True), initial_job_idx)
         submitted = [self._submit(number, *job) for number, job in numbered]
         ids = " ".join(each.job_id for each in submitted)
         folder = shlex.quote(str(self.config.hydra.sweep.dir))

@@ -138,7 +138,7 @@ class Algorithm(ABC):
     def act_in_graph(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
     ) -> tuple[Tensors, tf.Tensor]:
-        """`act` in TensorFlow alone, for `export`. A seed is two int64, for stateless operations."""
+        """`act` in TensorFlow alone, for `export`. A seed is two int64, for stateless draws."""
         raise Refusal(f"{type(self).__name__} has no act_in_graph, so it cannot be exported.")
 
     def initial_state(self, num_envs: int) -> np.ndarray:

@@ -97,7 +97,9 @@ class OffPolicy(Algorithm):
         with tf.GradientTape() as tape:
             tape.watch(values["critic"])
             q_tm1 = self.networks.networks["critic"].call(values["critic"], s_tm1, a_tm1)
-            loss = sum(td_loss(q, r_t, terminated_t, q_t, self.settings.gamma) for q in tf.unstack(q_tm1))
+            loss = sum(
+                td_loss(q, r_t, terminated_t, q_t, self.settings.gamma) for q in tf.unstack(q_tm1)
+            )
         gradient = tape.gradient(loss, values["critic"])
         gradient += self.settings.critic_weight_decay * values["critic"]
         return gradient, {"critic_loss": loss, "q": tf.reduce_mean(q_tm1)}

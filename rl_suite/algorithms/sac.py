@@ -40,7 +40,8 @@ class SAC(OffPolicy):
     def batch(
         self, transitions: Transitions, rng: np.random.Generator
     ) -> tuple[Transitions, np.ndarray, np.ndarray]:
-        return transitions, *rng.standard_normal((2, *transitions.action.shape), np.float32)
+        noise = rng.standard_normal((2, *transitions.action.shape), np.float32)
+        return transitions, noise[0], noise[1]
 
     def gradients(
         self, values: Tensors, batch: tuple[Transitions, tf.Tensor, tf.Tensor]

@@ -82,6 +82,18 @@ class Spiral(Algorithm):
         action, _, state = self.decide(observation, first, state, rng)
         return dict.fromkeys(self.spec.action, action), state
 
+    def act_in_graph(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
+    ) -> tuple[Tensors, tf.Tensor]:
+        sizes = [self.noise.start, self.painter.noise_size, len(self.painter.heads)]
+        memory, noise, previous = tf.split(state, sizes, axis=1)
+        fresh = 0 * noise if seed is None else tf.random.stateless_normal(noise.shape, seed - 1)
+        noise = tf.where(first[:, None], fresh, noise)
+        previous = tf.where(first[:, None], NO_CHOICE, tf.cast(previous, tf.int32))
+        action, _, memory = self._forward(observation, previous, noise, memory, seed)
+        state = tf.concat([memory, noise, tf.cast(action, tf.float32)], axis=1)
+        return dict.fromkeys(self.spec.action, action), state
+
     def decide(
         self,
         observation: Arrays,

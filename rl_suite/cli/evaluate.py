@@ -11,7 +11,8 @@ from typing import IO, Any
 from rl_suite.cli.stored import StoredAgent, run_parser
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing, strict_json
-from rl_suite.runtime.evaluation import play_episodes, summarize
+from rl_suite.runs.video import check_video_file, save_video
+from rl_suite.runtime.evaluation import film, play_episodes, summarize
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.specs import Episode
 
@@ -24,6 +25,7 @@ def main(arguments: list[str]) -> int:
     )
     parser.add_argument("--episodes", type=int, metavar="N", help="how many episodes to play")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--video", metavar="FILE", help="film an episode, as .mp4 or .gif")
     add = parser.add_argument_group("board games").add_argument
     add("--opponent", metavar="NAME", help="random, material, perfect, a run, or a UCI engine")
     add("--opponent-depth", type=int, metavar="D", help="by default the agent's")
@@ -36,29 +38,41 @@ def main(arguments: list[str]) -> int:
     with contextlib.redirect_stdout(sys.stderr):
         changes = {key: getattr(options, key) for key in ("episodes", "opponent", "epd")}
         agent = StoredAgent.open(options, GAME_FLAGS, changes)
+        video = Path(os.path.expanduser(options.video)) if options.video else None
+        if video:
+            check_video_file(video)
         result = {
             "env_steps": agent.checkpoint.header.env_steps,
             "policy": agent.config.eval.policy,
             "simulated": agent.env.simulated,
-            **(_judge_player(agent, options) if agent.spec.is_game else _judge(agent)),
+            **(
+                _judge_player(agent, options, video) if agent.spec.is_game else _judge(agent, video)
+            ),
         }
     print(json.dumps(strict_json(result)) if options.json else "\n".join(_lines(result)))
     return 0
 
 
-def _judge(agent: StoredAgent) -> dict[str, Any]:
+def _judge(agent: StoredAgent, video: Path | None) -> dict[str, Any]:
     config = agent.config
     if caveat := config.algo.score_caveat():
         print(caveat)
+    algorithm = agent.algorithm()
+    if video:
+        film(video, algorithm, agent.env, config)
+        print(f"Saved {video}")
     episodes = play_episodes(
-        agent.algorithm(), agent.env, config.eval, config.seed, usable_cores(), agent.run.path
+        algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path
     )
     means = summarize(episodes)
     info = {key: means[key] for key in agent.env.log_info if key in means}
     return info | _scores(episodes) | {"info": info}
 
 
-def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, Any]:
+def _judge_player(
+    agent: StoredAgent, options: argparse.Namespace, video: Path | None
+) -> dict[str, Any]:
+    from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
     from rl_suite.arena.suites import score_problems
     from rl_suite.runtime.game_evaluation import hold_match, opponent_for, problems_for
     from rl_suite.schemas.algos import MAX_DEPTH
@@ -67,7 +81,7 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
     result: dict[str, Any] = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
     if options.epd:
         result |= score_problems(player, problems_for(config, agent.spec))
-        if not (options.opponent or options.episodes or options.pgn):
+        if not (options.opponent or options.episodes or options.pgn or video):
             return result
 
     if not 0 <= (options.opponent_depth or 0) <= MAX_DEPTH:
@@ -85,6 +99,9 @@ def _judge_player(agent: StoredAgent, options: argparse.Namespace) -> dict[str, 
         assert match is not None
         if pgn:
             pgn.write(match.pgn().encode())
+    if video:
+        save_video(video, game_frames(match.game, match.moves[0]), PLIES_PER_SECOND)
+        print(f"Saved {video}")
     names = {"opponent": opponent.name, "sides": list(match.game.sides)}
     return result | _scores(match.episodes()) | names | match.figures()
 

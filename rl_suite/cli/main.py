@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from rl_suite.errors import Refusal, RunError, suggest
 
-COMMANDS = {"eval": "evaluate", "play": "play", "status": "status", "upload": "upload"}
+COMMANDS = {"eval": "evaluate"} | {
+    name: name for name in ("play", "export", "report", "status", "upload", "doctor")
+}
 """The module of each."""
 
 

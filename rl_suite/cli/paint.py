@@ -53,9 +53,9 @@ def paint(agent: StoredAgent, options: argparse.Namespace) -> None:
         animation = save_picture(stem, animation_frames(shown, canvases, scale=scale))
     except OSError as error:
         raise Refusal(f"Cannot write {strokes}: {error.strerror}.") from None
-    blank, error = (pixel_error(canvases[at], targets)[0] for at in (0, -1))
+    blank, left = (pixel_error(canvases[at], targets)[0] for at in (0, -1))
     if copies and blank:
-        print(f"The painting has {error / blank:.0%} of a blank canvas's pixel error.")
+        print(f"The painting has {left / blank:.0%} of a blank canvas's pixel error.")
     print(f"Saved {strokes}, {picture} and {animation}")
 
 

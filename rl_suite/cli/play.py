@@ -1,4 +1,4 @@
-"""`python -m rl_suite play RUN`: a board game against a person or a chess GUI, or a painting."""
+"""`python -m rl_suite play RUN`: shows the agent at work, or plays a board game against it."""
 
 import argparse
 import sys
@@ -12,7 +12,10 @@ from rl_suite.schemas.painting import PaintingSettings
 
 
 def main(arguments: list[str]) -> int:
-    parser = run_parser("play", "Plays a board game against you, or paints a picture.")
+    parser = run_parser(
+        "play", "Shows the agent live, paints a picture, or plays you at a board game."
+    )
+    parser.add_argument("--episodes", type=int, metavar="N", help="to show; by default no end")
     add = parser.add_argument_group("board games").add_argument
     add("--side", help="yours: white or black, x or o; by default the first to move")
     add("--uci", action="store_const", const=True, help="be an engine for a chess GUI")
@@ -22,7 +25,9 @@ def main(arguments: list[str]) -> int:
     add("--out", metavar="FILE.svg", help="for the strokes; a .png and a .gif go beside it")
     options = parser.parse_intermixed_args(arguments)
     # Painting a given target must not need the training set, as checking the spaces would.
-    agent = StoredAgent.open(options, ("side", "uci"), {}, check_spaces=False)
+    agent = StoredAgent.open(
+        options, ("side", "uci"), {"episodes": options.episodes}, check_spaces=False
+    )
     whose = f"{agent.run} is of env={agent.env.name}"
     if isinstance(agent.env, PaintingSettings):
         from rl_suite.cli.paint import paint
@@ -33,7 +38,9 @@ def main(arguments: list[str]) -> int:
     elif agent.spec.is_game:
         (_serve_uci if options.uci else _play_person)(agent, options)
     else:
-        raise Refusal(f"play is for board games and painting, and {whose}. Try eval.")
+        from rl_suite.cli.watch import watch
+
+        watch(agent, options.episodes)
     return 0
 
 

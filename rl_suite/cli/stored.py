@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from rl_suite.config.checks import require_same_spaces
 from rl_suite.config.overrides import as_dict, normalize, parse
 from rl_suite.errors import Refusal
@@ -13,6 +15,7 @@ from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.backend import import_tensorflow, limit_threads
+from rl_suite.runtime.seeding import borrowed_globals
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import change_env, merge, validate
@@ -63,40 +66,65 @@ class StoredAgent:
         check_spaces: false leaves that to the caller, unless the run is of a game.
         """
         run = Run(options.run)
-        stored, spec = read_trusted_config(run, options.trust), run.read_spec()
-        for flag in () if spec.is_game else ("depth", *game_flags):
+        run.read_config()
+        for flag in () if run.read_spec().is_game else ("depth", *game_flags):
             if getattr(options, flag) is not None:
                 name = flag.replace("_", "-")
                 raise Refusal(f"--{name} is for board games, and {run} does not play one.")
-        changes = _given(
-            seed=options.seed,
-            eval=_given(policy=options.policy, **evaluation),
-            algo=_given(depth=options.depth),
-        )
-        config = validate(merge(stored, changes))
-
         overrides = as_dict(parse(map(normalize, options.overrides)))
         if overrides.keys() - {"env"} or not isinstance(overrides.get("env", {}), dict):
             given = " ".join(options.overrides)
             raise Refusal(f"This command takes only env.key=value overrides, not {given}.")
-        env = change_env(config.env, merge(config.eval.env, overrides.get("env", {})), "env")
+        names = ("policy", "seed", "depth", "step", "best", "trust")
+        return cls.load(
+            run,
+            **{name: getattr(options, name) for name in names},
+            evaluation=evaluation,
+            env_changes=overrides.get("env"),
+            check_spaces=check_spaces,
+        )
+
+    @classmethod
+    def load(
+        cls,
+        run: Run,
+        *,
+        policy: str | None,
+        seed: int | None,
+        step: int | None,
+        best: bool,
+        trust: bool,
+        check_spaces: bool,
+        depth: int | None = None,
+        evaluation: Mapping[str, Any] | None = None,
+        env_changes: Mapping[str, Any] | None = None,
+    ) -> "StoredAgent":
+        stored, spec = read_trusted_config(run, trust), run.read_spec()
+        changes = _given(
+            seed=seed, eval=_given(policy=policy, **evaluation or {}), algo=_given(depth=depth)
+        )
+        config = validate(merge(stored, changes))
+        env = change_env(config.env, merge(config.eval.env, env_changes or {}), "env")
         for key in env.split_keys:
             if getattr(env, key, None) != getattr(config.env, key, None):
                 log.warning("With another env.%s, targets of training may be held out now.", key)
         if check_spaces or spec.is_game:
             require_same_spaces(env, spec)
-        if options.best and config.algo.score_caveat():
+        if best and config.algo.score_caveat():
             raise Refusal(f"{run} has no best checkpoint. {config.algo.score_caveat()}")
-        return cls(run, config, env, spec, Checkpoints(run).choose(options.step, options.best))
+        return cls(run, config, env, spec, Checkpoints(run).choose(step, best))
 
-    def algorithm(self) -> "Algorithm":
-        import_tensorflow(convolutions=bool(self.spec.images))
+    def algorithm(self, alone: bool = True) -> "Algorithm":
+        """Unless it is `alone` in this process, it leaves threads and devices as they are."""
+        import_tensorflow(convolutions=alone and bool(self.spec.images))
         from rl_suite.runtime.agents import build_algorithm
         from rl_suite.runtime.devices import choose_device
 
-        limit_threads(1)
-        choose_device("cpu", 0)
-        algorithm = build_algorithm(self.config, self.spec)
+        if alone:
+            limit_threads(1)
+            choose_device("cpu", 0)
+        with borrowed_globals(np.random.default_rng(0)):
+            algorithm = build_algorithm(self.config, self.spec)
         algorithm.load(self.checkpoint.shared)
         return algorithm
 

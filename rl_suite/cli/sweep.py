@@ -20,7 +20,6 @@ from rl_suite.config.overrides import normalize
 from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.launch import is_complete
 
 
 class Overseer:
@@ -53,7 +52,7 @@ class Overseer:
         for name, job in jobs.items():
             if job.config.dry_run:
                 describe_job(job, [])
-            if job.config.dry_run or is_complete(job):
+            if job.config.dry_run or job.is_complete():
                 returns[name] = _completed(job.run.score)
 
         # Two values of a budget, say, name one directory, which only one job can hold at a time.

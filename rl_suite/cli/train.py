@@ -14,10 +14,14 @@ from rl_suite.runtime.launch import Ending, launch
 
 EXAMPLES = """\
 commands:
-  eval RUN              score a run's checkpoint (see: eval --help)
-  play RUN              play a board game against it, or have it paint a picture
+  eval RUN              score a run's checkpoint, or film it
+  play RUN              watch it live, play a board game against it, or have it paint
+  export RUN --out DIR  save its policy as a SavedModel
+  report DIR --out FILE compare runs in a web page, with tables and figures
   status DIR            list the runs in a folder
   upload DIR            send offline runs to W&B
+  doctor                check what this machine can run
+Each has a --help of its own.
 
 examples:
   python -m rl_suite env=cartpole

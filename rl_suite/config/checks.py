@@ -1,5 +1,6 @@
 """Refuses, before anything starts, a config whose parts cannot work together."""
 
+import importlib.util
 import socket
 import subprocess
 import sys
@@ -43,6 +44,8 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
     if config.eval.env:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
     _check_opponent(job)
+    if config.tensorboard and not importlib.util.find_spec("tensorboard"):
+        raise Refusal("tensorboard=true needs TensorBoard: pip install 'rl-suite[tensorboard]'.")
     if not elsewhere:
         _check_memory(job)
     if config.init_from and not Checkpoints(job.run).files():

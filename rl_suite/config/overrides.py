@@ -24,7 +24,8 @@ def normalize(override: str, sweep: bool = False) -> str:
     """Spares the user some of Hydra's rules.
 
     Paths and names need no second layer of quotes, and keys under `env.kwargs` and `eval.env`
-    need no `+`. Lists of hosts need no brackets. In a sweep, a comma still separates values. `hydra.run.dir` means `run_dir`.
+    need no `+`. Lists of hosts need no brackets. In a sweep, a comma still separates values.
+    `hydra.run.dir` means `run_dir`.
     """
     key, equals, value = override.partition("=")
     if key == "hydra.run.dir" and not sweep:

@@ -20,9 +20,8 @@ from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import outside_code, read_trusted_config
-from rl_suite.runtime.follow import await_leader
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.launch import is_complete
+from rl_suite.runtime.peers import await_leader
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.sites import LEADERS, from_tf_config, own_site
 from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings
@@ -102,7 +101,7 @@ def _plan_follower(
     patience = validate_section(
         ClusterSettings, _fill_in(values, run, True)["cluster"], "cluster"
     ).peer_seconds
-    if not (run.state == "finished" and is_complete(as_given())):
+    if not (run.state == "finished" and as_given().is_complete()):
         print(f"{site} is waiting for {leader}.", flush=True)
         await_leader(run, leader, patience, lambda: False)
         as_given()

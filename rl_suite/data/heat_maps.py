@@ -1,10 +1,11 @@
 """Pictures of where a policy points."""
 
-import colorsys
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageOps
+
+from rl_suite.envs.planes import in_colour
 
 TILE_HEIGHT = 128
 MAX_ROWS = 4
@@ -22,17 +23,9 @@ def policy_picture(panels: Sequence[tuple[np.ndarray, Sequence[np.ndarray]]]) ->
         for images, maps in panels:
             heats = (each[row, ..., None] / each[row].max() for each in maps)
             # From black through red and yellow to white.
-            tiles += [_in_colour(images[row]), *(3 * heat - [0, 1, 2] for heat in heats)]
+            tiles += [in_colour(images[row]), *(3 * heat - [0, 1, 2] for heat in heats)]
         rows.append(np.concatenate(list(map(_tile, tiles)), axis=1))
     return np.concatenate(rows)
-
-
-def _in_colour(image: np.ndarray) -> np.ndarray:
-    """Each plane has a hue of its own."""
-    planes = image.shape[-1]
-    hues = np.array([colorsys.hsv_to_rgb(plane / planes, 0.8, 1) for plane in range(planes)])
-    mixed = image.astype(np.float32) @ hues
-    return mixed / np.maximum(mixed.max(axis=-1, keepdims=True), 255 if image.dtype == "u1" else 1)
 
 
 def _tile(colours: np.ndarray) -> np.ndarray:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
+from rl_suite.envs.spaces import Codecs
+from rl_suite.errors import Refusal
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings
@@ -43,6 +45,9 @@ class VectorEnv(ABC):
     spec: EnvSpec
     folder: Path | None = None
     """The run directory, for files such as replays. Set before `start`, where there is a run."""
+    frames_per_second: float = 30
+    draws_past: ClassVar[bool] = False
+    """Whether `draw` shows the observation that it is given, and not just the present."""
 
     def __init__(
         self, settings: EnvSettings, seeds: np.ndarray, threads: int, step_cap: int | None
@@ -58,6 +63,18 @@ class VectorEnv(ABC):
         """The spaces. Raises a `Refusal` if the environment cannot be made."""
         with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
             return env.spec
+
+    @classmethod
+    def codecs(cls, settings: EnvSettings) -> Codecs | None:
+        """Between its Gymnasium spaces, which exported policies speak, and the suite's."""
+        return None
+
+    def prepare_to_draw(self) -> None:  # noqa: B027
+        """Call it before `start`, on an environment made with `settings.for_filming()`."""
+
+    def draw(self, observation: Arrays) -> np.ndarray:
+        """The first environment, as uint8 [H, W, 3]."""
+        raise Refusal(f"env={self.settings.name} cannot be drawn.")
 
     @abstractmethod
     def start(self) -> Arrays:
@@ -131,8 +148,12 @@ def _is_number(value: Any) -> bool:
     return array.size == 1 and array.dtype.kind in "biuf"
 
 
+def env_class(settings: EnvSettings) -> type[VectorEnv]:
+    return locate(settings.target, VectorEnv)  # type: ignore[type-abstract]
+
+
 def describe_env(settings: EnvSettings) -> EnvSpec:
-    return locate(settings.target, VectorEnv).describe(settings)  # type: ignore[type-abstract]
+    return env_class(settings).describe(settings)
 
 
 def make_env(
@@ -145,7 +166,6 @@ def make_env(
 ) -> VectorEnv:
     """`num_envs` environments, each seeded from `rng`."""
     seeds = rng.integers(2**31 - 1, size=num_envs)
-    env_class = locate(settings.target, VectorEnv)  # type: ignore[type-abstract]
-    env = env_class(settings, seeds, threads, step_cap)
+    env = env_class(settings)(settings, seeds, threads, step_cap)
     env.folder = folder
     return env

@@ -1,6 +1,8 @@
 """Any Gymnasium environment, stepped in a batch."""
 
 import copy
+import os
+import sys
 import warnings
 from contextlib import closing
 from typing import Any
@@ -9,8 +11,9 @@ import gymnasium
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
-from rl_suite.envs.spaces import ActionCodec, ObservationCodec
+from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
 from rl_suite.errors import Refusal, suggest
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
@@ -53,6 +56,28 @@ class Gym(VectorEnv):
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise Refusal(f"Cannot start the environment {settings.id!r}. {cause}") from error
+
+    @classmethod
+    def codecs(cls, settings: EnvSettings) -> Codecs:
+        cls.describe(settings)  # which words any failure
+        assert isinstance(settings, GymSettings)
+        with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+            return Codecs(env._observations, env._actions)
+
+    def prepare_to_draw(self) -> None:
+        self.frames_per_second = self._envs[0].metadata.get("render_fps") or self.frames_per_second
+        if "mujoco" in sys.modules:
+            os.environ["MUJOCO_GL"] = mujoco_backend()
+
+    def draw(self, observation: Arrays) -> np.ndarray:
+        try:
+            frame = np.asarray(self._envs[0].render())
+        except gymnasium.error.DependencyNotInstalled as error:
+            hint = "pip install 'rl-suite[video]'" if "pygame" in str(error) else error
+            raise Refusal(f"Drawing this environment needs more: {hint}.") from None
+        if frame.ndim != 3 or frame.shape[2] < 3:
+            raise Refusal("The environment's render() gives no picture in the mode rgb_array.")
+        return frame[..., :3].astype(np.uint8)
 
     def start(self) -> Arrays:
         starts = (env.reset(seed=seed) for env, seed in zip(self._envs, self._seeds, strict=True))
@@ -110,7 +135,12 @@ def _make(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
     kwargs = copy.deepcopy(settings.kwargs)
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
-    env = gymnasium.make(settings.id, **kwargs)
+    try:
+        env = gymnasium.make(settings.id, **kwargs)
+    except (TypeError, gymnasium.error.Error) as error:
+        if kwargs.get("render_mode") != "rgb_array" or "render_mode" not in str(error):
+            raise
+        raise Refusal(f"{settings.id} cannot be drawn: it takes no render_mode.") from None
     unlimited = env.spec is None or env.spec.max_episode_steps is None
     for wrapper in settings.wrappers:
         arguments = {"_target_": wrapper} if isinstance(wrapper, str) else copy.deepcopy(wrapper)

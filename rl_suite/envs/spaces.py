@@ -1,7 +1,7 @@
 """Translates between Gymnasium's spaces and the suite's dictionaries of arrays."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -24,33 +24,39 @@ class ObservationCodec:
     """Keeps each image apart, channels last, and flattens the rest into one float32 vector."""
 
     def __init__(self, space: spaces.Space) -> None:
-        self._images: dict[str, Path] = {}
-        self._flat: list[tuple[Path, spaces.Space]] = []
+        self.space = space
+        self.images: dict[str, Path] = {}
+        self.flat: list[tuple[Path, spaces.Space]] = []
         self.spec: dict[str, ArraySpec] = {}
         for path, leaf in _leaves(space, "observation"):
             if _is_image(leaf):
                 name = ".".join(map(str, ("image", *path)))
-                shape = _channels_last(np.empty((1, *leaf.shape))).shape[1:]
-                self._images[name] = path
-                self.spec[name] = ArraySpec(shape, "uint8" if _is_bytes(leaf) else "float32")
+                shape = channels_last(np.empty((1, *leaf.shape))).shape[1:]
+                self.images[name] = path
+                self.spec[name] = ArraySpec(shape, "uint8" if is_bytes(leaf) else "float32")
             else:
-                self._flat.append((path, leaf))
-        if self._flat:
-            size = sum(spaces.flatdim(leaf) for _, leaf in self._flat)
+                self.flat.append((path, leaf))
+        if self.flat:
+            size = sum(spaces.flatdim(leaf) for _, leaf in self.flat)
             self.spec[VECTOR] = ArraySpec((int(size),), "float32")
+
+    def batch_size(self, observation: Any) -> int | None:
+        """None for one environment's observation, and else how many are stacked in it."""
+        path, leaf = next(_leaves(self.space, "observation"))
+        shape = np.shape(at(observation, path))
+        return shape[0] if len(shape) > len(leaf.shape) else None
 
     def encode(self, observations: Sequence[Any]) -> Arrays:
         """One batch, in new arrays, from each environment's own observation."""
         batch = {
-            name: _channels_last(
-                np.array([_at(one, path) for one in observations], self.spec[name].dtype)
+            name: channels_last(
+                np.array([at(one, path) for one in observations], self.spec[name].dtype)
             )
-            for name, path in self._images.items()
+            for name, path in self.images.items()
         }
-        if self._flat:
+        if self.flat:
             columns = [
-                _flatten(leaf, [_at(one, path) for one in observations])
-                for path, leaf in self._flat
+                _flatten(leaf, [at(one, path) for one in observations]) for path, leaf in self.flat
             ]
             batch[VECTOR] = np.concatenate(columns, axis=1, dtype=np.float32)
         return batch
@@ -63,17 +69,17 @@ class ActionCodec:
     """
 
     def __init__(self, space: spaces.Space, rescale: bool) -> None:
-        self._space = space
-        self._leaves = list(_leaves(space, "action"))
-        self._choices = [(p, _choice_ranges(leaf)) for p, leaf in self._leaves if _is_choice(leaf)]
-        self._starts = np.array([s for _, ranges in self._choices for s in ranges[0]], np.int64)
-        boxes = [leaf for _, leaf in self._leaves if not _is_choice(leaf)]
-        self._low = np.array([bound for box in boxes for bound in box.low.flat], float)
-        self._high = np.array([bound for box in boxes for bound in box.high.flat], float)
-        self._low[self._low < -BOUNDLESS], self._high[self._high > BOUNDLESS] = -np.inf, np.inf
-        scaled = np.isfinite(self._low) & np.isfinite(self._high) & rescale
-        low, high = np.where(scaled, self._low, -1), np.where(scaled, self._high, 1)
-        self._middle, self._radius = (high + low) / 2, (high - low) / 2
+        self.space = space
+        self.leaves = list(_leaves(space, "action"))
+        self._choices = [(p, choice_ranges(leaf)) for p, leaf in self.leaves if is_choice(leaf)]
+        self.starts = np.array([s for _, ranges in self._choices for s in ranges[0]], np.int64)
+        boxes = [leaf for _, leaf in self.leaves if not is_choice(leaf)]
+        self.low = np.array([bound for box in boxes for bound in box.low.flat], float)
+        self.high = np.array([bound for box in boxes for bound in box.high.flat], float)
+        self.low[self.low < -BOUNDLESS], self.high[self.high > BOUNDLESS] = -np.inf, np.inf
+        scaled = np.isfinite(self.low) & np.isfinite(self.high) & rescale
+        low, high = np.where(scaled, self.low, -1), np.where(scaled, self.high, 1)
+        self.middle, self.radius = (high + low) / 2, (high - low) / 2
 
         self.spec: ActionSpec = {}
         sizes = tuple(int(size) for _, ranges in self._choices for size in ranges[1])
@@ -82,25 +88,25 @@ class ActionCodec:
             self.spec["discrete"] = Discrete(sizes)
         if boxes:
             self.spec["continuous"] = Continuous(
-                tuple(np.where(scaled, -1.0, self._low).tolist()),
-                tuple(np.where(scaled, 1.0, self._high).tolist()),
+                tuple(np.where(scaled, -1.0, self.low).tolist()),
+                tuple(np.where(scaled, 1.0, self.high).tolist()),
             )
 
     def decode(self, action: Arrays) -> list[Any]:
         """Each environment's own action, inside its space."""
         rest = {}
         if "discrete" in action:
-            rest[True] = action["discrete"] + self._starts
+            rest[True] = action["discrete"] + self.starts
         if "continuous" in action:
-            real = self._middle + self._radius * action["continuous"]
-            rest[False] = real.clip(self._low, self._high)
+            real = self.middle + self.radius * action["continuous"]
+            rest[False] = real.clip(self.low, self.high)
         values = {}
-        for path, leaf in self._leaves:
-            kind, size = _is_choice(leaf), int(np.prod(leaf.shape))
+        for path, leaf in self.leaves:
+            kind, size = is_choice(leaf), int(np.prod(leaf.shape))
             columns, rest[kind] = rest[kind][:, :size], rest[kind][:, size:]
             array = columns.reshape(-1, *leaf.shape).astype(leaf.dtype)
             values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
-        return _assemble(self._space, values, ())
+        return assemble(self.space, values, ())
 
     def encode_mask(self, mask: Any) -> np.ndarray:
         """One flag per logit, from a flat array or from masks nested as the space is."""
@@ -109,10 +115,15 @@ class ActionCodec:
         flags = _concatenate(mask).astype(bool)
         if flags.size != self.num_logits:
             raise ValueError(
-                f"info['action_mask'] has {flags.size} flags, but {self._space} "
+                f"info['action_mask'] has {flags.size} flags, but {self.space} "
                 f"has {self.num_logits} choices."
             )
         return flags
+
+
+class Codecs(NamedTuple):
+    observations: ObservationCodec
+    actions: ActionCodec
 
 
 def _leaves(space: spaces.Space, what: str, path: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -132,17 +143,17 @@ def _children(space: spaces.Dict | spaces.Tuple) -> list[tuple[Any, spaces.Space
     return list(space.items() if isinstance(space, spaces.Dict) else enumerate(space))
 
 
-def _assemble(space: spaces.Space, values: dict[Path, list[Any]], path: Path) -> list[Any]:
+def assemble(space: spaces.Space, values: dict[Path, list[Any]], path: Path) -> list[Any]:
     if not isinstance(space, spaces.Dict | spaces.Tuple):
         return values[path]
-    columns = (_assemble(child, values, (*path, key)) for key, child in _children(space))
+    columns = (assemble(child, values, (*path, key)) for key, child in _children(space))
     rows = zip(*columns, strict=True)
     if isinstance(space, spaces.Dict):
         return [dict(zip(space.keys(), row, strict=True)) for row in rows]
     return list(rows)
 
 
-def _at(value: Any, path: Path) -> Any:
+def at(value: Any, path: Path) -> Any:
     for key in path:
         value = value[key]
     return value
@@ -150,7 +161,7 @@ def _at(value: Any, path: Path) -> Any:
 
 def _mask_at(masks: Mapping[str, Any], path: Path, size: int) -> Any:
     try:
-        mask = _at(masks, path)
+        mask = at(masks, path)
     except KeyError:
         mask = None
     return np.ones(size, bool) if mask is None else mask
@@ -162,19 +173,19 @@ def _concatenate(nested: Any) -> np.ndarray:
     return np.ravel(nested)
 
 
-def _is_bytes(space: spaces.Space) -> bool:
+def is_bytes(space: spaces.Space) -> bool:
     return isinstance(space, spaces.Box) and space.dtype == np.uint8 and space.high.max() == 255
 
 
 def _is_image(space: spaces.Space) -> bool:
     if not isinstance(space, spaces.Box) or not 2 <= len(space.shape) <= 4:
         return False
-    if len(space.shape) == 2 and not _is_bytes(space):
+    if len(space.shape) == 2 and not is_bytes(space):
         return False
-    return min(_channels_last(np.empty((1, *space.shape))).shape[1:3]) >= SMALLEST_IMAGE
+    return min(channels_last(np.empty((1, *space.shape))).shape[1:3]) >= SMALLEST_IMAGE
 
 
-def _channels_last(images: np.ndarray) -> np.ndarray:
+def channels_last(images: np.ndarray) -> np.ndarray:
     """[N, H, W, C] from [N, H, W], [N, C, H, W], [N, H, W, C] or stacked [N, K, H, W, C]."""
     if images.ndim == 3:
         return images[..., None]
@@ -189,14 +200,14 @@ def _flatten(space: spaces.Space, values: list[Any]) -> np.ndarray:
     if not isinstance(space, spaces.Box):
         return np.array([spaces.flatten(space, value) for value in values], np.float32)
     flat = np.array(values, np.float32).reshape(len(values), -1)
-    return flat / 255 if _is_bytes(space) else flat
+    return flat / 255 if is_bytes(space) else flat
 
 
-def _is_choice(space: spaces.Space) -> bool:
+def is_choice(space: spaces.Space) -> bool:
     return not (isinstance(space, spaces.Box) and space.dtype.kind == "f")
 
 
-def _choice_ranges(space: Any) -> tuple[np.ndarray, np.ndarray]:
+def choice_ranges(space: Any) -> tuple[np.ndarray, np.ndarray]:
     """The first value and the number of values of each choice in `space`."""
     if isinstance(space, spaces.Discrete):
         return np.array([space.start]), np.array([space.n])

@@ -55,7 +55,9 @@ class Critic(keras.Layer):
 class Critics(keras.Layer):
     """Critics that share nothing. It gives [critics, B]."""
 
-    def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous, count: int) -> None:
+    def __init__(
+        self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous, count: int
+    ) -> None:
         super().__init__()
         self.critics = [Critic(settings, spec, bounds) for _ in range(count)]
         self.built = True

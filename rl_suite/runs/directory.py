@@ -20,6 +20,8 @@ FORMAT = 1
 BALLAST_BYTES = 1 << 16
 """Held while a run goes on, so that there is room to record a full disk as its failure."""
 
+_SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
 
 class Run:
     """A run directory. `state`, `env_steps`, `score` and `error` read its `status.json`."""
@@ -83,7 +85,7 @@ class Run:
         if not self.exists():
             raise Refusal(f"{self} is not a run: it has no config.yaml.")
         try:
-            values = yaml.safe_load(self.config_file.read_bytes())
+            values = yaml.load(self.config_file.read_bytes(), _SAFE_LOADER)
         except (OSError, yaml.YAMLError) as error:
             raise Refusal(f"Cannot read {self.config_file}: {error}") from None
         if not isinstance(values, dict) or not {"env", "algo", "network"} <= values.keys():

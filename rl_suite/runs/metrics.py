@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from pydantic_core import from_json
+
 from rl_suite.errors import RunError
 from rl_suite.runs.files import strict_json
 
@@ -55,7 +57,7 @@ class Tail:
                 if self.offset >= until:
                     return
                 try:
-                    row = json.loads(line)
+                    row = from_json(line)  # several times as fast as json.loads
                 except ValueError:
                     if not line.endswith(b"\n"):
                         return  # still being written

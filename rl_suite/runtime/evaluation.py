@@ -1,7 +1,8 @@
 """Plays whole episodes with fixed weights, in environments of their own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -9,10 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rl_suite.envs.base import make_env
+from rl_suite.runs.video import save_video
+from rl_suite.runtime.camera import Camera
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
-from rl_suite.schemas.run import EvalSettings
+from rl_suite.schemas.run import Config, EvalSettings
 from rl_suite.specs import Episode
 
 if TYPE_CHECKING:
@@ -54,6 +57,25 @@ def play_episodes(
                     owed[episode.env] -= 1
                     episodes.append(episode)
     return episodes
+
+
+def film(
+    path: Path,
+    algorithm: "Algorithm",
+    env_settings: EnvSettings,
+    config: Config,
+    abandon: Callable[[], bool] = lambda: False,
+) -> None:
+    """Saves an episode of its own, or as much of it as `eval.video_steps` allows."""
+
+    def frames(camera: Camera) -> Iterator[np.ndarray]:
+        for frame in islice(camera.episode(algorithm), config.eval.video_steps + 1):
+            yield frame
+            if abandon():
+                return
+
+    with closing(Camera(env_settings, config)) as camera:
+        save_video(path, frames(camera), camera.frames_per_second)
 
 
 def summarize(episodes: list[Episode]) -> dict[str, float]:

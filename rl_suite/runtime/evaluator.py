@@ -3,23 +3,29 @@
 It reads files and needs no server, so it never slows an exchange down.
 """
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from rl_suite.algorithms.base import Algorithm
+from rl_suite.errors import Refusal
 from rl_suite.runs import checkpoints as files
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.files import read_json, replacing
-from rl_suite.runs.metrics import append_rows, read_rows
+from rl_suite.runs.metrics import Row, append_rows, read_rows
 from rl_suite.runs.provenance import attempt_number
+from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runtime import pulse
-from rl_suite.runtime.evaluation import play_episodes, summarize
+from rl_suite.runtime.evaluation import film, play_episodes, summarize
 from rl_suite.runtime.job import Job
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.validation import change_env, flatten
+
+log = logging.getLogger(__name__)
 
 
 def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
@@ -46,6 +52,11 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     """Scores a checkpoint and records that. False if a request to stop came first."""
     config, header = job.config, checkpoint.header
     env = change_env(config.env, config.eval.env, "eval.env")
+    stamp = {
+        "env_steps": header.env_steps,
+        "seconds": header.seconds,
+        "attempt": attempt_number(job.run),
+    }
 
     def abandon() -> bool:
         pulse.own.beat()
@@ -53,7 +64,7 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
 
     if job.spec.is_game:
         with pulse.own.slow():  # a deep search of a whole match's ply, or of a suite, is one call
-            figures = _judge_player(job, env, checkpoint, abandon)
+            figures = _judge_player(job, env, checkpoint, stamp, abandon)
     else:
         algorithm.load(checkpoint.shared)
         episodes = play_episodes(
@@ -70,19 +81,33 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     if is_ranked and (best is None or score >= best):
         files.write(best_file, replace(checkpoint, header=replace(header, score=score)))
 
-    stamp = {
-        "env_steps": header.env_steps,
-        "seconds": header.seconds,
-        "attempt": attempt_number(job.run),
-    }
     append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
+    if not job.spec.is_game:
+        _add_video(job, stamp, lambda path: film(path, algorithm, env, config, abandon))
     return True
 
 
+def _add_video(job: Job, stamp: Row, save: Callable[[Path], None]) -> None:
+    """A failure costs one warning, and the attempt's further videos."""
+    run, failed = job.run, job.run.live / "no-video"
+    if not job.config.eval.video or failed.exists():
+        return
+    path = run.media / f"video-{stamp['env_steps']}.mp4"
+    try:
+        check_video_file(path)
+        with pulse.own.slow():
+            save(path)
+        append_rows(run.metrics_file, [stamp | {"media/video": f"{run.media.name}/{path.name}"}])
+    except Refusal as refusal:
+        failed.touch()
+        log.warning("Training goes on with no videos. %s", refusal)
+
+
 def _judge_player(
-    job: Job, env: EnvSettings, checkpoint: Checkpoint, abandon: Callable[[], bool]
+    job: Job, env: EnvSettings, checkpoint: Checkpoint, stamp: Row, abandon: Callable[[], bool]
 ) -> dict[str, float]:
     # Imported here, so that other runs never wait for Numba.
+    from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
     from rl_suite.arena.players import SearchPlayer
     from rl_suite.arena.suites import score_problems
     from rl_suite.runtime.game_evaluation import hold_match, opponent_for, problems_for
@@ -95,6 +120,8 @@ def _judge_player(
         return {}
     with replacing(job.run.media / f"match-{step}.pgn", durable=False) as file:
         file.write(match.pgn().encode())
+    frames = game_frames(match.game, match.moves[0])
+    _add_video(job, stamp, lambda path: save_video(path, frames, PLIES_PER_SECOND))
     figures = summarize(match.episodes()) | match.figures()
     if problems := problems_for(config, job.spec):
         figures["epd"] = score_problems(agent, problems)

@@ -2,29 +2,17 @@
 
 import logging
 import signal
-import time
 from collections.abc import Callable
 from dataclasses import replace
 
 from rl_suite.errors import RunError
-from rl_suite.runs.directory import Run
 from rl_suite.runs.status import Status
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.peers import Follower, Listener, never_appeared
+from rl_suite.runtime.peers import Follower, await_leader
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
-
-
-def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
-    """Returns once the leader has written the run's config, or if there is no need to wait."""
-    roster = Listener(run.site_file(leader))
-    while not roster.was_heard and not is_moot():
-        if roster.silence > seconds:
-            raise RunError(never_appeared(leader, run, seconds))
-        time.sleep(0.2)
-        roster.listen()
 
 
 def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.sites import Site, Task, divide
@@ -64,6 +65,12 @@ class Job:
     def local_trainers(self) -> list[Task]:
         trainers = set(self.trainers)
         return [task for task in self.here.tasks if task in trainers]
+
+    def is_complete(self) -> bool:
+        """Whether the run is finished, and the budget that it now has would add nothing."""
+        if self.run.state != "finished" or not (checkpoint := Checkpoints(self.run).newest()):
+            return False
+        return self.config.is_finished(checkpoint.header)
 
     def port(self, server: Task) -> int:
         """0 is any free one."""

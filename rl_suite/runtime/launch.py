@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
-from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.files import explaining_disk_errors, read_json
 from rl_suite.runs.metrics import read_rows
 from rl_suite.runs.private import redistribute_replay
@@ -23,6 +22,7 @@ from rl_suite.runtime.peers import Leader
 from rl_suite.runtime.signals import StopRequest, stop_requests
 from rl_suite.runtime.supervisor import Supervisor
 from rl_suite.runtime.wandb_process import WandbProcess
+from rl_suite.tracking.event_files import EventFile
 from rl_suite.tracking.terminal import Terminal
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         return _join(job)
     with run.locked(), ExitStack() as stack:
         terminal = stack.enter_context(Terminal(job.config, run))
-        if is_complete(job):
+        if job.is_complete():
             log.info("%s has already spent its budget. Raise it to train further.", run)
             terminal.conclude()
             return Ending(0)
@@ -58,12 +58,17 @@ def launch(job: Job, command: list[str]) -> Ending:
             log.warning(
                 "With cluster.admit_all, anyone who can reach a server can run code as you."
             )
+        events = EventFile(run) if job.config.tensorboard else None
+        if events:
+            stack.callback(events.close)
         try:
             with closing(WandbProcess(job, stop)) as feed:
 
                 def tick() -> None:
                     terminal.refresh()
                     feed.check()
+                    if events:
+                        events.refresh()
 
                 exit_status = _attempt(job, status, stop, tick)
                 terminal.finish_progress()
@@ -81,7 +86,7 @@ def _join(job: Job) -> Ending:
         stop_requests(None if is_spare else job.run) as stop,
     ):
         exit_status = 0
-        if not is_complete(job):
+        if not job.is_complete():
             log.info(
                 "This is %s of %s, with %s.",
                 job.here.name,
@@ -141,10 +146,3 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
                 return 0
     status.write(state="interrupted")
     return 128 + (stop.signal or signal.SIGTERM)
-
-
-def is_complete(job: Job) -> bool:
-    """Whether the run is finished, and the budget that it now has would add nothing."""
-    if job.run.state != "finished" or not (checkpoint := Checkpoints(job.run).newest()):
-        return False
-    return job.config.is_finished(checkpoint.header)

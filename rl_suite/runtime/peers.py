@@ -158,6 +158,16 @@ class Follower(Peers):
             self.generation = self._leader.news["generation"]
 
 
+def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
+    """Returns once the leader has written the run's config, or if there is no need to wait."""
+    roster = Listener(run.site_file(leader))
+    while not roster.was_heard and not is_moot():
+        if roster.silence > seconds:
+            raise RunError(never_appeared(leader, run, seconds))
+        time.sleep(0.2)
+        roster.listen()
+
+
 def never_appeared(who: str, run: Run, seconds: float) -> str:
     return (
         f"{who} never appeared within {seconds:g} s (cluster.peer_seconds). Either it was not "

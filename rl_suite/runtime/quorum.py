@@ -19,7 +19,12 @@ class Quorum:
     """
 
     def __init__(
-        self, name: str, part: SharedWeights, variables: Mapping[str, tf.Variable], whole: Arrays, size: int
+        self,
+        name: str,
+        part: SharedWeights,
+        variables: Mapping[str, tf.Variable],
+        whole: Arrays,
+        size: int,
     ) -> None:
         self._part, self._variables, self._size = part, variables, size
         self._count = v1.Variable(tf.zeros([], tf.int64), name=f"{name}.quorum/count")

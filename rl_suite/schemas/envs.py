@@ -34,6 +34,9 @@ class EnvSettings(Component):
         """Without what only training reads, which a later evaluation may no longer find."""
         return self
 
+    def for_filming(self) -> Self:
+        return self.for_evaluation()
+
 
 class AtariSettings(EnvSettings):
     game: str
@@ -59,6 +62,9 @@ class GymSettings(EnvSettings):
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     rescale_actions: bool
+
+    def for_filming(self) -> Self:
+        return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})
 
     @field_validator("wrappers")
     @classmethod

@@ -81,6 +81,8 @@ class EvalSettings(Settings):
     at_start: bool = False
     opponent: str | None = None
     epd: str | None = None
+    video: bool = False
+    video_steps: Count = 3000
 
     _absolute = field_validator("epd")(absolute_path)
 
@@ -98,6 +100,7 @@ class WandbSettings(Settings):
     group: str | None
     name: str | None
     tags: list[str]
+    artifact: bool = False
 
 
 class Config(Settings):
@@ -124,6 +127,7 @@ class Config(Settings):
     checkpoint: CheckpointSettings
     eval: EvalSettings
     wandb: WandbSettings
+    tensorboard: bool = False
 
     def budget_spent(self, env_steps: int, episodes: int, seconds: float) -> float:
         """The share used of whichever budget is nearest its end. At 1 the run is finished."""

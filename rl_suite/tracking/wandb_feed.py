@@ -15,6 +15,7 @@ from typing import Any
 
 import wandb
 
+from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
 from rl_suite.runs.metrics import Row, Tail, read_rows
@@ -30,16 +31,16 @@ class OncePerStep:
 
     def __init__(self) -> None:
         self._furthest = self._known = -1
-        self._evaluated: set[int] = set()
+        self._evaluated: set[tuple[int, bool]] = set()
 
     def __call__(self, row: Row) -> bool:
         step = row["env_steps"]
         if row.get("event") == "rollback":
             self._known = self._furthest
             return True
-        if "eval/return" in row:
-            is_new = step not in self._evaluated
-            self._evaluated.add(step)
+        if "eval/return" in row or "media/video" in row:
+            is_new = (key := (step, "eval/return" in row)) not in self._evaluated
+            self._evaluated.add(key)
             return is_new
         self._furthest = max(self._furthest, step)
         return step > self._known
@@ -104,6 +105,12 @@ def _finish(client: wandb.Run, run: Run) -> None:
     if status.get("simulated"):
         client.summary["simulated"] = True
         client.tags = (*(client.tags or ()), "simulated")
+    best = Checkpoints(run).best_file
+    if run.state == "finished" and run.read_config()["wandb"].get("artifact") and best.exists():
+        artifact = wandb.Artifact(f"best-{run_id(run)}", "model")
+        for path in (run.config_file, run.spaces_file, best):  # enough for `eval DIR --best`
+            artifact.add_file(str(path), path.relative_to(run.path).as_posix())
+        client.log_artifact(artifact)
     if run.state == "interrupted":
         client.mark_preempting()
     client.finish(exit_code=0 if run.state == "finished" else 1)
@@ -113,7 +120,8 @@ def _shown(run: Run, key: str, value: Any) -> Any:
     """A picture in place of its path."""
     if not key.startswith("media/") or not (path := run.media / Path(value).name).is_file():
         return value
-    return wandb.Video(str(path), format="gif") if path.suffix == ".gif" else wandb.Image(str(path))
+    kind: Any = path.suffix[1:]
+    return wandb.Video(str(path), format=kind) if kind in ("gif", "mp4") else wandb.Image(str(path))
 
 
 def _connect(run: Run, config: dict[str, Any]) -> wandb.Run:

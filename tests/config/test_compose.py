@@ -18,6 +18,8 @@ NEEDS = {
     "env=gym": ["env.id=Acrobot-v1"],
     "env=atari": ["env.game=Seaquest"],
     "algo=ddpg": ["env=pendulum"],
+    "algo=td3": ["env=pendulum"],
+    "algo=sac": ["env=pendulum"],
     "experiment=ddpg_classic": ["env=hopper"],
     "env=chess": ["algo=td_leaf"],
     "env=tictactoe": ["algo=td_leaf"],

@@ -38,7 +38,7 @@ CASES = {
     "env=pong network=nature env.frame_size=20": "at least 36x36",
     "env=pong eval.env.stiky=0": "There is no key eval.env.stiky. Did you mean sticky?",
     "env=pong eval.env.game=breakout": "discrete [4]",
-    "env=cartpole algo=ddpg": "has discrete ones. These work: algo=a3c, feudal.",
+    "env=cartpole algo=ddpg": "has discrete ones. These work: algo=a3c, feudal, impala, ppo.",
     "env=pendulum algo=ddpg network=mlp_lstm": "These work: network=auto, general, mlp.",
     "env=pendulum algo=ddpg network.action_layer=2": "number of layers",
     "env=pendulum algo=ddpg algo.replay_size=1e12": "algo.replay_size, which takes 33,000.0 GB",
@@ -49,7 +49,9 @@ CASES = {
     "--config-dir nowhere": "not a directory",
     "-m seed=0,1 run_dir=x": "hydra.sweep.dir",
     " ".join(probe("Texting")): "holds a Text",
-    " ".join([*probe("Target", low="-inf"), "algo=ddpg"]): "unbounded ones. These work: algo=a3c.",
+    " ".join(
+        [*probe("Target", low="-inf"), "algo=ddpg"]
+    ): "unbounded ones. These work: algo=a3c, impala, ppo.",
 }
 
 

@@ -88,7 +88,7 @@ def test_what_is_missing_is_named(capsys, monkeypatch):
     assert "Cannot read TF_CONFIG" in refusal(capsys, "cluster=manual")
 
 
-@pytest.mark.hosts
+@pytest.mark.slow
 def test_launchers_outlive_a_server_and_each_other_and_stop_together():
     run, common = Run("run"), (*QUIET, *probe("Dice"), *LOCAL, "total_steps=1e12")
     with contextlib.ExitStack() as stack:
@@ -125,7 +125,7 @@ def test_launchers_outlive_a_server_and_each_other_and_stop_together():
     assert run.state == "interrupted" and run.env_steps and not survivors(run)
 
 
-@pytest.mark.hosts
+@pytest.mark.slow
 def test_a_fault_on_another_host_fails_every_launcher():
     common = (*QUIET, *probe("Dice"), *LOCAL, "total_steps=1e12")
     with contextlib.ExitStack() as stack:
@@ -190,7 +190,7 @@ def speak(prefix):
     return subprocess.check_output([*prefix, sys.executable, "-c", SPEAK], text=True).strip()
 
 
-@pytest.mark.hosts
+@pytest.mark.slow
 def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
     (server, first, second, stranger), switch = hosts
     cluster = {"ps": ["10.9.9.1:2222"], "worker": ["10.9.9.2:2222", "10.9.9.3:2222"]}
@@ -222,7 +222,7 @@ def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
     assert run.score >= 200 and not survivors(run)  # a random policy scores about 22
 
 
-@pytest.mark.hosts
+@pytest.mark.slow
 def test_admitting_all_is_a_setting_with_a_warning(hosts):
     (server, first, _, stranger), _ = hosts
     common = (

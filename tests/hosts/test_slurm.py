@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 FOLDER = """it's my "study" (1)"""
 SWEEP = ("-m", *QUIET, f"hydra.sweep.dir={FOLDER}")
 pytestmark = [
-    pytest.mark.hosts,
+    pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("slurmctld", path="/usr/sbin"), reason="needs SLURM"),
 ]
 

@@ -1,26 +1,29 @@
-"""Each algorithm takes a few real updates in each kind of built-in environment."""
+"""Each algorithm takes a few real updates in each environment that the docs say it can."""
+
+from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import final_values, train
+from harness import final_values, refusal, train
+from PIL import Image
 
+from rl_suite.config.compose import Composer
 from rl_suite.runs.checkpoints import Checkpoints
 
 BRIEF = ("total_steps=64", "env.num_envs=2", "env.max_episode_steps=20")
 A3C = ("algo=a3c", "algo.unroll=4")
+SPATIAL_LSTM = ("network=fully_conv_lstm", "env.screen_size=16", "algo.unroll=4")
 DDPG = ("algo=ddpg", "algo.warmup_steps=16", "algo.batch_size=8", "network.hidden=[8,8]")
-CONTROL = ("pendulum", "reacher", "inverted_pendulum", "hopper", "half_cheetah")
 
 
 @pytest.mark.parametrize(
     "overrides",
     [
-        *((f"env={env}", *A3C) for env in CONTROL),
         ("env=hopper", "experiment=ddpg_classic", *DDPG),
-        ("env=half_cheetah", *DDPG),
         ("env=breakout", "network=universe_lstm", "algo.curiosity.enabled=true", *A3C),
         ("env=pong", "network=nips", *A3C),
-        ("env=pong", "algo=feudal", "algo.unroll=4", "algo.horizon=2"),
+        ("env=sc2_sim", "algo=ppo", *SPATIAL_LSTM),
+        ("env=sc2_sim", "algo=impala", "algo.batch_size=2", *SPATIAL_LSTM),
         ("env=sc2_sim", "env.map=DefeatSingleZealot", "algo.curiosity.enabled=true", *A3C),
     ],
     ids=lambda overrides: " ".join(overrides[:2]),
@@ -30,3 +33,57 @@ def test_every_network_moves_and_evaluation_ends(overrides):
     before, after = Checkpoints(run).choose(step=0).shared["agent"], final_values(run)["agent"]
     assert all((before[key] != after[key]).any() for key in after)
     assert np.isfinite(run.score)
+
+
+def documented_pairs():
+    page = (Path(__file__).parents[2] / "docs/algorithms.md").read_text()
+    table = page.partition("## What runs where")[2].strip().partition("\n\n")[0]
+    header, _, *rows = (line.replace("`", "").split("|")[1:-1] for line in table.splitlines())
+    return {
+        (env.strip(), algo.strip()): cell.strip() == "Yes"
+        for envs, *cells in rows
+        for env in envs.split(",")
+        for algos, cell in zip(header[1:], cells, strict=True)
+        for algo in algos.split(",")
+    }
+
+
+SMALL_SCREEN = ("env.screen_size=16", "env.minimap_size=8", "env.max_episode_steps=4")
+SMALL_CANVAS = ("env.size=16", "env.grid=8", "env.strokes=2")
+ENVS = {
+    "gym": ("env.id=Acrobot-v1", "env.max_episode_steps=4"),
+    "atari": ("env.game=Seaquest", "env.max_episode_steps=20"),
+    **dict.fromkeys(("sc2", "sc2_sim"), SMALL_SCREEN),
+    **dict.fromkeys(("paint_shapes", "paint_mnist"), SMALL_CANVAS),
+    "paint_images": (
+        *SMALL_CANVAS,
+        "env.path=a.png",
+        "env.held_out_share=0",
+        "eval.env.held_out=0",
+    ),
+}
+ALGOS = {
+    **dict.fromkeys(("a3c", "ppo"), ("algo.unroll=4",)),
+    "impala": ("algo.unroll=4", "algo.batch_size=2"),
+    "feudal": ("algo.unroll=4", "algo.horizon=2"),
+    **dict.fromkeys(("ddpg", "td3", "sac"), (*DDPG[1:], "algo.exchange_every=4")),
+    "td_leaf": ("algo.aggregate=2", "algo.unroll=4"),
+    "spiral": ("algo.batch_size=2",),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algo", Composer().options("algo"))
+@pytest.mark.parametrize("env", Composer().options("env"))
+def test_every_pair_trains_or_is_refused_as_the_docs_say(env, algo, capsys, request):
+    if env == "sc2":
+        request.getfixturevalue("stand_in_starcraft")
+    Image.radial_gradient("L").save("a.png")
+    own = ENVS.get(env, ("env.max_episode_steps=20",))
+    overrides = (f"env={env}", f"algo={algo}", *own, "env.num_envs=2", "total_steps=32")
+    if documented_pairs()[env, algo]:
+        run = train(*overrides, *ALGOS[algo], "eval.episodes=1")
+        assert final_values(run)["agent"]["updates"] >= 2 and np.isfinite(run.score)
+    else:
+        assert f"algo={algo} needs" in (message := refusal(capsys, *overrides))
+        assert "These work: algo=" in message

@@ -62,6 +62,14 @@ def test_one_offline_run_holds_the_config_every_row_and_the_summary(capsys):
     assert [end.exit_code for end in of_kind(run, "exit")] == [0]
 
 
+def test_videos_and_the_best_checkpoint_go_there_on_request():
+    run = train(*SHORT, "wandb.mode=offline", "wandb.artifact=true", "eval.video=true")
+    (artifact,) = of_kind(run, "artifact")
+    names = sorted(entry.path for entry in artifact.manifest.contents)
+    assert names == ["checkpoints/best.npz", "config.yaml", "spaces.json"]
+    assert list(run.path.glob("wandb/offline-*/files/media/**/*.mp4"))
+
+
 def test_a_failed_run_is_failed_in_wandb():
     overrides = (*probe("Poisoned", period=1), "cluster=single", "wandb.mode=offline")
     assert main([*QUIET, *overrides, "run_dir=run"]) == 1

@@ -16,6 +16,7 @@ from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET, Actions
 from rl_suite.envs.painting.brush import Brush, SmoothBrush, blank_canvas
 from rl_suite.envs.painting.fitting import read_target
 from rl_suite.envs.painting.mypaint import MyPaintBrush
+from rl_suite.envs.painting.pictures import grid_picture
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.painting import PaintingSettings, StrokeSettings
 from rl_suite.specs import VECTOR, Arrays, ArraySpec, EnvSpec
@@ -44,6 +45,7 @@ class Painting(VectorEnv):
     """
 
     settings: PaintingSettings
+    frames_per_second, draws_past = 3, True
 
     def __init__(
         self, settings: PaintingSettings, seeds: np.ndarray, threads: int, step_cap: int | None
@@ -114,6 +116,10 @@ class Painting(VectorEnv):
             first=np.full(self.num_envs, finished),
             final_info=final_info,
         )
+
+    def draw(self, observation: Arrays) -> np.ndarray:
+        scale = max(256 // self.settings.size, 1)
+        return grid_picture(observation[TARGET][:1], observation[CANVAS][:1], scale=scale)
 
     def close(self) -> None:
         self.brush.close()

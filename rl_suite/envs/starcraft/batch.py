@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.planes import in_colour
 from rl_suite.envs.starcraft.functions import Command, call_space, decode
 from rl_suite.envs.starcraft.observations import Frame, FrameEncoder
 from rl_suite.schemas.starcraft import StarCraftSettings
@@ -39,6 +40,8 @@ class Match(Protocol):
 
 
 class MatchBatch(VectorEnv):
+    draws_past = True
+
     def __init__(
         self, settings: StarCraftSettings, seeds: np.ndarray, threads: int, step_cap: int | None
     ) -> None:
@@ -49,6 +52,7 @@ class MatchBatch(VectorEnv):
         self.spec = EnvSpec(self._encoder.spec, {"call": self._calls})
         self.step_limit = settings.max_episode_steps
         self.matches: list[Match] = []
+        self.frames_per_second = 2 * LOOPS_PER_SECOND / settings.step_mul
 
     @abstractmethod
     def open_match(self, index: int, seed: int) -> Match: ...
@@ -85,6 +89,12 @@ class MatchBatch(VectorEnv):
         # An episode cut by a crash is not reported, and its points must not pass to the next.
         self._scores[step.first] = self._lengths[step.first] = 0
         return step
+
+    def draw(self, observation: Arrays) -> np.ndarray:
+        """The screen's feature layers. Only a replay has the game's own graphics."""
+        picture = (255 * in_colour(observation["screen"][0])).astype(np.uint8)
+        scale = max(384 // max(picture.shape), 1)
+        return picture.repeat(scale, axis=0).repeat(scale, axis=1)
 
     def close(self) -> None:
         for match in self.matches:

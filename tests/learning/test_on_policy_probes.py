@@ -6,6 +6,8 @@ import tensorflow as tf
 from harness import final_values, probe, rows_with, train, trained_agent
 
 QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
+PLAIN = ("algo.normalize_advantages=false", "algo.normalize_observations=false")
+ALGORITHMS = {"a3c": (), "impala": (), "ppo": ("algo.epochs=2", "algo.batch_size=128", *PLAIN)}
 CUES = {"vector": np.float32([[-1], [1]]), "action_mask": np.ones((2, 2), bool)}
 
 
@@ -14,31 +16,37 @@ def decide(agent, observation):
     return agent.decide(observation, np.ones(count, bool), agent.initial_state(count), None)
 
 
+@pytest.fixture(params=ALGORITHMS)
+def algo(request):
+    return (f"algo={request.param}", *ALGORITHMS[request.param])
+
+
 @pytest.mark.parametrize(
     ("name", "values"), [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1])]
 )
-def test_values(name, values):
-    agent = trained_agent(train(*probe(name), *QUICK, "algo.gamma=0.9"))
+def test_values(algo, name, values):
+    agent = trained_agent(train(*algo, *probe(name), *QUICK, "algo.gamma=0.9"))
     assert decide(agent, CUES).value == pytest.approx(values, abs=0.02)
 
 
-def test_a_hidden_time_limit_does_not_lower_the_value():
-    agent = trained_agent(train(*probe("ForEver"), *QUICK, "algo.gamma=0.9", "total_steps=15_000"))
+def test_a_hidden_time_limit_does_not_lower_the_value(algo):
+    task = (*probe("ForEver"), *QUICK, "algo.gamma=0.9", "total_steps=15_000")
+    agent = trained_agent(train(*algo, *task))
     assert decide(agent, CUES).value == pytest.approx([10, 10], abs=0.2)
 
 
-def test_entropy_holds_a_bandit_at_the_sigmoid_of_two():
-    agent = trained_agent(
-        train(*probe("Bandit"), *QUICK, "algo.entropy=1", "env.num_envs=64", "total_steps=40_000")
-    )
+def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
+    sizes = ("env.num_envs=64", "total_steps=40_000")
+    agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
     cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
     policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))
     right = np.exp(policy.log_prob({"discrete": tf.constant([[[0], [1]]])}))
     assert right[0] == pytest.approx([0.881, 0.881], abs=0.02)
 
 
-def test_a_gaussian_policy_finds_its_target_through_a_normaliser():
+def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
     run = train(
+        *algo,
         *probe("Target"),
         *QUICK,
         "algo.normalize_observations=true",
@@ -52,19 +60,17 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser():
     assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
 
 
-def test_a_memory_task_needs_the_lstm():
-    # Episodes straddle rollouts of 6, so the state must also survive between those.
-    task = (
-        *probe("Memory"),
-        *QUICK,
-        "algo.unroll=6",
-        "algo.lr=3e-3",
-        "algo.entropy=0.05",
-        "total_steps=30_000",
-        "eval.episodes=200",
-    )
-    assert train(*task, "network=mlp_lstm", "network.lstm=16", run_dir="lstm").score == 1
-    assert abs(train(*task, "network=mlp", "total_steps=5000", run_dir="plain").score) < 0.3
+# Episodes straddle rollouts of 6, so the state must also survive between those.
+MEMORY = (*probe("Memory"), *QUICK, "algo.unroll=6", "algo.lr=3e-3", "algo.entropy=0.05")
+
+
+def test_an_lstm_solves_a_memory_task(algo):
+    lstm = ("network=mlp_lstm", "network.lstm=16", "total_steps=30_000")
+    assert train(*algo, *MEMORY, *lstm, "eval.episodes=200").score == 1
+
+
+def test_that_task_needs_the_lstm():
+    assert abs(train(*MEMORY, "network=mlp", "total_steps=5000", "eval.episodes=200").score) < 0.3
 
 
 def test_a_masked_action_is_never_taken_and_the_next_best_is_learnt():

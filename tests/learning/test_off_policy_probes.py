@@ -6,27 +6,36 @@ import tensorflow as tf
 from harness import final_values, probe, train, trained_agent
 
 QUICK = (
-    *("algo=ddpg", "network.hidden=[32,32]", "algo.batch_size=32", "algo.lr=3e-3"),
+    *("network.hidden=[32,32]", "algo.batch_size=32", "algo.lr=3e-3"),
     *("algo.tau=0.1", "algo.gamma=0.9", "algo.warmup_steps=200", "total_steps=2000"),
-    "algo.noise.sigma=0.3",
 )
+DDPG = ("algo=ddpg", "algo.noise.sigma=0.3")
+TD3 = ("algo=td3", "algo.noise.sigma=0.3")
+SAC = ("algo=sac",)
+COLD_SAC = (*SAC, "algo.entropy=0")
+
+
+def named(overrides):
+    return overrides[0]
 
 
 @pytest.mark.parametrize(
     ("name", "values"),
     [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1]), ("ForEver", [10, 10])],
 )
-def test_values(name, values):
-    run = train(*probe(name, continuous=True), *QUICK)
+@pytest.mark.parametrize("algo", [DDPG, (*TD3, "algo.tau=0.2"), COLD_SAC], ids=named)
+def test_values(algo, name, values):
+    run = train(*probe(name, continuous=True), *QUICK, *algo)
     agent, cues = trained_agent(run), {"vector": tf.constant([[-1.0], [1.0]])}
     critic = tf.constant(final_values(run)["agent"]["critic"])
-    q = agent.weights["critic"].call(critic, cues, agent.actor(cues))
-    assert q.numpy() == pytest.approx(values, rel=0.05)
+    q = agent.weights["critic"].call(critic, cues, agent.action(cues, tf.zeros([2, 1])))
+    assert q.numpy() == pytest.approx(np.array([values] * len(q)), rel=0.05)
 
 
 @pytest.mark.parametrize("exchange_every", [1, 16])
-def test_the_actor_finds_its_target(exchange_every):
-    run = train(*probe("Target"), *QUICK, f"algo.exchange_every={exchange_every}")
+@pytest.mark.parametrize("algo", [DDPG, TD3, SAC], ids=named)
+def test_the_actor_finds_its_target(algo, exchange_every):
+    run = train(*probe("Target"), *QUICK, *algo, f"algo.exchange_every={exchange_every}")
     states = np.float32([[-0.6], [0], [0.6]])
     action = trained_agent(run).perturbed({"vector": states}, noise=np.zeros((3, 1)))
     assert action == pytest.approx(states, abs=0.1)
@@ -37,6 +46,7 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
     run = train(
         *probe("Target", low=2, high=5),
         *QUICK,
+        *DDPG,
         *(f"env.rescale_actions={rescale}", "env.reward_scale=5", "eval.episodes=50"),
         *("algo.normalize_observations=true", "network.layer_norm=true", "algo.noise.kind=ou"),
     )
@@ -44,7 +54,16 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
     assert final_values(run)["observations"]["total"] == run.env_steps
 
 
+def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
+    run = train(*probe("Target"), *QUICK, *SAC, "algo.lr=1e-2", "algo.target_entropy=-0.5")
+    # Under -(a - s)^2 the best policy has variance alpha / 2, and so entropy log(pi e alpha) / 2.
+    agent, values = trained_agent(run), final_values(run)["agent"]
+    alpha = agent.weights["temperature"].call(tf.constant(values["temperature"]))
+    assert float(alpha) == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)
+
+
 def test_four_workers_on_two_shards_learn_together():
-    run = train(*probe("Target"), *QUICK, "cluster.workers=4", "cluster.ps=2", "eval.episodes=50")
+    cluster = ("cluster.workers=4", "cluster.ps=2")
+    run = train(*probe("Target"), *QUICK, *DDPG, *cluster, "eval.episodes=50")
     assert run.score > -0.02
     assert final_values(run)["agent"]["updates"] == pytest.approx(run.env_steps - 200, abs=64)

@@ -1,0 +1,137 @@
+"""`python -m rl_suite doctor`: what this machine can run, and how to get the rest."""
+
+import argparse
+import functools
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+
+from rl_suite.errors import Refusal
+from rl_suite.runtime.resources import usable_cores, usable_memory
+
+ENOUGH_MEMORY = 3e9
+
+
+def main(arguments: list[str]) -> int:
+    argparse.ArgumentParser(
+        prog="python -m rl_suite doctor",
+        description="Checks this machine. Only a missing part that every run needs is a failure.",
+    ).parse_args(arguments)
+    failed = False
+    for name, check in CHECKS.items():
+        try:
+            verdict, words = "ok", check()
+        except Exception as error:  # a broken install can raise anything
+            is_fatal = name in NEEDED
+            failed |= is_fatal
+            verdict = "FAILED" if is_fatal else "-"
+            words = str(error) if isinstance(error, Refusal) else f"{error!r}. Reinstall it."
+        print(f"{verdict:<8}{name:<18}{words}", flush=True)
+    print("\nTraining cannot work here." if failed else "\nReady to train. Each - is optional.")
+    return int(failed)
+
+
+def _extra(module: str, name: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise Refusal(f"{module} is not installed: pip install 'rl-suite[{name}]'.")
+
+
+def _cores() -> str:
+    cores = usable_cores()
+    if cores == 1:
+        raise Refusal("Only 1 is usable. Ask for more, or use cluster=single.")
+    return f"{cores} usable, so the default cluster has {cores} workers"
+
+
+def _memory() -> str:
+    size = f"{usable_memory() / 1e9:.1f} GB"
+    if usable_memory() < ENOUGH_MEMORY:
+        raise Refusal(f"{size} is little for a cluster. Ask for more, or use cluster=single.")
+    return size
+
+
+@functools.cache
+def _tensorflow() -> list[str]:
+    """Its version and its count of GPUs. From another process, since a broken one may crash."""
+    gpus = "len(tf.config.list_physical_devices('GPU'))"
+    probe = f"import tensorflow as tf; print(tf.__version__, {gpus})"
+    done = subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True, text=True)
+    if done.returncode:
+        cause = "".join(done.stderr.strip().splitlines()[-1:]) or f"status {done.returncode}"
+        raise Refusal(f"It cannot be imported ({cause}): pip install --force-reinstall tensorflow.")
+    return done.stdout.split()[-2:]
+
+
+def _gpu() -> str:
+    if not (count := int(_tensorflow()[1])):
+        raise Refusal("None is visible. For an NVIDIA card: pip install 'tensorflow[and-cuda]'.")
+    return f"{count} visible"
+
+
+def _roms() -> str:
+    from ale_py.roms import get_all_rom_ids, get_rom_path
+
+    if not get_rom_path("pong"):
+        raise Refusal("They ship with ALE: pip install --force-reinstall ale-py.")
+    return f"{len(get_all_rom_ids())} games"
+
+
+def _mujoco() -> str:
+    from rl_suite.envs.opengl import mujoco_backend
+
+    _extra("mujoco", "mujoco")
+    return f"draws with {mujoco_backend()}"
+
+
+def _video() -> str:
+    _extra("av", "video")
+    _extra("pygame", "video")
+    return "MP4, GIF and windows"
+
+
+def _starcraft() -> str:
+    from rl_suite.envs.starcraft.installation import find_game
+
+    return f"in {find_game()}"
+
+
+def _mypaint() -> str:
+    from rl_suite.envs.painting.libmypaint import load
+
+    load()
+    return "env.brush=mypaint works"
+
+
+def _slurm() -> str:
+    if not shutil.which("sbatch"):
+        raise Refusal("There is no sbatch. Sweep from a cluster's login node, or on this host.")
+    _extra("submitit", "slurm")
+    return f"{shutil.which('sbatch')}, with the launcher installed"
+
+
+def _wandb() -> str:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    from rl_suite.tracking.wandb_feed import is_logged_in
+
+    if not is_logged_in():
+        raise Refusal("Not logged in, so runs log offline. Run `wandb login`.")
+    return "a key is stored; it was not tried"
+
+
+CHECKS: dict[str, Callable[[], str]] = {
+    "Cores": _cores,
+    "Memory": _memory,
+    "TensorFlow": lambda: _tensorflow()[0],
+    "GPU": _gpu,
+    "Atari ROMs": _roms,
+    "MuJoCo rendering": _mujoco,
+    "Video": _video,
+    "StarCraft II": _starcraft,
+    "libmypaint": _mypaint,
+    "SLURM": _slurm,
+    "W&B login": _wandb,
+}
+NEEDED = ("TensorFlow",)

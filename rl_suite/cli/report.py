@@ -1,0 +1,49 @@
+"""`python -m rl_suite report DIR... --out FILE.html`: compares the runs under some folders."""
+
+import argparse
+import os
+import re
+from pathlib import Path
+
+from rl_suite.errors import Refusal
+from rl_suite.report.page import build_report
+from rl_suite.report.records import SCORE_METRICS, read_record
+from rl_suite.runs.files import replacing
+from rl_suite.runs.finding import find_runs
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m rl_suite report",
+        description="Writes one self-contained page, with CSV, PNG and PDF files beside it.",
+    )
+    add = parser.add_argument
+    add("folders", nargs="+", metavar="DIR", help="searched with all their subfolders")
+    add("--out", default="report.html", metavar="FILE.html")
+    add("--metric", default=SCORE_METRICS[0], metavar="KEY", help="a key of metrics.jsonl")
+    add("--group-by", action="append", metavar="KEY,...", help="config keys; by default algo")
+    options = parser.parse_intermixed_args(arguments)
+    out = Path(os.path.expanduser(options.out))
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise Refusal(f"--out should end in .html, and {options.out} does not.")
+    keys = [key for text in options.group_by or () for key in text.replace(",", " ").split()]
+
+    records = [read_record(run, options.metric) for run in find_runs(options.folders)]
+    page, others = build_report(records, options.metric, keys or ["algo"])
+    files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
+    outdated = re.compile(rf"{re.escape(out.stem)}-comparison-\d+\.(csv|png|pdf)")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        for path, data in ({out: page} | files).items():
+            with replacing(path, durable=False) as file:
+                file.write(data)
+        for path in out.parent.iterdir():
+            if outdated.fullmatch(path.name) and path not in files:
+                path.unlink()
+    except OSError as error:
+        raise Refusal(f"Cannot write {options.out}: {error.strerror}.") from None
+    left_out = sum(record.final is None for record in records)
+    print(f"Wrote {out}, of {len(records)} runs, and {len(files)} files named {out.stem}-*.")
+    if left_out:
+        print(f"{left_out} of the runs count in no score. The page lists them.")
+    return 0

@@ -1,0 +1,1 @@
+"""Trained agents in other programs: as Python objects, and as SavedModels."""

@@ -1,0 +1,106 @@
+"""A SavedModel with the `act` of `policy.NetworkPolicy`, that needs only TensorFlow."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from rl_suite.algorithms.base import Algorithm
+from rl_suite.deploy import graph_codecs
+from rl_suite.envs.spaces import Codecs
+from rl_suite.specs import MASK
+
+
+class Exported:
+    def __init__(self, algorithm: Algorithm, codecs: Codecs | None, samples: bool) -> None:
+        self._algorithm, self._codecs, self._samples = algorithm, codecs, samples
+        parts = algorithm.spec.observation
+        self._observation = (
+            graph_codecs.tensor_specs(codecs.observations.space)
+            if codecs
+            else {name: tf.TensorSpec(part.shape, part.dtype) for name, part in parts.items()}
+        )
+        self._state = tf.TensorSpec([1 + algorithm.initial_state(1).shape[1]])
+        self._mask = tf.TensorSpec(parts[MASK].shape if codecs and MASK in parts else [0], tf.bool)
+        signature = [self._observation, self._state, self._mask]
+        self._step = tf.function(self._one_step, autograph=False).get_concrete_function(*signature)
+
+    def save(self, folder: Path) -> None:
+        """A restored function converts nothing, so each way of calling `act` is traced."""
+        module = tf.Module()
+        module.weights = list(self._step.variables)
+        module.initial_state = tf.function(lambda: tf.zeros(self._state.shape), input_signature=[])
+        module.act = tf.function(self._act, autograph=False)
+        masks = [tf.TensorSpec(self._mask.shape, kind) for kind in (tf.bool, tf.int8)]
+        ways = itertools.product(
+            ([], [None]),
+            (tf.float32, tf.float64, None),
+            (None, self._state),
+            [None, *masks] if self._mask.shape[0] else [None],
+        )
+        for batch, floats, *others in ways:
+            module.act.get_concrete_function(*_varied((self._observation, *others), batch, floats))
+
+        def serve(observation: Any, state: tf.Tensor) -> dict[str, tf.Tensor]:
+            action, state = self._act(observation, state)
+            return _by_name(action, "action") | {"state": state}
+
+        inputs = _varied({"observation": self._observation, "state": self._state}, [None], None)
+        named = [tf.TensorSpec(s.shape, s.dtype, name) for name, s in _by_name(inputs).items()]
+        inputs = tf.nest.pack_sequence_as(inputs, named)
+        serving = tf.function(serve, autograph=False).get_concrete_function(**inputs)
+        tf.saved_model.save(module, folder, signatures=serving)
+
+    def _act(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
+        leaf, spec = (tf.nest.flatten(nest)[0] for nest in (observation, self._observation))
+        batch = [tf.shape(leaf)[0]] * (leaf.shape.rank > spec.shape.rank)
+        inputs = (
+            tf.nest.map_structure(lambda x, s: tf.cast(x, s.dtype), observation, self._observation),
+            tf.zeros([*batch, *self._state.shape]) if state is None else tf.cast(state, tf.float32),
+            tf.ones([*batch, *self._mask.shape], tf.bool)
+            if action_mask is None
+            else tf.cast(action_mask, tf.bool),
+        )
+        if not batch:
+            return self._step(*inputs)
+        outputs = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._step.structured_outputs)
+        return tf.map_fn(lambda row: self._step(*row), inputs, fn_output_signature=outputs)
+
+    def _one_step(self, observation: Any, state: tf.Tensor, mask: tf.Tensor) -> Any:
+        codecs = self._codecs
+        parts = graph_codecs.encode(codecs.observations, observation) if codecs else observation
+        parts = parts | ({MASK: mask} if mask.shape[0] else {})
+        seed = tf.random.uniform([2], maxval=2**62, dtype=tf.int64) if self._samples else None
+        action, state = self._algorithm.act_in_graph(
+            {name: part[None] for name, part in parts.items()},
+            tf.equal(state[:1], 0),
+            state[None, 1:],
+            seed,
+        )
+        action = {name: part[0] for name, part in action.items()}
+        action = graph_codecs.decode(codecs.actions, action) if codecs else action.popitem()[1]
+        return action, tf.concat([[1.0], state[0]], axis=0)
+
+
+def _varied(specs: Any, batch: list[Any], floats: tf.DType | None) -> Any:
+    """With leading axes, and with `floats` as the type of the observation's real numbers."""
+
+    def vary(spec: tf.TensorSpec | None, kind: tf.DType | None = None) -> tf.TensorSpec | None:
+        if spec is None:
+            return None
+        return tf.TensorSpec([*batch, *spec.shape], (spec.dtype.is_floating and kind) or spec.dtype)
+
+    if floats is None:
+        return tf.nest.map_structure(vary, specs)
+    observation, *others = specs
+    return tf.nest.map_structure(lambda s: vary(s, floats), observation), *map(vary, others)
+
+
+def _by_name(nest: Any, name: str = "") -> dict[str, Any]:
+    """The leaves in the order of `tf.nest.flatten`, under names such as `observation_camera`."""
+    if not isinstance(nest, dict | tuple):
+        return {name: nest}
+    items = sorted(nest.items()) if isinstance(nest, dict) else enumerate(nest)
+    pairs = (_by_name(item, f"{name}_{key}".lstrip("_")).items() for key, item in items)
+    return dict(itertools.chain(*pairs))

@@ -1,0 +1,1 @@
+"""From folders of runs to one page of results, with its tables and figures."""

@@ -1,0 +1,66 @@
+"""Puts a report together."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from rl_suite.errors import Refusal, suggest
+from rl_suite.report import figures, tables
+from rl_suite.report.comparison import MAX_PAIRED, compare
+from rl_suite.report.grouping import group_runs, repeated_seeds
+from rl_suite.report.records import FINAL_SHARE, SCORE_METRICS, Record
+
+
+def build_report(
+    records: Sequence[Record], metric: str, group_by: Sequence[str]
+) -> tuple[bytes, dict[str, bytes]]:
+    """The page, and its other files by what their names end in."""
+    is_score = metric in SCORE_METRICS
+    if not is_score and not any(len(record.curve) for record in records):
+        known = {
+            key for record in records for key in record.metrics if not key.startswith("media/")
+        }
+        raise Refusal(
+            f"No run has numbers under {metric}. {suggest(metric, known or SCORE_METRICS)}"
+        )
+    readable = [record for record in records if record.settings]
+    groups = group_runs(readable, group_by) if readable else []
+    comparisons = compare(groups, is_score)
+    pictures = figures.draw_all(groups, comparisons, metric)
+    sheets = {
+        "scores": tables.scores_table(groups, is_score),
+        "runs": tables.runs_table(groups, [record for record in records if not record.settings]),
+        "settings": tables.settings_table(groups),
+        "curves": tables.curves_table(groups),
+    }
+    for number, comparison in enumerate(comparisons, 1):
+        sheets[f"comparison-{number}"] = tables.comparison_table(comparison)
+
+    runs = sheets["runs"]
+    engine = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    engine.filters |= {"figure": _figure, "base64": lambda data: base64.b64encode(data).decode()}
+    page = engine.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
+        metric=metric,
+        is_score=is_score,
+        groups=groups,
+        comparisons=comparisons,
+        pictures=pictures,
+        sheets=sheets,
+        left_out=runs._replace(
+            rows=[r for r in runs.rows if r[runs.header.index("final")] is None]
+        ),
+        repeated=repeated_seeds(groups),
+        limits={"lines": figures.MAX_LINES, "panels": figures.MAX_PANELS, "paired": MAX_PAIRED},
+        final_share=FINAL_SHARE,
+    )
+    files = {f"{name}.csv": sheet.as_csv() for name, sheet in sheets.items()}
+    for name, picture in pictures.items():
+        files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
+    return page.encode("utf-8", "backslashreplace"), files
+
+
+def _figure(number: Any) -> str:
+    return f"{number:,.0f}" if isinstance(number, int) or abs(number) >= 1000 else f"{number:.4g}"

@@ -1,0 +1,91 @@
+"""A report's tables, for its page and as CSV."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from rl_suite.report.atari import random_and_human
+from rl_suite.report.comparison import Comparison
+from rl_suite.report.grouping import Group, differing_keys, shown
+from rl_suite.report.records import Record
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+
+    def as_csv(self) -> bytes:
+        """With a byte order mark, so that spreadsheets read it as UTF-8."""
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.rows))
+        return text.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
+def scores_table(groups: Sequence[Group], is_score: bool) -> Table:
+    header = ("task", "method", "runs", "left out", "mean", "std", "min", "max", "human-normalised")
+    rows = []
+    for group in groups:
+        finals, figures = group.finals, [None] * 5
+        if len(finals):
+            marks = random_and_human(group.records[0].settings) if is_score else None
+            human = marks and (finals.mean() - marks[0]) / (marks[1] - marks[0])
+            spread = finals.std(ddof=1) if len(finals) > 1 else None
+            figures = [finals.mean(), spread, finals.min(), finals.max(), human]
+        rows.append(
+            [group.task, group.method, len(finals), len(group.records) - len(finals), *figures]
+        )
+    width = len(header) - all(row[-1] is None for row in rows)
+    return Table(header[:width], [row[:width] for row in rows])
+
+
+def runs_table(groups: Sequence[Group], unreadable: Sequence[Record]) -> Table:
+    header = ("run", "task", "method", "seed", "state", "steps", "seconds", "final", "error")
+    placed = [(r, g.task, g.method) for g in groups for r in g.records]
+    rows = [
+        [r.name, *names, r.settings.get("seed"), r.state, r.env_steps, r.seconds, r.final, _why(r)]
+        for r, *names in [*placed, *((record, "", "") for record in unreadable)]
+    ]
+    return Table(header, rows)
+
+
+def _why(record: Record) -> str | None:
+    if record.state == "finished" and record.final is None:
+        return "It has no finite value of the metric."
+    return record.error and record.error.strip().partition("\n")[0]
+
+
+def settings_table(groups: Sequence[Group]) -> Table:
+    """A row for each group, and a column for each key that is not the same in all."""
+    examples = [group.records[0] for group in groups]
+    keys = [key for key in differing_keys(examples) if key != "seed" and not key.endswith("_")]
+
+    def cell(settings: dict[str, Any], key: str) -> Any:
+        value = settings.get(key)
+        return value if type(value) in (int, float) or key not in settings else shown(value)
+
+    rows = [[g.task, g.method, *(cell(g.records[0].settings, k) for k in keys)] for g in groups]
+    return Table(("task", "method", *keys), rows)
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    rows = [["IQM", method, "", *map(float, each)] for method, each in comparison.iqm.items()]
+    for pair, each in comparison.improvement.items():
+        rows.append(["probability of improvement", *pair, *map(float, each)])
+    return Table(("statistic", "method", "over", "value", "95% low", "95% high"), rows)
+
+
+def curves_table(groups: Sequence[Group]) -> Table:
+    rows = [
+        [group.task, group.method, name, *point]
+        for group in groups
+        for axis, name in enumerate(("env_steps", "seconds"))
+        for point in group.band(axis).tolist()
+    ]
+    return Table(("task", "method", "axis", "x", "mean", "min", "max"), rows)

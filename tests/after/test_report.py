@@ -1,0 +1,138 @@
+"""Reports, on run directories that the tests make up."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from harness import refusal
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rl_suite.cli.main import main
+from rl_suite.report.grouping import group_runs
+from rl_suite.report.records import Record
+from rl_suite.report.statistics import (
+    estimate,
+    interquartile_mean,
+    probability_of_improvement,
+    profile,
+)
+from rl_suite.runs.metrics import append_rows
+from rl_suite.schemas.validation import merge
+
+PONG = {"name": "pong", "_target_": "rl_suite.envs.atari.Atari", "game": "Pong"}
+
+
+def make_run(name, score, state="finished", error=None, **changes):
+    """Its training returns rise evenly from 0 to `score` over 1,000 steps and 10 seconds."""
+    folder = Path("runs", name)
+    folder.mkdir(parents=True)
+    config = {"env": PONG, "algo": {"name": "a3c", "lr": 0.1}, "network": {"name": "auto"}}
+    config |= {"seed": name, "run_dir": name, "wandb": {"name": name}, "cluster": {"port": name}}
+    (folder / "config.yaml").write_text(yaml.safe_dump(merge(config, changes)))
+    status = {"state": state, "score": score if state == "finished" else None, "error": error}
+    (folder / "status.json").write_text(json.dumps(status | {"env_steps": 1000, "seconds": 10}))
+    rows = (
+        {"env_steps": 100 * t, "seconds": t, "episode/return": score * t / 10, "train/loss": t}
+        for t in range(11)
+    )
+    append_rows(folder / "metrics.jsonl", rows)
+    return folder
+
+
+def sheet(name):
+    with open(f"report-{name}.csv", encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_statistics_by_hand():
+    scores = [np.array([0.0, 1, 2, 100]), np.array([3.0, 4, 5, -50])]
+    assert interquartile_mean(scores) == 2.5
+    assert profile([np.array([0.0, 2]), np.array([2.0])], np.array([-1, 0, 2])).tolist() == [
+        1,
+        0.75,
+        0,
+    ]
+    xs, ys = [np.array([1.0, 3]), np.array([5.0])], [np.array([1.0, 2]), np.array([0.0])]
+    assert probability_of_improvement(xs, ys) == (2.5 / 4 + 1) / 2
+    # Runs never cross from one task to another.
+    assert estimate(interquartile_mean, [np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
+
+
+def test_the_statistics_equal_rliables():
+    """The expected values are rliable 1.2.0's on these scores, its intervals from 3,000 draws or more."""
+    xs, ys = (
+        np.sin(np.arange(30.0) ** 2).reshape(3, 10),
+        np.cos(np.arange(30.0)).reshape(3, 10) - 0.3,
+    )
+    assert estimate(interquartile_mean, xs) == pytest.approx((-0.274, -0.562, 0.114), abs=0.04)
+    assert interquartile_mean(xs) == pytest.approx(-0.27367, abs=1e-5)
+    assert estimate(probability_of_improvement, xs, ys) == pytest.approx(
+        (0.57, 0.417, 0.717), abs=0.02
+    )
+    assert probability_of_improvement(xs, ys) == pytest.approx(0.57)
+    assert profile(xs, np.array([-0.5, 0, 0.5])) == pytest.approx([17 / 30, 11 / 30, 0.2])
+
+
+KEYS = ("env.name", "env.sticky", "env.num_envs", "algo.name", "algo.lr", "total_steps", "seed")
+
+
+@given(
+    st.lists(st.tuples(*[st.integers(0, 1)] * len(KEYS)), min_size=1, max_size=20),
+    st.sampled_from([["algo"], ["env.sticky"], ["algo.lr", "env"]]),
+)
+def test_runs_are_pooled_exactly_when_they_differ_only_in_seed(rows, group_by):
+    records = [Record("", "finished", settings=dict(zip(KEYS, row, strict=True))) for row in rows]
+    groups = group_runs(records, group_by)
+    pooled = [{tuple(r.settings.values())[:-1] for r in group.records} for group in groups]
+    assert all(len(kinds) == 1 for kinds in pooled)
+    assert len(groups) == len({row[:-1] for row in rows})
+
+
+def test_a_report_pools_seeds_and_lists_what_it_leaves_out(capsys):
+    make_run("a0", 14.6), make_run("a1", -20.7), make_run("fast", 0, algo={"lr": 0.2})
+    rolled_back = make_run("p0", 20, algo={"name": "ppo"}) / "metrics.jsonl"
+    lost = {"env_steps": 2000, "seconds": 20, "episode/return": 999}
+    append_rows(rolled_back, [lost, {"env_steps": 1000, "seconds": 10, "event": "rollback"}])
+    rolled_back.write_text(rolled_back.read_text() + '{"env_steps": 11')
+    make_run("crashed", 500, "failed", "It broke.\nTraceback"), make_run("killed", 500, "running")
+    (make_run("torn", 500) / "config.yaml").write_text("[")
+    assert main(["report", "runs", "runs/a0", "--out", "report.html"]) == 0
+    assert "3 of the runs count in no score" in capsys.readouterr().out
+
+    scores = {row["method"]: row for row in sheet("scores")}
+    assert list(scores) == ["a3c, algo.lr=0.1", "a3c, algo.lr=0.2", "ppo"]
+    first = scores["a3c, algo.lr=0.1"]
+    assert [
+        float(first[k]) for k in ("runs", "left out", "mean", "human-normalised")
+    ] == pytest.approx([2, 2, -3.05, 0.5])
+    ends = {row["method"]: row for row in sheet("curves") if row["axis"] == "env_steps"}
+    assert [float(ends["ppo"][key]) for key in ("x", "mean")] == [1000, 20]
+    assert [float(ends["a3c, algo.lr=0.1"][key]) for key in ("min", "max")] == [-20.7, 14.6]
+    assert list(sheet("settings")[0]) == ["task", "method", "algo.name", "algo.lr"]
+    states = {row["run"]: row["state"] for row in sheet("runs") if not row["final"]}
+    assert states == {"runs/crashed": "failed", "runs/killed": "dead", "runs/torn": "unreadable"}
+    page = Path("report.html").read_text()
+    assert "It broke." in page and page.count("data:image/png") == 3 and "http:" not in page
+    assert Path("report-time.pdf").read_bytes().startswith(b"%PDF")
+
+    assert main(["report", "runs", "--metric", "train/loss", "--group-by", "algo.lr"]) == 0
+    assert {row["mean"] for row in sheet("scores")} == {"9.5"}
+    assert sheet("scores")[0]["method"] == "algo.lr=0.1, a3c"
+    assert "Did you mean train/loss" in refusal(capsys, "report", "runs", "--metric", "train/los")
+    assert "Did you mean algo.lr" in refusal(capsys, "report", "runs", "--group-by", "algo.lrr")
+    assert "end in .html" in refusal(capsys, "report", "runs", "--out", "runs")
+
+
+def test_names_stay_text():
+    name = "=SUM(1)<script>$\\oops{$ 犬"
+    make_run("<b>", -1, algo={"name": name}), make_run("b", 1, "failed", "@<img src=x>")
+    assert main(["report", "runs"]) == 0
+    page = Path("report.html").read_text()
+    assert "&lt;script&gt;" in page and "<b>" not in page
+    assert "<script>" not in page and "<img src=x" not in page
+    assert (sheet("scores")[0]["method"], sheet("scores")[0]["mean"]) == (f"'{name}", "-1.0")
+    assert sheet("runs")[1]["error"] == "'@<img src=x>"
