@@ -35,11 +35,10 @@ class SquashedActor(keras.Layer):
 class Temperature(keras.Layer):
     """Its one weight is the logarithm of how far it has grown."""
 
-    def __init__(self, initial: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.initial = initial
         self.growth = self.add_weight(shape=(), initializer="zeros", name="log_growth")
         self.built = True
 
-    def call(self) -> tf.Tensor:
-        return self.initial * tf.exp(self.growth)
+    def call(self, initial: tf.Tensor) -> tf.Tensor:
+        return initial * tf.exp(self.growth)

@@ -67,8 +67,8 @@ def test_an_export_loads_without_the_suite_and_scores_as_eval_does(capsys):
     assert score == pytest.approx(run.score, rel=1e-4)
     assert "new or empty directory" in refusal(capsys, "export", "run", "--out", "run")
     assert main(["export", "run", "--out", "my model", "--policy", "sample"]) == 0
-    model, still = tf.saved_model.load("my model"), np.zeros(3)
-    assert model.act(still, model.initial_state())[0] != model.act(still)[0]
+    model = tf.saved_model.load("my model")
+    assert np.std(model.act(np.zeros((200, 3)), np.tile(model.initial_state(), (200, 1)))[0]) > 0
 
 
 def eval_seed():

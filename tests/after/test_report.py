@@ -63,7 +63,7 @@ def test_the_statistics_by_hand():
 
 
 def test_the_statistics_equal_rliables():
-    """The expected values are rliable 1.2.0's on these scores, its intervals from 3,000 draws or more."""
+    """The expected values are rliable 1.2.0's on these scores."""
     xs, ys = (
         np.sin(np.arange(30.0) ** 2).reshape(3, 10),
         np.cos(np.arange(30.0)).reshape(3, 10) - 0.3,

@@ -4,7 +4,7 @@ SMALL = ("algo=feudal", "algo.units=16", "algo.goal_size=8", "algo.horizon=2", "
 
 
 def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
-    # test_on_policy_probes.py has the other half: the same task, and the same torso, score under 0.3.
+    # test_on_policy_probes.py has the other half: the same task and torso score under 0.3.
     recipe = ("algo.unroll=10", "algo.lr=3e-3", "algo.entropy=0.05", "env.num_envs=16")
     run = train(*probe("Memory"), *SMALL, *recipe, "total_steps=30_000", "eval.episodes=200")
     assert run.score == 1

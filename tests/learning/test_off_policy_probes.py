@@ -57,9 +57,8 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
 def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
     run = train(*probe("Target"), *QUICK, *SAC, "algo.lr=1e-2", "algo.target_entropy=-0.5")
     # Under -(a - s)^2 the best policy has variance alpha / 2, and so entropy log(pi e alpha) / 2.
-    agent, values = trained_agent(run), final_values(run)["agent"]
-    alpha = agent.weights["temperature"].call(tf.constant(values["temperature"]))
-    assert float(alpha) == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)
+    alpha = 0.2 * np.exp(final_values(run)["agent"]["temperature"].item())
+    assert alpha == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)
 
 
 def test_four_workers_on_two_shards_learn_together():

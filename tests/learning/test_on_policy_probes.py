@@ -36,7 +36,7 @@ def test_a_hidden_time_limit_does_not_lower_the_value(algo):
 
 
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
-    sizes = ("env.num_envs=64", "total_steps=40_000")
+    sizes = ("env.num_envs=64", "total_steps=30_000", "algo.lr=3e-3")
     agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
     cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
     policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))

@@ -5,7 +5,6 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, env_for, final_values, probe, rows_with, train
 
-from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
 from rl_suite.runtime.queues import pack, unpack
 
@@ -30,7 +29,7 @@ def unrolled(*overrides):
     weights = agent.weights["actor_critic"]
     weights.load(weights.read() + rng.normal(0, 0.1, weights.read().size).astype("f"))
     context = SimpleNamespace(make_env=lambda: env_for(*overrides, num_envs=4), rng=rng)
-    role = Unroller(agent, context)
+    role = agent.role("actor", context)
     role.collect()
     return agent, role.collect()
 
@@ -66,7 +65,8 @@ def test_on_policy_impalas_targets_are_those_of_gae_through_ends_limits_and_the_
 def test_impalas_trajectory_by_hand():
     column = lambda *values: np.array(values)[:, None]  # noqa: E731
     rollout = SimpleNamespace(
-        **dict.fromkeys(("observation", "action"), {}),
+        observation={},
+        action={},
         **dict.fromkeys(("first", "reward", "initial_state"), column(1.0, 1, 1, 1, 1)),
         extra={"log_prob": column(0, 0, 0, 0, 0)},
         next_value=column(10, 10, 10, 10, 10),

@@ -1,4 +1,4 @@
-"""Each network has one ReLU. An actor's weights are (w, b, w, b), a critic's (w_s, w_a, b, w, b)."""
+"""One ReLU each. An actor's weights are (w, b, w, b), a critic's (w_s, w_a, b, w, b)."""
 
 import numpy as np
 import pytest
