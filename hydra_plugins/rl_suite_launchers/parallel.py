@@ -4,7 +4,8 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -66,10 +67,10 @@ class ParallelLauncher(Launcher):
                 free = set(range(len(shares))) - {job.slot for job in running.values()}
                 if free and waiting and not signals:
                     (index, overrides), slot = waiting.pop(0), min(free)
-                    pipe, process = self._fork(
-                        initial_job_idx + index, overrides, shares[slot], handlers
-                    )
-                    running[pipe] = _Running(index, slot, process)
+                    with _held_back(handlers):  # until the new job can be passed them
+                        number = initial_job_idx + index
+                        pipe, process = self._fork(number, overrides, shares[slot], handlers)
+                        running[pipe] = _Running(index, slot, process)
                     continue
                 for ready in wait(list(running)):
                     job = running.pop(ready)
@@ -98,6 +99,7 @@ class ParallelLauncher(Launcher):
             signal_when_orphaned(signal.SIGKILL)
             for each, handler in handlers.items():
                 signal.signal(each, handler)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
             os.sched_setaffinity(0, cores)
             with log.open("ab") as file:
                 os.dup2(file.fileno(), 1)
@@ -110,6 +112,15 @@ class ParallelLauncher(Launcher):
         process.start()
         theirs.close()
         return ours, process
+
+
+@contextmanager
+def _held_back(numbers: Iterable[int]) -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _collect(number: int, pipe: Any, process: Any) -> JobReturn:

@@ -47,7 +47,9 @@ class SAC(OffPolicy):
         self, values: Tensors, batch: tuple[Transitions, tf.Tensor, tf.Tensor]
     ) -> tuple[Tensors, Tensors]:
         settings, (transitions, noise_tm1, noise_t) = self.settings, batch
-        alpha = self.weights["temperature"].call(values["temperature"], tf.constant(settings.entropy))
+        alpha = self.weights["temperature"].call(
+            values["temperature"], tf.constant(settings.entropy)
+        )
 
         def soft_value(critic: str, state: Tensors, noise: tf.Tensor) -> tuple[tf.Tensor, ...]:
             action, log_prob = self.weights["actor"].call(values["actor"], state, noise)

@@ -19,6 +19,8 @@ from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import normalize
 from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal, RunError
+from rl_suite.runs.status import is_abandoned
+from rl_suite.runtime.allocation import allocation
 from rl_suite.runtime.job import Job
 
 
@@ -54,6 +56,9 @@ class Overseer:
                 describe_job(job, [])
             if job.config.dry_run or job.is_complete():
                 returns[name] = _completed(job.run.score)
+            elif job.run.state == "running" and not is_abandoned(job.run):
+                print(f"{name} is running already, so it is not submitted again.")
+                returns[name] = _completed(None)
 
         # Two values of a budget, say, name one directory, which only one job can hold at a time.
         left = {n: each for n, each in zip(names, batch, strict=True) if n not in returns}
@@ -74,12 +79,24 @@ class Overseer:
         for name, config in zip(names, configs, strict=True):
             try:
                 own = own_overrides(config, config.hydra)
-                jobs[name] = plan(own, self._composer, self._trust, elsewhere=True)
+                job = plan(own, self._composer, self._trust, elsewhere=True)
+                if (nodes := self._nodes(job)) != job.config.cluster.nodes:
+                    spread = [*own, f"cluster.nodes={nodes}"]
+                    job = plan(spread, self._composer, self._trust, elsewhere=True)
+                jobs[name] = job
             except Refusal as refusal:
                 problems.append(f"\n  {name}: {refusal}")
         if problems:
             raise Refusal(f"Nothing was submitted, since these jobs cannot run:{''.join(problems)}")
         return jobs
+
+    def _nodes(self, job: Job) -> int:
+        """How many it will be given."""
+        launcher = self._config.hydra.launcher
+        if "workers_per_node" not in launcher:
+            return launcher.nodes
+        sizing = (launcher.nodes, launcher.workers_per_node, launcher.default_workers)
+        return allocation(job, *sizing).nodes
 
     def _note(self, name: str, result: JobReturn) -> float | None:
         try:

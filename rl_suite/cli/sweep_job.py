@@ -29,7 +29,8 @@ def job_directory(overrides: Iterable[str]) -> str:
     naming = sorted(
         text
         for text in (override.lstrip("+") for override in overrides)
-        if not text.startswith(("wandb.", "hydra")) and text.partition("=")[0] not in BUDGETS
+        if not text.startswith(("wandb.", "hydra", "dry_run="))
+        and text.partition("=")[0] not in BUDGETS
     )
     exact = ",".join(naming) or "default"
     name = re.sub(r"[^A-Za-z0-9_.,=+-]+", "_", exact)[:MAX_NAME]
@@ -82,5 +83,11 @@ def _fail_in_slurm_too(on_slurm: bool) -> None:
 def _leave(ending: Ending, on_slurm: bool) -> None:
     """Exits with no result, since the job is not over. Hydra would go on after an `Exception`."""
     if on_slurm and signal.SIGUSR2 in ending.signals:
-        signal.raise_signal(signal.SIGUSR2)  # the checkpoint is saved, so submitit may requeue
+        if os.environ["SLURM_PROCID"] != "0":
+            raise SystemExit(0)  # a cluster may kill the leader for any other status
+        try:
+            signal.raise_signal(signal.SIGUSR2)  # the checkpoint is saved, so submitit may requeue
+        except Exception:
+            _fail_in_slurm_too(on_slurm)
+            raise
     raise SystemExit(128 + ending.signals[0] if ending.signals else ending.exit_status)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from omegaconf import DictConfig, OmegaConf
+
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, as_dict, parse
 from rl_suite.errors import Refusal
@@ -32,7 +34,30 @@ def resumed_values(
         run, stored
     ):
         values["total_steps"] = None
-    return merge(values, as_dict(o for o in parsed if o.key_or_group not in GROUPS))
+    changes = as_dict(o for o in parsed if o.key_or_group not in GROUPS)
+    if "${" in str(changes):
+        with composer.explaining([]):
+            changes = _resolved(changes, OmegaConf.create(merge(_inert(values), changes)))
+    return merge(values, changes)
+
+
+def _resolved(changes: dict[str, Any], whole: DictConfig) -> dict[str, Any]:
+    def value(key: str, given: Any) -> Any:
+        found = whole[key]
+        if isinstance(given, dict):
+            return _resolved(given, found)
+        return OmegaConf.to_object(found) if OmegaConf.is_config(found) else found
+
+    return {key: value(key, given) for key, given in changes.items()}
+
+
+def _inert(stored: Any) -> Any:
+    """Overrides may refer to a stored config, but it must not read the environment through them."""
+    if isinstance(stored, dict):
+        return {key: _inert(item) for key, item in stored.items()}
+    if isinstance(stored, list):
+        return list(map(_inert, stored))
+    return stored.replace("${", "{") if isinstance(stored, str) else stored
 
 
 def require_same_experiment(run: Run, stored: dict[str, Any], config: Config) -> None:

@@ -119,15 +119,19 @@ class Run:
         self.ballast_file.write_bytes(os.urandom(BALLAST_BYTES))
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Makes the directory and holds it. The system frees the lock of a killed holder."""
-        lock = filelock.FileLock(self.path / ".lock")
+    def locked(self, site: str | None = None) -> Iterator[None]:
+        """Makes the directory and holds it, or a follower's place. A killed holder's is freed."""
+        lock = filelock.FileLock(
+            self.path / (f".lock-{site.replace(' ', '-')}" if site else ".lock")
+        )
         try:
             for folder in (self.checkpoints, self.logs, self.media):
                 folder.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=0)
         except filelock.Timeout:
-            raise Refusal(f"{self} is in use by another launcher.") from None
+            raise Refusal(
+                f"{f'{site} of ' if site else ''}{self} is in use by another launcher."
+            ) from None
         except OSError as error:
             raise Refusal(f"Cannot write to run_dir {self}: {error.strerror}.") from None
         try:

@@ -42,7 +42,9 @@ class Chief:
         self._progress_due = 0.0
         self._saved: Header | None = None
         hooks = [StopHook(job.config), CheckpointHook(job.config, self._save)]
-        self.store = Store(declared, addresses, len(job.trainers), hooks, self._restore)
+        self.store = Store(
+            declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
+        )
         if job.config.verbose:
             self._describe()
 

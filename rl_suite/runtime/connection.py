@@ -9,7 +9,7 @@ from tensorflow.compat import v1
 
 from rl_suite.runtime.shard import Shard
 
-CALL_TIMEOUT_SECONDS = 120
+CALL_TIMEOUT_SECONDS = 45
 CONNECT_TIMEOUT_SECONDS = 600
 
 
@@ -24,6 +24,7 @@ class Connection:
         address: the server's, or None for state that lives in this process.
         initial_feed: given by the chief alone. It is called only if the shard is uninitialised,
             so a restarted chief leaves a healthy server as it is. Other clients wait for it.
+        patience: the seconds after which a call counts as lost.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Connection:
         address: str | None,
         hooks: Sequence[v1.train.SessionRunHook] = (),
         initial_feed: Callable[[], Mapping[tf.Tensor, Any]] | None = None,
+        patience: float = CALL_TIMEOUT_SECONDS,
     ) -> None:
         def initialize(_: v1.train.Scaffold, session: v1.Session) -> None:
             if initial_feed and session.run(shard.uninitialized).size:
@@ -56,7 +58,7 @@ class Connection:
                         is_chief=initial_feed is not None,
                         scaffold=scaffold,
                         hooks=[self._once, *hooks],
-                        config=_session_config(),
+                        config=_session_config(patience),
                         max_wait_secs=0,  # its own wait polls only every 30 s
                     )
                     break
@@ -102,12 +104,12 @@ class _ConnectOnce(v1.train.SessionRunHook):
         self.session = session
 
 
-def _session_config() -> v1.ConfigProto:
+def _session_config(patience: float) -> v1.ConfigProto:
     config = v1.ConfigProto(
         device_count={"GPU": 0},
         intra_op_parallelism_threads=1,
         inter_op_parallelism_threads=1,
-        operation_timeout_in_ms=CALL_TIMEOUT_SECONDS * 1000,
+        operation_timeout_in_ms=round(1000 * patience),
     )
     # These graphs are small and already as they should run; optimising only delays the start.
     config.graph_options.rewrite_options.disable_meta_optimizer = True

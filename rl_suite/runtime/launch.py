@@ -5,7 +5,7 @@ import shutil
 import signal
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
@@ -62,7 +62,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         if events:
             stack.callback(events.close)
         try:
-            with closing(WandbProcess(job, stop)) as feed:
+            with WandbProcess(job, stop) as feed:
 
                 def tick() -> None:
                     terminal.refresh()
@@ -82,7 +82,8 @@ def _join(job: Job) -> Ending:
     """A signal stops the whole run, unless this is a lone worker, which the run can do without."""
     is_spare = job.config.cluster.by_hand and bool(job.local_trainers)
     with (
-        Terminal(job.config, job.run) as terminal,
+        job.run.locked(job.here.name),
+        Terminal(job.config, job.run, job.site) as terminal,
         stop_requests(None if is_spare else job.run) as stop,
     ):
         exit_status = 0

@@ -35,18 +35,18 @@ class Listener:
     """Follows another launcher's file."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._changed = path, time.monotonic()
+        self._path, self._listened = path, time.monotonic()
+        self.silence = 0.0
+        """Counts only time spent listening, so suspending a whole job harms no part of it."""
         self.news = read_json(path)
         self.was_heard = False
         """Whether it has changed, and so is not left over from a killed launcher."""
 
-    @property
-    def silence(self) -> float:
-        return time.monotonic() - self._changed
-
     def listen(self) -> None:
+        before, self._listened = self._listened, time.monotonic()
+        self.silence += min(self._listened - before, 10 * BEAT_SECONDS)
         if (news := read_json(self._path)) and news != self.news:
-            self.news, self._changed, self.was_heard = news, time.monotonic(), True
+            self.news, self.silence, self.was_heard = news, 0.0, True
 
 
 class Peers(ABC):
@@ -139,6 +139,9 @@ class Follower(Peers):
         self._attempt = self._leader.news.get("attempt")
         self.generation = self._leader.news.get("generation", "")
         self._spoilt: str | None = None
+        servers = (task for task in job.here.tasks if task in job.servers)
+        if any(job.run.address_file(each.number, self.generation).exists() for each in servers):
+            self.request_reboot()  # an earlier launcher of this site took its servers along
 
     def request_reboot(self) -> None:
         self._spoilt = self.generation

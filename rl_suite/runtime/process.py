@@ -28,6 +28,8 @@ from rl_suite.schemas.run import split_address
 
 log = logging.getLogger(__name__)
 
+REACH_SECONDS = 30
+
 
 def play(job: Job, task: Task) -> None:
     """Runs a task until the run ends. A server never returns."""
@@ -63,7 +65,8 @@ def _train(job: Job, task: Task) -> None:
     with tf.device(choose_device(job.config.device, job.local_trainers.index(task))):
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]
-        store = Store(algorithm.shared(), _find_servers(job), len(job.trainers), hooks)
+        servers, trainers = _find_servers(job), len(job.trainers)
+        store = Store(algorithm.shared(), servers, trainers, hooks, hang_seconds=job.hang_seconds)
         _drive(run_trainer(job, task, algorithm, store), pause=0.02)
         store.close()
 
@@ -83,14 +86,28 @@ def _drive(pieces: Iterator[bool], pause: float) -> None:
 
 def _find_servers(job: Job) -> list[str]:
     """The addresses that the servers leave in the run directory once they listen."""
-    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
-    addresses = []
-    for server in job.servers:
-        while not (found := read_json(job.run.address_file(server.number, job.generation))):
-            if time.monotonic() > deadline:
-                raise ServerLost(f"{server} never appeared.")
-            time.sleep(0.05)
-        addresses.append(found["local" if found["site"] == job.here.name else "remote"])
+    addresses = [_find_server(job, server) for server in job.servers]
     # gRPC would send these through http_proxy, even to loopback.
     os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in addresses))
     return addresses
+
+
+def _find_server(job: Job, server: Task) -> str:
+    """TensorFlow would try an unreachable address for ever, so that is found out here."""
+    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+    while not (found := read_json(job.run.address_file(server.number, job.generation))):
+        if time.monotonic() > deadline:
+            raise ServerLost(f"{server} never appeared.")
+        time.sleep(0.05)
+    if found["site"] == job.here.name:
+        return found["local"]
+    deadline, cause = time.monotonic() + REACH_SECONDS, "it does not admit this host"
+    while time.monotonic() < deadline:
+        try:
+            with socket.create_connection(split_address(found["remote"]), timeout=10) as probe:
+                if probe.recv(1):  # gRPC speaks first
+                    return found["remote"]
+        except OSError as error:
+            cause = error.strerror or str(error)
+        time.sleep(0.5)
+    raise ServerLost(f"{server} cannot be reached at {found['remote']}: {cause}.")

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
-from rl_suite.runtime.connection import Connection
+from rl_suite.runtime.connection import CALL_TIMEOUT_SECONDS, Connection
 from rl_suite.runtime.ledger import Ledger
 from rl_suite.runtime.shard import Shard, slice_of
 from rl_suite.specs import Arrays
@@ -28,6 +28,7 @@ class Store:
         addresses: one per shard; None for a shard in this process.
         hooks: for the first shard's session, which holds the ledger.
         restore: the chief's. From a new run's values, those to give servers that have none.
+        hang_seconds: a silent server is given up before this process would count as stuck.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class Store:
         trainers: int,
         hooks: Sequence[tf.compat.v1.train.SessionRunHook] = (),
         restore: Restore | None = None,
+        hang_seconds: float | None = None,
     ) -> None:
         self.ledger = Ledger()
         """As of the last call."""
@@ -57,7 +59,9 @@ class Store:
                 return shard.initial_feed(own, ledger)
 
             own_hooks = hooks if shard.is_first else ()
-            return Connection(shard, addresses[index], own_hooks, feed if restore else None)
+            patience = max(CALL_TIMEOUT_SECONDS, 0.75 * (hang_seconds or 3600))
+            own_feed = feed if restore else None
+            return Connection(shard, addresses[index], own_hooks, own_feed, patience)
 
         self._connections = [connect(index) for index in range(self._count)]
         self.control("sync")

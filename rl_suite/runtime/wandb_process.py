@@ -36,12 +36,16 @@ class WandbProcess:
         if self._process and self._process.poll():
             self._give_up("W&B failed")
 
-    def close(self) -> None:
-        """Tells the feed that the record is complete, and gives it a while to catch up."""
+    def __enter__(self) -> "WandbProcess":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Tells the feed that the record is complete. It gets a while to catch up, unless a second
+        Ctrl-C has come."""
         if not self._process or not self._process.stdin:
             return
         self._process.stdin.close()
-        patient_until = time.monotonic() + PATIENCE_SECONDS
+        patient_until = time.monotonic() + PATIENCE_SECONDS * (kind is not KeyboardInterrupt)
         try:
             while self._process.poll() is None and time.monotonic() < min(
                 patient_until, self._stop.time + PATIENCE_AFTER_SIGNAL_SECONDS

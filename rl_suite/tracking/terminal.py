@@ -30,9 +30,9 @@ RATE_WINDOW_SECONDS = 20
 class Terminal(logging.Handler):
     """While it is entered, it also prints what the suite logs, above the bar."""
 
-    def __init__(self, config: Config, run: Run) -> None:
+    def __init__(self, config: Config, run: Run, site: str | None = None) -> None:
         super().__init__(logging.INFO)
-        self._config, self._run = config, run
+        self._config, self._run, self._site = config, run, site
         self._label = "simulated " * config.env.simulated
         self._rows = Tail(run.metrics_file, _size(run.metrics_file))
         self._notices_read = _size(run.notices_file)
@@ -103,7 +103,15 @@ class Terminal(logging.Handler):
         else:
             ending = "Interrupted" if run.state == "interrupted" else "Failed"
             self._say(f"{ending} after {extent}. Logs: {run}/logs")
-            self._say(f"Resume with: python -m rl_suite {shlex.quote(f'run_dir={run}')}")
+            self._say(f"Resume with: {self._resume_command()}")
+
+    def _resume_command(self) -> str:
+        config, words = self._config, ["python", "-m", "rl_suite", f"run_dir={self._run}"]
+        if config.cluster.by_hand:
+            kind, index = (self._site or "worker 0").split()
+            return f"{shlex.join(words)} job_name={kind} task_index={index}"
+        spread = f"srun --nodes={config.cluster.nodes} --ntasks-per-node=1 "
+        return spread * (config.cluster.nodes > 1) + shlex.join(words)
 
     def _note(self, row: Row) -> None:
         step = f"step {row['env_steps']:,}"

@@ -18,9 +18,10 @@ import wandb
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
-from rl_suite.runs.metrics import Row, Tail, read_rows
+from rl_suite.runs.metrics import Row, Tail
 from rl_suite.runs.provenance import run_id
 
+POSITION = "_record_bytes"
 CONNECT_SECONDS = 20
 ORPHAN_SECONDS = 8
 """How long it may outlive a killed launcher."""
@@ -50,26 +51,25 @@ def feed(run: Run, offset: int, complete: threading.Event) -> None:
     """Online, it starts with whatever earlier attempts did not send."""
     client = _connect(run, run.read_config())
     is_online = client.settings.mode == "online"
-    tail, is_news = _follow(run, _sent(run) if is_online else offset)
+    tail, is_news = _follow(run, _received(client, run) if is_online else offset)
     last_round = False
     while not last_round:
         last_round = complete.wait(1.0)
-        _log(client, run, filter(is_news, tail.read()))
-        if is_online:
-            _mark_sent(run, tail)
+        _log(client, run, filter(is_news, tail.read()), tail)
     _finish(client, run)
+    if is_online:
+        _mark_sent(run, tail)
 
 
 def upload(run: Run) -> str | None:
     """Sends what W&B lacks of the record. The run's address, or None if there was nothing."""
-    tail, is_news = _follow(run, sent := _sent(run))
-    rows = list(filter(is_news, tail.read()))
-    if sent and not rows:
+    if _sent(run) and not any(Tail(run.metrics_file, _sent(run)).read()):
         return None
     client = _start(run, run.read_config(), "online")
     url = client.url
     try:
-        _log(client, run, rows if sent else read_rows(run.metrics_file))
+        tail, is_news = _follow(run, _received(client, run))
+        _log(client, run, filter(is_news, tail.read()), tail)
     finally:
         _finish(client, run)
     _mark_sent(run, tail)
@@ -84,8 +84,13 @@ def _follow(run: Run, offset: int) -> tuple[Tail, OncePerStep]:
 
 
 def _sent(run: Run) -> int:
-    """How many bytes of the record W&B's service has been given."""
+    """How many bytes of the record a client had delivered when it last finished in good order."""
     return read_json(run.sent_file).get("bytes", 0)
+
+
+def _received(client: wandb.Run, run: Run) -> int:
+    """Those, or more if the summary of a resumed run shows that a killed client got further."""
+    return max(_sent(run), client.summary.get(POSITION) or 0)
 
 
 def _mark_sent(run: Run, tail: Tail) -> None:
@@ -93,9 +98,10 @@ def _mark_sent(run: Run, tail: Tail) -> None:
     write_json(run.sent_file, {"bytes": tail.offset}, durable=False)
 
 
-def _log(client: wandb.Run, run: Run, rows: Iterable[Row]) -> None:
+def _log(client: wandb.Run, run: Run, rows: Iterable[Row], source: Tail) -> None:
     for row in rows:
-        client.log({key: _shown(run, key, v) for key, v in row.items() if v is not None})
+        shown = {key: _shown(run, key, value) for key, value in row.items() if value is not None}
+        client.log(shown | {POSITION: source.offset})
 
 
 def _finish(client: wandb.Run, run: Run) -> None:

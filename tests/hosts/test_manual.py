@@ -102,6 +102,8 @@ def test_launchers_outlive_a_server_and_each_other_and_stop_together():
 
         worker, server, leader = (start(*task) for task in TASKS)
         both_work()
+        twin = start("ps", 0)
+        assert "ps 0 of run is in use" in twin.communicate(timeout=60)[0] and twin.returncode == 2
         os.kill(pid_of(run, "ps"), signal.SIGKILL)
         wait_for(lambda: rows_with(run, "event") and run.env_steps)
         both_work()
@@ -122,6 +124,7 @@ def test_launchers_outlive_a_server_and_each_other_and_stop_together():
 
         server.terminate()
         assert [each.wait(60) for each in (worker, server, leader)] == [143] * 3
+        assert "run_dir=run job_name=ps task_index=0" in server.stdout.read()
     assert run.state == "interrupted" and run.env_steps and not survivors(run)
 
 

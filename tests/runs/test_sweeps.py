@@ -141,4 +141,6 @@ def test_nothing_is_submitted_if_any_job_is_bad(capsys):
     for name in ("slurm", "submitit_slurm"):
         message = refusal(capsys, "-m", f"hydra/launcher={name}", "env=cartpole", "algo=a3c,ddpg")
         assert "Nothing was submitted" in message and "algo=ddpg needs bounded" in message
+    spread = ("hydra/launcher=slurm", "hydra.launcher.nodes=2", "env=cartpole", "cluster=single")
+    assert "is one process" in refusal(capsys, "-m", *spread)
     assert not list(Path().glob("outputs/*/.submitit")) and not Run("outputs").exists()
