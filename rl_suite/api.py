@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
+import gymnasium
+
 from rl_suite.cli.stored import StoredAgent
 from rl_suite.cli.train import start
 from rl_suite.config.compose import Composer
@@ -12,6 +14,9 @@ from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import read_rows
+from rl_suite.runs.trust import outside_code
+from rl_suite.schemas.envs import GymSettings
+from rl_suite.schemas.run import Config
 
 if TYPE_CHECKING:
     import pandas
@@ -35,12 +40,25 @@ def train(
     if isinstance(overrides, str):
         raise Refusal(f"train takes a list of overrides, such as {overrides.split()}.")
     job = plan(overrides, Composer(os.fspath(config_dir) if config_dir else None), trust)
+    _require_reachable(job.config)
     exit_status = start(job, list(overrides)).exit_status
     if exit_status > 128:
         raise KeyboardInterrupt
     if exit_status:
         raise RunError(f"{job.run} failed: {job.run.error}")
     return job.run
+
+
+def _require_reachable(config: Config) -> None:
+    """A cluster's processes start afresh, without what the caller has defined or registered."""
+    own = [name for name in outside_code(config.model_dump()) if name.startswith("__main__")]
+    if isinstance(config.env, GymSettings) and (spec := gymnasium.registry.get(config.env.id)):
+        own += [spec.id] * (not str(spec.entry_point).startswith(("gymnasium.", "ale_py.")))
+    if own and not config.cluster.in_process:
+        raise Refusal(
+            f"{own[0]} is known only in this process. Use cluster=single, or put it in a module "
+            "and name that, as in env.id=module:Id-v0."
+        )
 
 
 def load_policy(

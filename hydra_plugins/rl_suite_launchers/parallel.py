@@ -29,8 +29,9 @@ class _Running:
 
 
 def core_shares(cores: Sequence[int], slots: int) -> list[set[int]]:
-    """As even as can be. With more slots than cores, slots share."""
-    return [set(cores[slot::slots] or [cores[slot % len(cores)]]) for slot in range(slots)]
+    """Equal, since a job's default cluster follows them. With more slots than cores, some share."""
+    size = max(len(cores) // slots, 1)
+    return [{cores[(slot * size + i) % len(cores)] for i in range(size)} for slot in range(slots)]
 
 
 class ParallelLauncher(Launcher):

@@ -26,6 +26,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--episodes", type=int, metavar="N", help="how many episodes to play")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--video", metavar="FILE", help="film an episode, as .mp4 or .gif")
+    parser.add_argument("--video-steps", type=int, metavar="N", help="where to cut the film")
     add = parser.add_argument_group("board games").add_argument
     add("--opponent", metavar="NAME", help="random, material, perfect, a run, or a UCI engine")
     add("--opponent-depth", type=int, metavar="D", help="by default the agent's")
@@ -36,7 +37,9 @@ def main(arguments: list[str]) -> int:
 
     # A user's environment may print, and stdout is for the result.
     with contextlib.redirect_stdout(sys.stderr):
-        changes = {key: getattr(options, key) for key in ("episodes", "opponent", "epd")}
+        changes = {
+            key: getattr(options, key) for key in ("episodes", "opponent", "epd", "video_steps")
+        }
         agent = StoredAgent.open(options, GAME_FLAGS, changes)
         video = Path(os.path.expanduser(options.video)) if options.video else None
         if video:
@@ -59,8 +62,9 @@ def _judge(agent: StoredAgent, video: Path | None) -> dict[str, Any]:
         print(caveat)
     algorithm = agent.algorithm()
     if video:
-        film(video, algorithm, agent.env, config)
-        print(f"Saved {video}")
+        is_whole = film(video, algorithm, agent.env, config)
+        cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
+        print(f"Saved {video}{'' if is_whole else cut}")
     episodes = play_episodes(
         algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path
     )

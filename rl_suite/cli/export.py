@@ -8,6 +8,7 @@ from rl_suite.cli.stored import StoredAgent, run_parser
 from rl_suite.deploy.policy import codecs_for
 from rl_suite.errors import Refusal
 
+SCRATCH = ".export-"
 OWN_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 
@@ -23,10 +24,11 @@ def main(arguments: list[str]) -> int:
         )
     out = Path(os.path.expanduser(options.out)).resolve()
     try:
-        if out.exists() and (others := sorted(set(os.listdir(out)) - OWN_FILES)):
-            raise Refusal(f"--out {options.out} holds {others[0]}. Give a new or empty directory.")
         out.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
+        held = {name for name in os.listdir(out) if not name.startswith(SCRATCH)}
+        if others := sorted(held - OWN_FILES if "saved_model.pb" in held else held):
+            raise Refusal(f"--out {options.out} holds {others[0]}. Give a new or empty directory.")
+        with tempfile.TemporaryDirectory(dir=out, prefix=SCRATCH) as scratch:
             _save(agent, Path(scratch, "new"))
             for name in OWN_FILES:  # an earlier export stays until this one is whole
                 if (out / name).exists():

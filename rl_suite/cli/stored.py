@@ -51,6 +51,8 @@ class StoredAgent:
     """That of evaluation."""
     spec: EnvSpec
     checkpoint: Checkpoint
+    training_seed: int
+    """Weights that are not trainable follow from it, and are in no checkpoint."""
 
     @classmethod
     def open(
@@ -112,7 +114,7 @@ class StoredAgent:
             require_same_spaces(env, spec)
         if best and config.algo.score_caveat():
             raise Refusal(f"{run} has no best checkpoint. {config.algo.score_caveat()}")
-        return cls(run, config, env, spec, Checkpoints(run).choose(step, best))
+        return cls(run, config, env, spec, Checkpoints(run).choose(step, best), stored["seed"])
 
     def algorithm(self, alone: bool = True) -> "Algorithm":
         """Unless it is `alone` in this process, it leaves threads and devices as they are."""
@@ -124,7 +126,8 @@ class StoredAgent:
             limit_threads(1)
             choose_device("cpu", 0)
         with borrowed_globals(np.random.default_rng(0)):
-            algorithm = build_algorithm(self.config, self.spec)
+            trained = self.config.model_copy(update={"seed": self.training_seed})
+            algorithm = build_algorithm(trained, self.spec)
         algorithm.load(self.checkpoint.shared)
         return algorithm
 

@@ -39,7 +39,7 @@ class Comparison:
 
 
 def compare(groups: Sequence[Group], is_score: bool) -> list[Comparison]:
-    """One for each set of tasks that some method has run, of all the methods that cover that set.
+    """One for each set of tasks that one, two or all methods have run, of all that cover it.
 
     Atari's scores are never mixed with others, whose scale has no fixed meaning.
     """
@@ -52,7 +52,8 @@ def compare(groups: Sequence[Group], is_score: bool) -> list[Comparison]:
         for group in family:
             methods[group.method][group.task] = group
         coverage = {frozenset(own) for own in methods.values()}
-        coverage |= {frozenset.intersection(*coverage)} - {frozenset()}
+        shared = {a & b for a, b in itertools.combinations(coverage, 2)}
+        coverage |= {*shared, frozenset.intersection(*coverage)} - {frozenset()}
         for tasks in sorted(map(sorted, coverage), key=lambda each: (-len(each), each)):
             rivals = {
                 m: [own[t] for t in tasks] for m, own in methods.items() if {*tasks} <= {*own}

@@ -145,7 +145,7 @@ def _time_unit(seconds: float) -> tuple[int, str]:
 
 def _wrapped(name: str, width: int) -> str:
     printable = "".join(char if char.isprintable() else "?" for char in name)
-    return textwrap.fill(printable, width, max_lines=2, placeholder="...")
+    return textwrap.fill(printable.replace("algo.", ""), width)
 
 
 def _saved(figure: Figure, kind: str) -> bytes:

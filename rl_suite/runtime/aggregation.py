@@ -31,7 +31,7 @@ class Aggregator:
     def take(self, values: Arrays) -> Arrays:
         """Notes the weights that the next gradients will be computed at."""
         if not self._values or values[UPDATES] != self._values[UPDATES]:
-            self._owed, self._began = self._share, time.monotonic()
+            self._owed = self._share
         self._values = values
         self._store.post({"totals": {"stale_gradients": int(values[STALE])}})
         return values
@@ -47,4 +47,7 @@ class Aggregator:
                 yield
                 newer = self._store.newer(self._name, version)
             self._owed = math.inf
-        return self.take(newer) if newer else self._values
+        if not newer:
+            return self._values
+        self._began = time.monotonic()  # not at a pull: work done before one is part of the share
+        return self.take(newer)

@@ -8,6 +8,10 @@ import tempfile
 from collections.abc import Iterator
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+
+chosen_here: set[str] = set()
+"""Variables that suit this process's network, and that a later run's should not inherit."""
 
 
 def import_tensorflow(convolutions: bool) -> None:
@@ -18,7 +22,9 @@ def import_tensorflow(convolutions: bool) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # oneDNN halves the time of convolutions' gradients, and slows small dense layers down.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1" if convolutions else "0")
+    if _ONEDNN not in os.environ:
+        os.environ[_ONEDNN] = "1" if convolutions else "0"
+        chosen_here.add(_ONEDNN)
     _keep_freed_memory()
     with _stderr_held_back():
         import keras  # noqa: F401

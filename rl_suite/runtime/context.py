@@ -74,6 +74,7 @@ class TaskContext:
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
     ) -> Generator[None, None, Arrays]:
+        pulse.own.beat()
         self.vouch("update", finite := _is_finite(gradients))
         if not finite:
             return self.pull(name)

@@ -65,17 +65,19 @@ def film(
     env_settings: EnvSettings,
     config: Config,
     abandon: Callable[[], bool] = lambda: False,
-) -> None:
-    """Saves an episode of its own, or as much of it as `eval.video_steps` allows."""
+) -> bool:
+    """Saves an episode of its own. False if `eval.video_steps` cut that short."""
 
-    def frames(camera: Camera) -> Iterator[np.ndarray]:
-        for frame in islice(camera.episode(algorithm), config.eval.video_steps + 1):
+    def frames() -> Iterator[np.ndarray]:
+        for frame in islice(episode, config.eval.video_steps + 1):
             yield frame
             if abandon():
                 return
 
     with closing(Camera(env_settings, config)) as camera:
-        save_video(path, frames(camera), camera.frames_per_second)
+        episode = camera.episode(algorithm)
+        save_video(path, frames(), camera.frames_per_second)
+        return next(episode, None) is None
 
 
 def summarize(episodes: list[Episode]) -> dict[str, float]:

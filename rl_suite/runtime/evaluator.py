@@ -87,7 +87,7 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     return True
 
 
-def _add_video(job: Job, stamp: Row, save: Callable[[Path], None]) -> None:
+def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:
     """A failure costs one warning, and the attempt's further videos."""
     run, failed = job.run, job.run.live / "no-video"
     if not job.config.eval.video or failed.exists():

@@ -14,6 +14,7 @@ from gymnasium import spaces
 from harness import CARTPOLE, QUIET, env_for, probe, refusal, train, trained_agent
 from hypothesis import given
 from hypothesis import strategies as st
+from probes import Poisoned
 
 import rl_suite
 from rl_suite.cli.main import main
@@ -52,6 +53,10 @@ def test_the_api_trains_reads_and_says_what_went_wrong():
         policy.act(np.zeros(3), None)
     with pytest.raises(rl_suite.Refusal, match="Did you mean"):
         rl_suite.train(["env=cartpol"])
+    with pytest.raises(rl_suite.Refusal, match="only in this process"):
+        rl_suite.train(
+            [*QUIET, "env=gym", "env.id=" + Poisoned.__name__ + "-v0", "env.kwargs.period=1"]
+        )
     with pytest.raises(rl_suite.Refusal, match="not a run"):
         rl_suite.read_metrics("nowhere")
     with pytest.raises(rl_suite.RunError, match="not finite"):
@@ -65,7 +70,8 @@ def test_an_export_loads_without_the_suite_and_scores_as_eval_does(capsys):
     command = [sys.executable, "-c", WITHOUT_THE_SUITE, str(eval_seed())]
     score = json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": ""}))
     assert score == pytest.approx(run.score, rel=1e-4)
-    assert "new or empty directory" in refusal(capsys, "export", "run", "--out", "run")
+    Path("site/assets").mkdir(parents=True)
+    assert "holds assets" in refusal(capsys, "export", "run", "--out", "site")
     assert main(["export", "run", "--out", "my model", "--policy", "sample"]) == 0
     model = tf.saved_model.load("my model")
     assert np.std(model.act(np.zeros((200, 3)), np.tile(model.initial_state(), (200, 1)))[0]) > 0

@@ -99,6 +99,8 @@ def test_a_report_pools_seeds_and_lists_what_it_leaves_out(capsys):
     append_rows(rolled_back, [lost, {"env_steps": 1000, "seconds": 10, "event": "rollback"}])
     rolled_back.write_text(rolled_back.read_text() + '{"env_steps": 11')
     make_run("crashed", 500, "failed", "It broke.\nTraceback"), make_run("killed", 500, "running")
+    Path("runs/fast").rename("elsewhere")
+    Path("runs/fast").symlink_to("../elsewhere"), Path("runs/a0/loop").symlink_to("..")
     (make_run("torn", 500) / "config.yaml").write_text("[")
     assert main(["report", "runs", "runs/a0", "--out", "report.html"]) == 0
     assert "3 of the runs count in no score" in capsys.readouterr().out

@@ -68,7 +68,7 @@ def test_a_search_finds_its_best_run_and_meets_its_trials_again(search):
 
 
 def test_cores_are_shared_out():
-    assert core_shares([2, 3, 6, 7, 9], 2) == [{2, 6, 9}, {3, 7}]
+    assert core_shares([2, 3, 6, 7, 9], 2) == [{2, 3}, {6, 7}]
     assert core_shares([0, 1], 3) == [{0}, {1}, {0}]
 
 
