@@ -92,6 +92,45 @@ class ForEver(Probe, limit=5):
     length = None
 
 
+class Values(Probe):
+    """Each episode is one of four probes, and shows which: cheaper than training on each."""
+
+    KINDS = (OneStep, SeenReward, TwoSteps, ForEver)
+    STATES = np.float32([[*kind, cue] for kind in np.eye(4) for cue in (-1, 1)])
+    ANSWERS = (1, 1, -1, 1, 0.9, 1, 10, 10)
+    """The value of each of those states, at gamma 0.9."""
+
+    observation_space = box(-1, 1, 5)
+
+    def reset(self, *, seed=None, options=None):
+        gymnasium.Env.reset(self, seed=seed)
+        self.kind = self.np_random.integers(4)
+        self.inner = self.KINDS[self.kind]()
+        self.inner.np_random = self.np_random
+        self.inner.reset()
+        return self.observe(), {}
+
+    def step(self, action):
+        _, reward, terminated, *_ = self.inner.step(action)
+        return self.observe(), reward, terminated, self.inner.t == 5, {}
+
+    def observe(self):
+        return vector(*np.eye(4)[self.kind], *self.inner.observe())
+
+
+class Walk(Probe, limit=20):
+    """Shows a place on a line, which each action moves a little. It pays nothing."""
+
+    length = None
+
+    def draw(self):
+        return 0.0
+
+    def reward(self, action):
+        self.cue += 0.2 * action - 0.1
+        return 0.0
+
+
 class Unlimited(Probe):
     length = None
 

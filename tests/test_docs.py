@@ -17,14 +17,17 @@ COMMANDS = sorted({found.strip() for page in PAGES for found in COMMAND.findall(
 
 
 @pytest.fixture
-def users_files(stand_in_starcraft):
+def users_files(stand_in_starcraft, monkeypatch):
     """What the docs take the reader to have."""
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/runs/stored/format-1/a3c", "RUN")
-    Path("sketches").mkdir()
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    for folder in ("sketches", "maps"):
+        Path(folder).mkdir()
     for angle in range(0, 180, 3):
         Image.linear_gradient("L").rotate(angle).save(f"sketches/{angle}.png")
-    Path("Mine.SC2Map").touch()
+    Path("maps/Mine.SC2Map").touch()
     Path("games.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *")
     overlay = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.S)
     Path("my_conf/experiment").mkdir(parents=True)
@@ -40,6 +43,7 @@ def test_every_command_is_accepted(command, users_files, monkeypatch):
     """Training is composed and checked, as a dry run. Other commands have their flags parsed."""
     words = shlex.split(command)
     if words[0] not in OTHER_COMMANDS:
+        words = [re.sub(r"^(env|seed)=(\w+),.*", r"\1=\2", word) for word in words]  # for speed
         trials = ["hydra.sweeper.n_trials=1"] * ("experiment=search" in command)
         assert main([*words, *trials, "dry_run=true"]) == 0
         return

@@ -136,8 +136,8 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
             run_job()
     except SystemExit as leaving:
         return leaving.code if isinstance(leaving.code, int) else 1
-    except Refusal:
-        if overseer.scores or not overseer.failures:  # else a search has no best trial to name
+    except Refusal as refusal:
+        if "No trials are completed" not in str(refusal):  # all failed, or it was a dry run
             raise
     return _conclude(overseer)
 

@@ -1,5 +1,7 @@
 """Composes `conf/` with overrides, and words Hydra's errors for people."""
 
+import copy
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -56,7 +58,9 @@ class Composer:
 
     def section(self, group: str, option: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
         """One option of a group, on its own."""
-        return self.compose([*overrides, f"{group}={option}"])[group]
+        chosen = (*overrides, f"{group}={option}")
+        values = self.compose(chosen) if self.search_path else copy.deepcopy(_built_in(chosen))
+        return values[group]
 
     @contextmanager
     def explaining(self, overrides: Sequence[str]) -> Iterator[None]:
@@ -106,6 +110,12 @@ class Composer:
         keys = [*GROUPS, *(name for name in flatten(values) if not name.endswith("_"))]
         section = key.partition(".")[0] + "."
         return [name for name in keys if name.startswith(section)] or keys
+
+
+@functools.cache
+def _built_in(overrides: tuple[str, ...]) -> dict[str, Any]:
+    """A refusal tries every option of a group, and a sweep may be refused many times."""
+    return Composer().compose(overrides)
 
 
 def to_values(composed: DictConfig, choices: Mapping[str, str | None]) -> dict[str, Any]:

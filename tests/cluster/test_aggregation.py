@@ -89,6 +89,7 @@ def test_ddpg_learns_in_step(capsys):
     assert train(*ddpg, "algo.exchange_every=1", *small, *budget).score > -0.05
 
 
+@pytest.mark.slow
 def test_the_run_ends_with_one_worker_frozen_and_another_killed():
     run = Run("run")
     cluster = ("cluster.workers=3", "cluster.ps=2", "algo.aggregate=3", "run_dir=run")

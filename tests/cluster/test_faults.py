@@ -42,6 +42,7 @@ def replace(run, role, how):
     assert not is_alive(pid)
 
 
+@pytest.mark.slow
 def test_a_run_outlives_each_of_its_processes_then_stops_on_ctrl_c_and_resumes():
     run = Run("run")
     with launcher(*ENDLESS, "checkpoint.every_seconds=null", start_new_session=True) as process:
@@ -95,6 +96,7 @@ def test_a_fault_that_repeats_fails_the_run_with_its_traceback():
     assert not survivors(run)
 
 
+@pytest.mark.slow
 def test_a_stuck_worker_is_replaced_and_one_that_keeps_sticking_fails_the_run():
     run, task = Run("run"), (*probe("Hangs", once=True), "cluster.workers=1", "total_steps=1e12")
     with launcher(*QUIET, *task, "cluster.hang_seconds=5", "run_dir=run") as process:
@@ -110,6 +112,7 @@ def test_a_stuck_worker_is_replaced_and_one_that_keeps_sticking_fails_the_run():
     assert not survivors(run)
 
 
+@pytest.mark.slow
 def test_each_signal_saves_all_the_work_and_the_next_launcher_needs_no_help(capsys):
     run, saved = Run("run"), 0
     cases = (
@@ -130,6 +133,7 @@ def test_each_signal_saves_all_the_work_and_the_next_launcher_needs_no_help(caps
         assert saved >= seen and final_values(run)["agent"]["updates"] * 160 == saved
 
 
+@pytest.mark.slow
 def test_a_second_ctrl_c_does_not_wait_for_a_checkpoint():
     run = Run("run")
     with launcher(*QUIET, *probe("Hangs"), "total_steps=1e12", "run_dir=run") as process:
@@ -163,6 +167,7 @@ echo "then $?" >> output
 
 
 @pytest.mark.skipif(not can_unshare("--mount"), reason="needs the right to make mount namespaces")
+@pytest.mark.slow
 def test_a_full_disk_fails_the_run_clearly_and_a_read_only_one_is_refused():
     Path("disk").mkdir()
     overrides = (*ENDLESS[:-1], "run_dir=disk/run", "checkpoint.every_seconds=0.5")

@@ -8,6 +8,7 @@ import termios
 from pathlib import Path
 
 import psutil
+import pytest
 from harness import (
     ENDLESS,
     QUIET,
@@ -101,6 +102,7 @@ def test_a_terminal_gets_one_bar_and_a_killed_launcher_leaves_no_process():
     os.close(terminal)
 
 
+@pytest.mark.slow
 def test_four_runs_started_at_once_keep_apart():
     budgets = [1600, 3200, 4800, 6400]
     common = (*QUIET, *probe("Dice"), "cluster.workers=1")

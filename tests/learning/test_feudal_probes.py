@@ -13,7 +13,8 @@ def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
 
 
 def test_a_worker_that_is_paid_only_for_following_goals_learns_to():
-    task = ("env=cartpole", "env.reward_scale=1e-9", "algo.intrinsic_weight=1", "algo.unroll=10")
-    recipe = ("algo.worker_gamma=0.5", "algo.lr=3e-3", "env.num_envs=16", "total_steps=40_000")
-    rows = rows_with(train(*task, *SMALL, *recipe), "train/intrinsic_reward")
-    assert rows[-1]["train/intrinsic_reward"] > 0.15  # moving at random earns about 0
+    random_goals = ("algo.goal_epsilon=1", "algo.horizon=1", "algo.intrinsic_weight=1")
+    recipe = ("algo.worker_gamma=0", "algo.unroll=10", "algo.lr=1e-2", "env.num_envs=16")
+    run = train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=16_000")
+    # Moving at random earns 0. The best possible is the mean |cosine| in 8 dimensions, 0.29.
+    assert rows_with(run, "train/intrinsic_reward")[-1]["train/intrinsic_reward"] > 0.12

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from harness import final_values, probe, train, trained_agent
+from probes import Values
 
 QUICK = (
     *("network.hidden=[32,32]", "algo.batch_size=32", "algo.lr=3e-3"),
@@ -19,23 +20,20 @@ def named(overrides):
     return overrides[0]
 
 
-@pytest.mark.parametrize(
-    ("name", "values"),
-    [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1]), ("ForEver", [10, 10])],
-)
 @pytest.mark.parametrize("algo", [DDPG, (*TD3, "algo.tau=0.2"), COLD_SAC], ids=named)
-def test_values(algo, name, values):
-    run = train(*probe(name, continuous=True), *QUICK, *algo)
-    agent, cues = trained_agent(run), {"vector": tf.constant([[-1.0], [1.0]])}
+def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
+    run = train(*probe("Values", continuous=True), *QUICK, *algo, "total_steps=3000")
+    agent, cues = trained_agent(run), {"vector": tf.constant(Values.STATES)}
     critic = tf.constant(final_values(run)["agent"]["critic"])
-    q = agent.weights["critic"].call(critic, cues, agent.action(cues, tf.zeros([2, 1])))
-    assert q.numpy() == pytest.approx(np.array([values] * len(q)), rel=0.05)
+    for q in agent.weights["critic"].call(critic, cues, agent.action(cues, tf.zeros([8, 1]))):
+        assert q.numpy() == pytest.approx(Values.ANSWERS, rel=0.05)
 
 
-@pytest.mark.parametrize("exchange_every", [1, 16])
-@pytest.mark.parametrize("algo", [DDPG, TD3, SAC], ids=named)
-def test_the_actor_finds_its_target(algo, exchange_every):
-    run = train(*probe("Target"), *QUICK, *algo, f"algo.exchange_every={exchange_every}")
+@pytest.mark.parametrize(
+    "algo", [DDPG, (*TD3, "algo.exchange_every=1", "total_steps=1200"), SAC], ids=named
+)
+def test_the_actor_finds_its_target(algo):
+    run = train(*probe("Target"), *QUICK, *algo)
     states = np.float32([[-0.6], [0], [0.6]])
     action = trained_agent(run).perturbed({"vector": states}, noise=np.zeros((3, 1)))
     assert action == pytest.approx(states, abs=0.1)

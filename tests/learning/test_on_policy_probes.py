@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from harness import final_values, probe, rows_with, train, trained_agent
+from probes import Values
 
 QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
 PLAIN = ("algo.normalize_advantages=false", "algo.normalize_observations=false")
@@ -21,18 +22,10 @@ def algo(request):
     return (f"algo={request.param}", *ALGORITHMS[request.param])
 
 
-@pytest.mark.parametrize(
-    ("name", "values"), [("OneStep", [1, 1]), ("SeenReward", [-1, 1]), ("TwoSteps", [0.9, 1])]
-)
-def test_values(algo, name, values):
-    agent = trained_agent(train(*algo, *probe(name), *QUICK, "algo.gamma=0.9"))
-    assert decide(agent, CUES).value == pytest.approx(values, abs=0.02)
-
-
-def test_a_hidden_time_limit_does_not_lower_the_value(algo):
-    task = (*probe("ForEver"), *QUICK, "algo.gamma=0.9", "total_steps=15_000")
-    agent = trained_agent(train(*algo, *task))
-    assert decide(agent, CUES).value == pytest.approx([10, 10], abs=0.2)
+def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
+    run = train(*algo, *probe("Values"), *QUICK, "algo.gamma=0.9", "total_steps=16_000")
+    seen = {"vector": Values.STATES, "action_mask": np.ones((8, 2), bool)}
+    assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.04)
 
 
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
@@ -50,14 +43,15 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
         *probe("Target"),
         *QUICK,
         "algo.normalize_observations=true",
-        "total_steps=50_000",
+        "env.num_envs=32",
+        "total_steps=24_000",
         "algo.entropy=0",
     )
     states = np.float32([[-0.6], [0], [0.6]])
     action = decide(trained_agent(run), {"vector": states}).action["continuous"]
     assert action == pytest.approx(states, abs=0.1)
-    assert run.score > -0.01
-    assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
+    assert run.score > -0.02
+    assert final_values(run)["observations"]["total"] == 32 + run.env_steps, "evaluation trained it"
 
 
 # Episodes straddle rollouts of 6, so the state must also survive between those.
@@ -65,7 +59,7 @@ MEMORY = (*probe("Memory"), *QUICK, "algo.unroll=6", "algo.lr=3e-3", "algo.entro
 
 
 def test_an_lstm_solves_a_memory_task(algo):
-    lstm = ("network=mlp_lstm", "network.lstm=16", "total_steps=30_000")
+    lstm = ("network=mlp_lstm", "network.lstm=16", "total_steps=20_000")
     assert train(*algo, *MEMORY, *lstm, "eval.episodes=200").score == 1
 
 

@@ -127,7 +127,7 @@ def test_wandb_gets_no_step_twice_after_a_rollback():
 
 def test_a_command_with_interpolations_resumes_its_own_run(monkeypatch):
     monkeypatch.setenv("TASK", "3")
-    command = ("env=cartpole", "seed=${oc.env:TASK}", "wandb.name=${env.name}-${seed}")
+    command = ("env=cartpole", "seed=${oc.env:TASK}", "wandb.name=${env.id}-${seed}")
     for steps in (1, 1000):
         config = train(*command, f"total_steps={steps}").read_config()
-        assert (config["seed"], config["wandb"]["name"]) == (3, "cartpole-3")
+        assert (config["seed"], config["wandb"]["name"]) == (3, "CartPole-v1-3")

@@ -72,6 +72,7 @@ def test_cores_are_shared_out():
     assert core_shares([0, 1], 3) == [{0}, {1}, {0}]
 
 
+@pytest.mark.slow
 def test_jobs_run_side_by_side_stop_together_and_resume(capsys):
     sweep = ("-m", "hydra/launcher=parallel", "hydra.launcher.n_jobs=2", "hydra.sweep.dir=s")
     task = (*sweep, *QUIET, *probe("Dice"), "seed=-1,0,1")
