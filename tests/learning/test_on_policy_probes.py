@@ -43,7 +43,7 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
         *probe("Target"),
         *QUICK,
         "algo.normalize_observations=true",
-        "env.num_envs=32",
+        "algo.lr=3e-3",
         "total_steps=24_000",
         "algo.entropy=0",
     )
@@ -51,7 +51,7 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
     action = decide(trained_agent(run), {"vector": states}).action["continuous"]
     assert action == pytest.approx(states, abs=0.1)
     assert run.score > -0.02
-    assert final_values(run)["observations"]["total"] == 32 + run.env_steps, "evaluation trained it"
+    assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
 
 
 # Episodes straddle rollouts of 6, so the state must also survive between those.
