@@ -43,14 +43,14 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
         *probe("Target"),
         *QUICK,
         "algo.normalize_observations=true",
-        "algo.lr=3e-3",
-        "total_steps=24_000",
+        "algo.lr=5e-3",
+        "total_steps=44_000",
         "algo.entropy=0",
     )
     states = np.float32([[-0.6], [0], [0.6]])
     action = decide(trained_agent(run), {"vector": states}).action["continuous"]
     assert action == pytest.approx(states, abs=0.1)
-    assert run.score > -0.02
+    assert run.score > -0.01
     assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
 
 
