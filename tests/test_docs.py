@@ -28,6 +28,7 @@ def users_files(stand_in_starcraft, monkeypatch):
     for angle in range(0, 180, 3):
         Image.linear_gradient("L").rotate(angle).save(f"sketches/{angle}.png")
     Path("maps/Mine.SC2Map").touch()
+    Path("sts-1-8.epd").write_text("k7/8/8/8/8/8/8/K6R w - - bm Rh8+;")
     Path("games.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *")
     overlay = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.S)
     Path("my_conf/experiment").mkdir(parents=True)

@@ -80,8 +80,6 @@ class ParallelLauncher(Launcher):
             for number, handler in handlers.items():
                 signal.signal(number, handler)
         if signals:
-            folder = self._config.hydra.sweep.dir
-            print(f"Interrupted. The same command with hydra.sweep.dir={folder} resumes.")
             raise SystemExit(128 + signals[0])
         return [results[index] for index in range(len(job_overrides))]
 

@@ -1,6 +1,7 @@
 """`python -m rl_suite -m ...`: one run for each job of Hydra's sweeper, under any launcher."""
 
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -34,6 +35,7 @@ class Overseer:
     def __init__(self, composer: Composer, trust: bool) -> None:
         self._composer, self._trust = composer, trust
         self._instantiate = Plugins.instance().instantiate_launcher
+        self.folder = ""
         self.scores: dict[str, float] = {}
         self.failures: dict[str, BaseException] = {}
 
@@ -41,6 +43,7 @@ class Overseer:
         """In place of `Plugins.instantiate_launcher`."""
         self._loader, self._config = hydra_context.config_loader, config
         self._launcher: Launcher = self._instantiate(hydra_context, task_function, config)
+        self.folder = config.hydra.sweep.dir
         self._submits = "submitit_folder" in config.hydra.launcher
         if config.hydra.launcher.get("detach") and "n_trials" in config.hydra.sweeper:
             raise Refusal("A search needs its jobs' scores, so it cannot detach.")
@@ -135,7 +138,11 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
         ):
             run_job()
     except SystemExit as leaving:
-        return leaving.code if isinstance(leaving.code, int) else 1
+        exit_status = leaving.code if isinstance(leaving.code, int) else 1
+        if exit_status > 128:
+            again = shlex.quote(f"hydra.sweep.dir={overseer.folder}")
+            print(f"\nThe same command with {again} resumes the whole sweep.")
+        return exit_status
     except Refusal as refusal:
         if "No trials are completed" not in str(refusal):  # all failed, or it was a dry run
             raise

@@ -84,7 +84,7 @@ def test_jobs_run_side_by_side_stop_together_and_resume(capsys):
         assert not first & second or len(os.sched_getaffinity(0)) == 1
         assert main(["status", "s"]) == 0 and capsys.readouterr().out.count("running") == 2
         process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 143
+        assert process.wait(60) == 143 and "hydra.sweep.dir=s resumes" in process.stdout.read()
     assert [run.state for run in runs] == ["interrupted"] * 2 and not any(map(survivors, runs))
 
     budget = max(run.env_steps for run in runs) + 160
