@@ -2,6 +2,9 @@
 algo:
   spiral: painter
   td_leaf: piece_square
+  ddpg: general
+  td3: general
+  sac: general
 env:
   sc2: fully_conv
   sc2_sim: fully_conv

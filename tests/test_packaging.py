@@ -41,6 +41,7 @@ def test_the_installed_wheel_trains_and_reports_from_an_empty_directory(installe
     assert "mine:Mine-v0" in Path("report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_examples_of_extending_learn_against_the_installed_wheel(installed):
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     page = (ROOT / "docs/extending.md").read_text()

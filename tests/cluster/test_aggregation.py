@@ -81,6 +81,7 @@ def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
     assert (counts["stale"] == 0) == (quorum == 3)
 
 
+@pytest.mark.slow
 def test_ddpg_learns_in_step(capsys):
     ddpg = (*probe("Target"), "algo=ddpg", "algo.aggregate=2")
     assert "algo.exchange_every=1" in refusal(capsys, *ddpg)

@@ -50,6 +50,7 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     assert str(run) in where and str(run) in path
 
 
+@pytest.mark.slow
 def test_asynchronous_ddpg_learns_on_real_servers():
     run = train(
         *(*probe("Target"), "algo=ddpg", "network.hidden=[32,32]", "algo.batch_size=32"),
@@ -72,6 +73,7 @@ def test_no_two_workers_of_two_seeds_share_a_stream():
     assert len(set(scores)) == len(scores) == 128
 
 
+@pytest.mark.slow
 def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the_output():
     overrides = (*probe("GlobalDice", source="python"), "cluster.workers=2", "max_seconds=3")
     with socket.socket() as dead_proxy:
@@ -86,6 +88,7 @@ def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the
     assert len({row["episode/return"] for row in rows}) == len(rows)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_one_bar_and_a_killed_launcher_leaves_no_process():
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))

@@ -91,6 +91,7 @@ def can_lose(searcher, side):
     return False
 
 
+@pytest.mark.slow
 def test_tic_tac_toe_becomes_unbeatable_at_one_ply(capsys):
     run = train("env=tictactoe", "algo=td_leaf", "eval.episodes=50", "total_steps=4e5")
     before, after = rows_with(run, "eval/losses")
@@ -104,6 +105,7 @@ def test_tic_tac_toe_becomes_unbeatable_at_one_ply(capsys):
     assert result["losses"] == 0 and result["wins"] > 150
 
 
+@pytest.mark.slow
 def test_a_sharded_cluster_learns_in_step():
     cluster = ("cluster.ps=2", "cluster.workers=3", "algo.aggregate=30", "algo.lr=0.01")
     run = train(*NIM, *cluster, "total_steps=2e4", "eval.episodes=20", cluster="local")

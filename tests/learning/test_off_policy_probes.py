@@ -40,6 +40,7 @@ def test_the_actor_finds_its_target(algo):
 
 
 @pytest.mark.parametrize("rescale", [True, False])
+@pytest.mark.slow
 def test_scaling_and_statistics_reach_evaluation(rescale):
     run = train(
         *probe("Target", low=2, high=5),
@@ -59,6 +60,7 @@ def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
     assert alpha == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)
 
 
+@pytest.mark.slow
 def test_four_workers_on_two_shards_learn_together():
     cluster = ("cluster.workers=4", "cluster.ps=2")
     run = train(*probe("Target"), *QUICK, *DDPG, *cluster, "eval.episodes=50")

@@ -49,7 +49,7 @@ def documented_pairs():
 
 
 SMALL_SCREEN = ("env.screen_size=16", "env.minimap_size=8", "env.max_episode_steps=4")
-SMALL_CANVAS = ("env.size=16", "env.grid=8", "env.strokes=2")
+SMALL_CANVAS = ("env.size=16", "env.grid=8", "env.strokes=3")
 ENVS = {
     "gym": ("env.id=Acrobot-v1", "env.max_episode_steps=4"),
     "atari": ("env.game=Seaquest", "env.max_episode_steps=20"),

@@ -116,6 +116,7 @@ def test_it_learns_to_stamp_on_the_target(reward, steps):
     assert run.score > 0.4  # skipping scores 0, and stamping at random about -0.5
 
 
+@pytest.mark.slow
 def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys):
     sizes = ("env.num_envs=3", "algo.batch_size=4", "algo.queue_batches=2", "cluster.ps=2")
     budget = ("env.strokes=2", "total_steps=1200", "cluster.workers=2", "wandb.mode=offline")

@@ -52,6 +52,7 @@ def test_the_same_sweep_skips_what_is_finished_after_a_value_is_added(capsys):
 
 
 @pytest.mark.parametrize("search", ["search_random", "search_tpe"])
+@pytest.mark.slow
 def test_a_search_finds_its_best_run_and_meets_its_trials_again(search):
     command = [
         "-m",
