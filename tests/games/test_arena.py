@@ -82,7 +82,7 @@ def test_the_saved_games_are_legal_paired_and_agree_with_the_tally(run, capsys):
 def test_depth_tells_against_another_run_and_in_a_suite(run, folder, capsys):
     rival = ("--opponent", run.path, "--opponent-depth", 1)
     match = evaluate(capsys, run, *rival, "--depth", 3, "--episodes", 6)
-    assert match["wins"] - match["losses"] >= 3
+    assert match["wins"] >= 4 and match["losses"] == 0
     result = evaluate(capsys, run, "--epd", folder / "suite.epd", "--depth", 3)
     assert (result["positions"], result["points"], result["max_points"]) == (2, 20, 20)
 

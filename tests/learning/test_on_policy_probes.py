@@ -25,7 +25,7 @@ def algo(request):
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
     run = train(*algo, *probe("Values"), *QUICK, "algo.gamma=0.9", "total_steps=16_000")
     seen = {"vector": Values.STATES, "action_mask": np.ones((8, 2), bool)}
-    assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.04)
+    assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.02)
 
 
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
