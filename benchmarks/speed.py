@@ -1,0 +1,172 @@
+"""rl_suite beside Stable-Baselines3 and Sample Factory, in turn on the same cores.
+
+python benchmarks/speed.py [PART ...]
+
+It installs the peers, and prints the tables of docs/performance.md. Use an idle machine.
+"""
+
+import argparse
+import os
+import sys
+from collections import defaultdict
+from pathlib import Path
+from statistics import median
+from typing import TypeAlias
+
+from tabulate import tabulate
+from trials import PHASES, REST, Contender, Goal, ours, peer, throughput, time_to
+
+Results: TypeAlias = dict[Contender, list[dict[str, float]]]
+
+SB3, FACTORY = "Stable-Baselines3", "Sample Factory"
+ATARI, THREADS = ("native-emulator", "subprocesses", "in-process"), ("one-thread", "all-threads")
+CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
+
+ENDLESS = "total_steps=1e12"
+NATURE = f"env.sticky=0 network=nature {ENDLESS}"
+CARTPOLE = f"env=cartpole network=mlp {ENDLESS}"
+# The two workers' environments and minibatches add up to the peer's.
+PPO = "algo=ppo cluster.workers=2 env.num_envs=4 algo.unroll=128 algo.epochs=4 algo.batch_size=128"
+
+RACES = {
+    "a3c": [
+        ours(f"env=mspacman algo.unroll=5 {NATURE}"),
+        *(peer(SB3, "a3c", setup) for setup in ATARI),
+        *(peer(FACTORY, "a3c", setup) for setup in ("asynchronous", "serial")),
+    ],
+    "ppo": [
+        ours(f"env=pong {PPO} algo.lr=2.5e-4 algo.clip=0.1 {NATURE}"),
+        *(peer(SB3, "ppo", setup) for setup in ATARI),
+    ],
+    "ddpg": [
+        ours(f"env=reacher experiment=ddpg_classic {ENDLESS}"),
+        *(peer(SB3, "ddpg", setup) for setup in THREADS),
+    ],
+    "cartpole": [ours(CARTPOLE), *(peer(SB3, "cartpole", setup) for setup in THREADS)],
+    "cartpole_short": [
+        ours(f"{CARTPOLE} algo.unroll=5"),
+        *(peer(SB3, "cartpole_short", setup) for setup in THREADS),
+    ],
+    "workers": [
+        ours(ENDLESS, "2 workers on 2 cores", ",".join(CORES[:2])),
+        ours(ENDLESS, "1 worker on 1 core", CORES[0]),
+    ],
+}
+
+GOALS = {
+    "solve_cartpole": (
+        Goal(score=475, episodes=100, steps=500_000),
+        [ours("env=cartpole"), peer(SB3, "cartpole_short", "one-thread")],
+    ),
+    "solve_pendulum": (
+        Goal(score=-200, episodes=10, steps=20_000),
+        [ours("env=pendulum algo=ddpg"), peer(SB3, "pendulum", "all-threads")],
+    ),
+    "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
+}
+
+
+def race(contenders: list[Contender], rounds: int, seconds: float) -> Results:
+    """After the first round, each peer goes on in its fastest set-up only."""
+    results: Results = defaultdict(list)
+    for seed in range(rounds):
+        for contender in contenders:
+            results[contender].append(throughput(contender, seed, seconds))
+            _note(contender, results[contender][-1])
+        by_speed = sorted(contenders, key=lambda each: results[each][0]["steps/s"])
+        fastest = {each.library: each for each in by_speed}
+        contenders = [c for c in contenders if c.library == "rl_suite" or c in fastest.values()]
+    return results
+
+
+def solve(part: str, seeds: int, keep: Path | None) -> Results:
+    goal, contenders = GOALS[part]
+    results: Results = defaultdict(list)
+    for seed in range(seeds):
+        for contender in contenders:
+            folder = keep / f"{part}-{seed}" if keep and contender.library == "rl_suite" else None
+            results[contender].append(time_to(goal, contender, seed, folder))
+            _note(contender, results[contender][-1])
+    return results
+
+
+def print_race(results: Results) -> None:
+    lead, *others = results
+    rate = {each: _median(results[each], "steps/s") for each in results}
+    rows = [
+        [
+            _name(each),
+            _spread([one["steps/s"] for one in rounds], ",.0f"),
+            f"{rate[lead] / rate[each]:.2f}" if each in others else "",
+            f"{_median(rounds, 'start'):.0f} s",
+            f"{max(one['memory'] for one in rounds):.1f} GB",
+        ]
+        for each, rounds in results.items()
+    ]
+    _print_table(["", "Steps/s", "Our ratio", "Start", "Memory"], rows)
+    columns = [*PHASES, REST]
+    shares = [f"{_median(results[lead], key):.1f}%" for key in columns]
+    _print_table([key.capitalize() for key in columns], [shares])
+
+
+def print_times(results: Results) -> None:
+    rows = [
+        [
+            _name(each),
+            f"{_median(runs, 'seconds'):.1f}",
+            ", ".join(f"{one['seconds']:.1f}" for one in runs),
+            f"{_median(runs, 'steps'):,.0f}",
+        ]
+        for each, runs in results.items()
+    ]
+    _print_table(["", "Median, s", "Each seed (inf is never)", "Median steps"], rows)
+
+
+def _name(contender: Contender) -> str:
+    return ", ".join(filter(None, contender[:2]))
+
+
+def _median(rounds: list[dict[str, float]], key: str) -> float:
+    return median(one[key] for one in rounds)
+
+
+def _spread(values: list[float], form: str) -> str:
+    extremes = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+    return f"{median(values):{form}}{extremes}"
+
+
+def _print_table(headers: list[str], rows: list[list[str]]) -> None:
+    print(tabulate(rows, headers, "github", disable_numparse=True), end="\n\n", flush=True)
+
+
+def _note(contender: Contender, figures: dict[str, float]) -> None:
+    cells = ", ".join(f"{key} {value:,.1f}" for key, value in figures.items())
+    print(f"{_name(contender)}: {cells}", file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    parts = [*RACES, *GOALS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; or all")
+    parser.add_argument("--rounds", type=int, help="3, or 5 seeds of CartPole and Pendulum")
+    parser.add_argument("--seconds", type=float, default=16, help="timed, after a warm-up")
+    parser.add_argument("--keep", type=Path, help="a new folder for our runs towards a score")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"There is no part {min(unknown)}. Choose from {', '.join(parts)}.")
+    if options.seconds <= 0 or (options.rounds is not None and options.rounds < 1):
+        parser.error("--rounds and --seconds should be positive.")
+    if options.keep and options.keep.exists():
+        parser.error(f"{options.keep} exists already. --keep needs a new folder.")
+
+    for part in options.parts or parts:
+        print(f"## {part}\n", flush=True)
+        if part in RACES:
+            print_race(race(RACES[part], options.rounds or 3, options.seconds))
+        else:
+            seeds = options.rounds or (3 if part == "solve_pong" else 5)
+            print_times(solve(part, seeds, options.keep))
+
+
+if __name__ == "__main__":
+    main()

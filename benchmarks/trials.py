@@ -1,0 +1,148 @@
+"""Runs rl_suite or a peer for a while, and measures it from outside."""
+
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import fmean, linear_regression
+from typing import NamedTuple
+
+import psutil
+from peers.install import python_of
+
+from rl_suite.runs.directory import Run
+from rl_suite.runs.metrics import Row, Tail
+
+WARMUP_SECONDS = 4
+PHASES = ("environment", "acting", "gradient", "exchange")
+REST = "logging and supervision"
+
+
+class Contender(NamedTuple):
+    library: str
+    setup: str
+    command: Callable[[int, Path], list[str]]
+    """From a seed and a folder, in which it is to write `metrics.jsonl`."""
+
+
+def ours(overrides: str, setup: str = "", cores: str | None = None) -> Contender:
+    def command(seed: int, folder: Path) -> list[str]:
+        fixed = [f"seed={seed}", f"run_dir={folder}", "wandb.mode=offline", "eval.every_steps=null"]
+        pinned = ["taskset", "--cpu-list", cores] if cores else []
+        return [*pinned, sys.executable, "-m", "rl_suite", *overrides.split(), *fixed]
+
+    return Contender("rl_suite", setup, command)
+
+
+def peer(library: str, work: str, setup: str) -> Contender:
+    name = {"Stable-Baselines3": "sb3", "Sample Factory": "sample_factory"}[library]
+    script = Path(__file__).with_name("peers") / f"with_{name}.py"
+
+    def command(seed: int, folder: Path) -> list[str]:
+        return [str(word) for word in (python_of(name), script, work, setup, seed, folder)]
+
+    return Contender(library, setup, command)
+
+
+class Trial:
+    """One run. Leaving the context stops it, with whatever it started."""
+
+    def __init__(self, contender: Contender, seed: int, keep: Path | None = None) -> None:
+        self._cleanup = contextlib.ExitStack()
+        scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
+        self.run, self._log = Run(keep or scratch / "run"), scratch / "log"
+        self.run.path.mkdir(parents=True)
+        command = contender.command(seed, self.run.path)
+        self._tail, self.began = Tail(self.run.metrics_file), time.monotonic()
+        with self._log.open("w") as log:
+            self._process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+
+    def __enter__(self) -> "Trial":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._cleanup, contextlib.suppress(psutil.NoSuchProcess):
+            family = self.family()
+            self._process.terminate()
+            psutil.wait_procs([self._process], timeout=30)
+            for process in family:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+
+    def rows(self) -> Iterator[Row]:
+        """As they are written, until the run ends by itself."""
+        status = None
+        while status is None:
+            time.sleep(0.2)
+            status = self._process.poll()
+            yield from self._tail.read()
+        if status:
+            raise SystemExit(f"A run exited with status {status}:\n{self._log.read_text()[-3000:]}")
+
+    def family(self) -> list[psutil.Process]:
+        return [self._process, *self._process.children(recursive=True)]
+
+    def memory(self) -> float:
+        """Gigabytes of PSS. Reading them is slow."""
+        return sum(process.memory_full_info().pss for process in self.family()) / 1e9
+
+    def cpu_seconds(self) -> Counter[str]:
+        """So far, by role. Processes with no role count under `REST`."""
+        roles = {each["pid"]: each["role"] for each in self.run.status().get("processes", [])}
+        used: Counter[str] = Counter()
+        for process in self.family():
+            used[roles.get(process.pid, REST)] += sum(process.cpu_times()[:2])
+        return used
+
+
+def throughput(contender: Contender, seed: int, seconds: float) -> dict[str, float]:
+    """The steady rate, the time to the first step and the memory. For rl_suite, the CPU's split."""
+    with Trial(contender, seed) as trial:
+        counts = (row for row in trial.rows() if "episode/return" not in row)
+        first = next(counts)
+        start = time.monotonic() - trial.began - first["seconds"]
+        memory = trial.memory()
+        timed = [next(row for row in counts if row["seconds"] >= WARMUP_SECONDS)]
+        before = trial.cpu_seconds()
+        while timed[-1]["seconds"] - timed[0]["seconds"] < seconds:
+            timed.append(next(counts))
+        used, memory = trial.cpu_seconds() - before, max(memory, trial.memory())
+    line = linear_regression(*([row[key] for row in timed] for key in ("seconds", "env_steps")))
+    figures = {"steps/s": line.slope, "start": start, "memory": memory}
+    return figures | (_split(timed[1:], used) if contender.library == "rl_suite" else {})
+
+
+def _split(rows: list[Row], used: Counter[str]) -> dict[str, float]:
+    """Percentages of the whole run's CPU time. The trainers say how theirs divides."""
+    own = {phase: sum(row.get(f"system/cores/{phase}", 0) for row in rows) for phase in PHASES}
+    trainers = sum(used[role] for role in used.keys() - {"ps", "chief", "evaluator", REST})
+    spent = {phase: trainers * cores / sum(own.values()) for phase, cores in own.items()}
+    spent["exchange"] += used["ps"]
+    spent[REST] = used.total() - sum(spent.values())
+    return {phase: 100 * part / used.total() for phase, part in spent.items()}
+
+
+class Goal(NamedTuple):
+    """A mean `score` over the latest training `episodes`, within `steps`."""
+
+    score: float
+    episodes: int
+    steps: int
+
+
+def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> dict[str, float]:
+    """The seconds of training and the steps that it took. Infinite if it did not get there."""
+    latest: deque[float] = deque(maxlen=goal.episodes)
+    with Trial(contender, seed, keep) as trial:
+        for row in trial.rows():
+            if row["env_steps"] > goal.steps:
+                break
+            if "episode/return" in row:
+                latest.append(row["episode/return"])
+                if len(latest) == goal.episodes and fmean(latest) >= goal.score:
+                    return {"seconds": row["seconds"], "steps": row["env_steps"]}
+    return dict.fromkeys(("seconds", "steps"), float("inf"))
