@@ -1,4 +1,5 @@
 import gc
+import json
 import os
 import subprocess
 import sys
@@ -12,10 +13,12 @@ from rl_suite.runtime.backend import import_tensorflow, limit_threads
 
 TESTS = Path(__file__).parent
 SERVE = """
-import sys
+import json, sys
+from rl_suite.runtime.mailbox import PostOffice
 from rl_suite.runtime.server import start_server
 servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
-print(*(address for _, address in servers), flush=True)
+office = PostOffice()
+print(json.dumps({address: office.courier for _, address in servers}), flush=True)
 sys.stdin.read()
 """
 
@@ -43,12 +46,19 @@ def private_home():
 
 
 @pytest.fixture
-def real_servers():
+def real_servers(server_process):
     """The addresses of two servers, and a list for the stores that the test opens on them."""
+    _, couriers, opened = server_process
+    return list(couriers), opened
+
+
+@pytest.fixture
+def server_process():
+    """The same servers: their process id, each one's courier by its address, and that list."""
     command, opened = [sys.executable, "-c", SERVE], []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
         try:
-            yield servers.stdout.readline().decode().split(), opened
+            yield servers.pid, json.loads(servers.stdout.readline()), opened
         finally:
             for store in opened:  # closing a session takes minutes once its server is gone
                 store.close()

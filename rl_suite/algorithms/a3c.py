@@ -16,6 +16,7 @@ from rl_suite.algorithms.on_policy import GradientWorker
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import policy_gradient_loss
+from rl_suite.networks.activations import recalling
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
 from rl_suite.networks.flat import FlatWeights, clip_norm
@@ -27,6 +28,7 @@ from rl_suite.specs import Arrays, EnvSpec
 
 
 class A3C(ActorCriticAgent):
+    keeps_activations = True
     settings: A3CSettings
 
     def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
@@ -55,6 +57,7 @@ class A3C(ActorCriticAgent):
         )
         gradients["actor_critic"], figures = self._gradient(
             observation,
+            rollout.activations,
             rollout.first,
             rollout.initial_state,
             rollout.action,
@@ -67,6 +70,7 @@ class A3C(ActorCriticAgent):
     def _actor_critic_backward(
         self,
         observation: Tensors,
+        activations: Tensors,
         first: tf.Tensor,
         state: tf.Tensor,
         action: Tensors,
@@ -74,7 +78,7 @@ class A3C(ActorCriticAgent):
         target: tf.Tensor,
         entropy_weight: tf.Tensor,
     ) -> tuple[tf.Tensor, Tensors]:
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape, recalling(activations):
             policy, value, _ = self.model.unroll(observation, first, state)
             actor = policy_gradient_loss(policy.log_prob(action), advantage)
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)

@@ -16,6 +16,7 @@ from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.feudal import intrinsic_reward, manager_loss
+from rl_suite.networks.activations import recalling
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.feudal import FeUdalNetwork
@@ -29,6 +30,7 @@ from rl_suite.specs import Arrays, EnvSpec
 class FeUdal(PolicyAgent):
     """Its recurrent state is the network's, and then the last `horizon` latents and goals."""
 
+    keeps_activations = True
     settings: FeUdalSettings
 
     def __init__(self, settings: FeUdalSettings, network: TrunkSettings, spec: EnvSpec) -> None:
@@ -82,6 +84,7 @@ class FeUdal(PolicyAgent):
         )
         gradient, report = self._gradient(
             self.normalize(rollout.observation),
+            rollout.activations,
             rollout.first,
             rollout.initial_state[:, : self._memory_size],
             rollout.action,
@@ -95,6 +98,7 @@ class FeUdal(PolicyAgent):
     def _backward(
         self,
         observation: Tensors,
+        activations: Tensors,
         first: tf.Tensor,
         memory: tf.Tensor,
         action: Tensors,
@@ -105,7 +109,7 @@ class FeUdal(PolicyAgent):
     ) -> tuple[tf.Tensor, Tensors]:
         """`worker` and `manager` are each level's advantages and targets."""
         settings = self.settings
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape, recalling(activations):
             levels, _ = self.model.unroll(observation, first, memory)
             policy = self.model.policy(levels, acted["goals"], observation)
             acting = policy_gradient_loss(policy.log_prob(action), worker[0])

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context
 from rl_suite.algorithms.shared import SharedMoments
+from rl_suite.alignment import aligned_copy
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
@@ -72,7 +73,7 @@ class Normalization:
     def __call__(self, observation: Arrays) -> Arrays:
         result = dict(observation)
         for key, mean in self._mean.items():
-            result[key] = array = observation[key].astype(np.float32)
+            result[key] = array = aligned_copy(observation[key], np.float32)
             array -= mean
             array *= self._scale[key]
             if key == VECTOR:

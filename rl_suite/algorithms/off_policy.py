@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
 from rl_suite.algorithms.local_updates import LocalUpdates
 from rl_suite.algorithms.normalization import Normalization
@@ -147,6 +148,7 @@ class Worker(Role):
             agent.load({"agent": values})
             yield {**report, "replay_size": len(self.replay)}
 
+    @stopwatch.own.on("acting")
     def explore(self, at_random: bool) -> Arrays:
         """Takes and stores one step in each environment. Returns the observation it acted on."""
         agent, rng, observation = self.agent, self.context.rng, self.observation

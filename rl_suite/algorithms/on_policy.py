@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.rollout import Collector, Rollout, stack
@@ -14,11 +15,8 @@ class Unroller(Role):
     def __init__(self, agent: PolicyAgent, context: Context) -> None:
         self.agent, self.context = agent, context
         env = context.make_env()
-        self.collector = Collector(
-            env,
-            lambda observation, first, state: agent.decide(observation, first, state, context.rng),
-            agent.initial_state(env.num_envs),
-        )
+        decide = agent.decider(context.rng)
+        self.collector = Collector(env, decide, agent.initial_state(env.num_envs))
 
     def catch_up(self) -> Arrays:
         """Takes on the shared state, and returns the agent's. Call it before the first rollout."""
@@ -29,7 +27,9 @@ class Unroller(Role):
             agent.normalize.learn(context, stack([self.collector.observation]))
         return shared["agent"]
 
+    @stopwatch.own.on("acting")
     def collect(self) -> Rollout:
+        self.collector.decide = self.agent.decider(self.context.rng)
         return self.collector.collect(self.agent.settings.unroll)
 
     def finish(self, rollout: Rollout) -> None:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -11,13 +12,15 @@ from rl_suite.algorithms.base import Algorithm
 from rl_suite.algorithms.normalization import Normalization
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
-from rl_suite.data.rollout import Decision, Rollout
+from rl_suite.data.rollout import Decide, Decision, Rollout
 from rl_suite.losses.actor_critic import entropy_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
+from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.flat import FlatWeights, clip_norm
+from rl_suite.networks.numpy_policy import NumpyPolicy
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
@@ -27,6 +30,8 @@ from rl_suite.specs import Arrays, EnvSpec
 class PolicyAgent(Algorithm):
     keeps_log_prob: ClassVar[bool] = False
     """Whether each decision has its action's log-probability, as the extra `log_prob`."""
+    keeps_activations: ClassVar[bool] = False
+    """Whether rollouts have them, for a gradient at the very weights that acted."""
 
     weights: dict[str, FlatWeights]
     state_size: int
@@ -72,7 +77,7 @@ class PolicyAgent(Algorithm):
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
     ) -> tuple[Tensors, tf.Tensor]:
         step = {name: part[None] for name, part in self.normalize.in_graph(observation).items()}
-        action, _, state, _ = self._choose(step, first[None], state, seed)
+        action, _, state, *_ = self._choose(step, first[None], state, seed)
         return action, state
 
     def decide(
@@ -85,6 +90,10 @@ class PolicyAgent(Algorithm):
         seed = None if rng is None else rng.integers(2**62, size=2)
         step = {name: part[None] for name, part in self.normalize(observation).items()}
         return Decision(*self._decide(step, first[None], state, seed))
+
+    def decider(self, rng: np.random.Generator) -> Decide:
+        """`decide` for one rollout, during which the weights must not change."""
+        return lambda observation, first, state: self.decide(observation, first, state, rng)
 
     def advantages(
         self,
@@ -117,12 +126,14 @@ class PolicyAgent(Algorithm):
 
     def _choose(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
-    ) -> tuple[Tensors, tf.Tensor, tf.Tensor, Tensors]:
-        policy, value, state, extra = self.forward(observation, first, state, seed)
+    ) -> tuple[Tensors, tf.Tensor, tf.Tensor, Tensors, Tensors]:
+        with recording() as activations:
+            policy, value, state, extra = self.forward(observation, first, state, seed)
         action = policy.mode() if seed is None else policy.sample(seed)
         if self.keeps_log_prob:
             extra = extra | {"log_prob": policy.log_prob(action)[0]}
-        return {name: part[0] for name, part in action.items()}, value, state, extra
+        action = {name: part[0] for name, part in action.items()}
+        return action, value, state, extra, activations if self.keeps_activations else {}
 
 
 class ActorCriticAgent(PolicyAgent):
@@ -133,6 +144,24 @@ class ActorCriticAgent(PolicyAgent):
         self.model = ActorCritic(network, spec)
         self.weights = {"actor_critic": FlatWeights(self.model)}
         self.state_size = self.model.state_size
+
+    def decider(self, rng: np.random.Generator) -> Decide:
+        if not (policy := self._in_numpy):
+            return super().decider(rng)
+        policy.refresh()
+
+        def decide(observation: Arrays, first: np.ndarray, state: np.ndarray) -> Decision:
+            action, value, extra = policy(self.normalize(observation), rng, self.keeps_log_prob)
+            return Decision(action, value, state, extra)
+
+        return decide
+
+    @cached_property
+    def _in_numpy(self) -> NumpyPolicy | None:
+        """Not for a subclass that acts in a way of its own."""
+        usual = (ActorCriticAgent.forward, ActorCriticAgent.decide)
+        is_usual = (type(self).forward, type(self).decide) == usual
+        return NumpyPolicy(self.model) if is_usual and NumpyPolicy.fits(self.model) else None
 
     def forward(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.shared import UPDATES
 from rl_suite.data.rollout import stack
@@ -55,6 +56,7 @@ class Actor(Role):
         self.context.show("canvases", grid_picture(aims, canvases[-1, :count]))
         self.context.show("strokes", animation_frames(aims, canvases[:, :count]))
 
+    @stopwatch.own.on("acting")
     def paint(self) -> Arrays:
         """One episode in each environment. They all end at the same step."""
         agent, env = self.agent, self.env

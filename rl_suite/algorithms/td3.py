@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.ddpg import DDPG
+from rl_suite.algorithms.shared import UPDATES
 from rl_suite.data.replay import Transitions
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import TD3Settings
@@ -40,5 +41,18 @@ class TD3(DDPG):
         a_t = self.actor.shifted(self.weights["actor"].call(values["actor.target"], s_t), noise)
         q_t = tf.reduce_min(self.weights["critic"].call(values["critic.target"], s_t, a_t), axis=0)
         critic, report = self.critic_gradient(values, transitions, q_t)
-        actor, report["actor_loss"] = self.actor_gradient(values, transitions.observation)
+        actor, report["actor_loss"] = self._when_due(values, transitions.observation)
         return {"actor": actor, "critic": critic}, report
+
+    def _when_due(self, values: Tensors, observation: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+        """Local updates know their number, and skip a gradient that the actor would not take."""
+        delay = self.settings.delay
+        if UPDATES not in values:
+            return self.actor_gradient(values, observation)
+
+        def due() -> tuple[tf.Tensor, tf.Tensor]:
+            gradient, loss = self.actor_gradient(values, observation)
+            return gradient, delay * loss  # reports are averaged with the skipped ones
+
+        is_due = (values[UPDATES] + 1) % delay == 0
+        return tf.cond(is_due, due, lambda: (tf.zeros_like(values["actor"]), tf.zeros([])))

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.envs.games import SelfPlay, game_of
@@ -127,6 +128,7 @@ class Worker(Role):
             agent.load({"agent": values})
             yield {**report, "lr": lr, "nodes_per_ply": agent.searcher.evaluated / plies.value.size}
 
+    @stopwatch.own.on("acting")
     def play(self) -> Plies:
         """One ply of each game."""
         agent, rng = self.agent, self.context.rng

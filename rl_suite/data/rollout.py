@@ -1,11 +1,12 @@
 """Unrolls a policy in a batch of environments."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from rl_suite.alignment import SMALL_BYTES, aligned_empty
 from rl_suite.envs.base import VectorEnv
 from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays, TimeStep
@@ -17,6 +18,8 @@ class Decision(NamedTuple):
     state: np.ndarray
     extra: Arrays
     """Whatever else of this moment the algorithm needs when it learns."""
+    activations: Arrays | None = None
+    """Those of the network's that a gradient can use again."""
 
 
 Decide: TypeAlias = Callable[[Arrays, np.ndarray, np.ndarray], Decision]
@@ -42,6 +45,7 @@ class Rollout:
     initial_state: np.ndarray
     """[N, S], from before the first step."""
     steps: Sequence[TimeStep]
+    activations: Arrays = field(default_factory=dict)
 
     def next_observation(self) -> Arrays:
         """Where each action really led. Stacked on request, since few algorithms need it."""
@@ -52,7 +56,7 @@ class Collector:
     """Carries the observation and the recurrent state from each rollout to the next."""
 
     def __init__(self, env: VectorEnv, decide: Decide, initial_state: np.ndarray) -> None:
-        self._env, self._decide, self._state = env, decide, initial_state
+        self._env, self.decide, self._state = env, decide, initial_state
         self.observation = env.start()
         self._first = np.ones(env.num_envs, bool)
 
@@ -70,7 +74,7 @@ class Collector:
         initial_state = self._state
         observations, firsts, decisions, steps = [], [], [], []
         for _ in range(length):
-            decision = self._decide(self.observation, self._first, self._state)
+            decision = self.decide(self.observation, self._first, self._state)
             step = self._env.step(decision.action)
             observations.append(self.observation)
             firsts.append(self._first)
@@ -79,33 +83,46 @@ class Collector:
             self.observation, self._first = step.observation, step.first
             self._state = decision.state
 
-        value = np.stack([decision.value for decision in decisions])
-        next_value = np.roll(value, -1, axis=0)
+        value = np.array([decision.value for decision in decisions])
+        truncated = np.array([step.truncated for step in steps])
+        next_value = _ahead(value)
         extra = stack([decision.extra for decision in decisions])
-        next_extra = {name: np.roll(part, -1, axis=0) for name, part in extra.items()}
-        for t, step in enumerate(steps):
-            unknown = step.truncated | (t == length - 1)
-            if unknown.any():
-                going_on = np.zeros_like(step.first)
-                there = self._decide(step.last_observation, going_on, decisions[t].state)
-                next_value[t, unknown] = there.value[unknown]
-                for name, part in next_extra.items():
-                    part[t, unknown] = there.extra[name][unknown]
+        next_extra = {name: _ahead(part) for name, part in extra.items()}
+        unknown = truncated.copy()
+        unknown[-1] = True
+        going_on = np.zeros_like(self._first)
+        for t in np.flatnonzero(unknown.any(axis=1)):
+            there = self.decide(steps[t].last_observation, going_on, decisions[t].state)
+            next_value[t, unknown[t]] = there.value[unknown[t]]
+            for name, part in next_extra.items():
+                part[t, unknown[t]] = there.extra[name][unknown[t]]
         return Rollout(
             observation=stack(observations),
-            first=np.stack(firsts),
+            first=np.array(firsts),
             action=stack([decision.action for decision in decisions]),
             value=value,
-            reward=np.stack([step.reward for step in steps]),
-            terminated=np.stack([step.terminated for step in steps]),
-            truncated=np.stack([step.truncated for step in steps]),
+            reward=np.array([step.reward for step in steps]),
+            terminated=np.array([step.terminated for step in steps]),
+            truncated=truncated,
             next_value=next_value,
             extra=extra,
             next_extra=next_extra,
             initial_state=initial_state,
             steps=steps,
+            activations=stack([decision.activations or {} for decision in decisions]),
         )
 
 
+def _ahead(by_step: np.ndarray) -> np.ndarray:
+    """Entry t is entry t + 1. The last is there to be replaced."""
+    return np.concatenate([by_step[1:], by_step[:1]])
+
+
 def stack(batches: Sequence[Arrays]) -> Arrays:
-    return {name: np.stack([batch[name] for batch in batches]) for name in batches[0]}
+    return {name: _stacked([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    if arrays[0].nbytes < SMALL_BYTES:
+        return np.array(arrays)  # several times as fast as np.stack
+    return np.stack(arrays, out=aligned_empty((len(arrays), *arrays[0].shape), arrays[0].dtype))

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rl_suite import stopwatch
 from rl_suite.envs.spaces import Codecs
 from rl_suite.errors import Refusal
 from rl_suite.importing import locate
@@ -113,6 +114,7 @@ class VectorEnv(ABC):
         self._scores, self._lengths = state["scores"], state["lengths"]
         return part_of(state, "observation")
 
+    @stopwatch.own.on("environment")
     def step(self, action: Arrays) -> TimeStep:
         raw = self.advance(action)
         self._scores += raw.reward

@@ -93,7 +93,7 @@ class Gym(VectorEnv):
 
         # Copied before any reset, since an environment may reuse its arrays and its info.
         observation = last_observation = self._encode(observations, infos)
-        final_info = {int(index): dict(infos[index]) for index in np.flatnonzero(ended)}
+        final_info = {int(index): dict(infos[index]) for index in ended.nonzero()[0]}
         if final_info:
             fresh = self._encode(*zip(*(self._envs[i].reset() for i in final_info), strict=True))
             observation = {name: array.copy() for name, array in last_observation.items()}

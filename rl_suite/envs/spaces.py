@@ -1,5 +1,6 @@
 """Translates between Gymnasium's spaces and the suite's dictionaries of arrays."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -58,7 +59,7 @@ class ObservationCodec:
             columns = [
                 _flatten(leaf, [at(one, path) for one in observations]) for path, leaf in self.flat
             ]
-            batch[VECTOR] = np.concatenate(columns, axis=1, dtype=np.float32)
+            batch[VECTOR] = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
         return batch
 
 
@@ -102,7 +103,7 @@ class ActionCodec:
             rest[False] = real.clip(self.low, self.high)
         values = {}
         for path, leaf in self.leaves:
-            kind, size = is_choice(leaf), int(np.prod(leaf.shape))
+            kind, size = is_choice(leaf), math.prod(leaf.shape)
             columns, rest[kind] = rest[kind][:, :size], rest[kind][:, size:]
             array = columns.reshape(-1, *leaf.shape).astype(leaf.dtype)
             values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context, execute
+from tensorflow.python.framework.ops import EagerTensor
 
 
 class Compiled:
@@ -12,21 +14,21 @@ class Compiled:
 
     A `tf.function` takes longer to match its signature than a small network takes to compute.
     This finds its trace by the arguments' shapes alone, so their types must not change between
-    calls. None may stand for an array.
+    calls. None may stand for an array. Results are read-only, and one that the function merely
+    passes through may share its argument's memory.
     """
 
     def __init__(self, function: Callable[..., Any], xla: bool = False) -> None:
         self._function, self._xla = function, xla
-        self._traces: dict[tuple[Any, ...], tuple[Any, Any]] = {}
+        self._traces: dict[tuple[Any, ...], tuple[Callable[[list[Any]], list[Any]], Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = _leaves(arguments)
         shapes = tuple(None if leaf is None else leaf.shape for leaf in leaves)
         if shapes not in self._traces:
             self._traces[shapes] = self._trace(arguments)
-        trace, nesting = self._traces[shapes]
-        outputs = trace(*(tf.constant(leaf) for leaf in leaves if leaf is not None))
-        return _nest_like(nesting, (np.asarray(output) for output in outputs))
+        run, nesting = self._traces[shapes]
+        return _nest_like(nesting, iter(run([leaf for leaf in leaves if leaf is not None])))
 
     def _trace(self, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
         leaves, nestings = _leaves(arguments), []
@@ -40,7 +42,30 @@ class Compiled:
 
         specs = (tf.TensorSpec(leaf.shape, leaf.dtype) for leaf in leaves if leaf is not None)
         function = tf.function(flat, autograph=False, jit_compile=self._xla)
-        return function.get_concrete_function(*specs), nestings[-1]
+        return _Call(function.get_concrete_function(*specs)), nestings[-1]
+
+
+class _Call:
+    """Runs a trace with none of the checks in Python, which take three times as long as a call."""
+
+    def __init__(self, trace: Any) -> None:
+        self._trace, self._context = trace, context.context()
+        self._name, self._count = trace.inference_fn.name.decode(), len(trace.outputs)
+        self._options = sum(self._context.function_call_options.as_attrs().items(), ())
+        self._captured = trace.captured_inputs
+        inputs = trace.inputs[: len(trace.inputs) - len(self._captured)]
+        # Making a tensor is slow too, so one that is empty or never read is made once.
+        self._blanks = [
+            None if x.consumers() and x.shape.num_elements() else tf.zeros(x.shape, x.dtype)
+            for x in inputs
+        ]
+
+    def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+        pairs = zip(arrays, self._blanks, strict=True)
+        inputs = [EagerTensor(array, None) if blank is None else blank for array, blank in pairs]
+        inputs += self._captured
+        outputs = execute.execute(self._name, self._count, inputs, self._options, self._context)
+        return [np.asarray(output) for output in outputs or ()]
 
 
 def _leaves(nest: Any) -> list[Any]:

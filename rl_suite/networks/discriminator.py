@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from rl_suite.networks.spatial import convolve
+from rl_suite.networks.products import convolve
 
 
 class Discriminator(keras.Layer):

@@ -1,5 +1,6 @@
 """A network's variables as one vector, the form in which weights and gradients travel."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,6 +8,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rl_suite import stopwatch
+from rl_suite.alignment import aligned_copy
 from rl_suite.networks.compiled import Compiled
 
 
@@ -21,14 +24,17 @@ class FlatWeights:
     def read(self) -> np.ndarray:
         return flatten(self.variables).numpy()
 
+    @stopwatch.own.on("exchange")
     def load(self, vector: np.ndarray) -> None:
         if vector.size != sum(self._sizes):
             raise ValueError(f"Got {vector.size:,} weights for a network of {sum(self._sizes):,}.")
-        self._assign(vector)
+        self._assign(aligned_copy(vector))  # the variables go on using its memory
 
     def _assign_all(self, vector: tf.Tensor) -> tuple[()]:
-        for variable, values in zip(self.variables, self._unflatten(vector), strict=True):
-            variable.assign(values)
+        # Unlike a split, a slice that is aligned is not copied.
+        ends = itertools.accumulate(self._sizes)
+        for variable, size, end in zip(self.variables, self._sizes, ends, strict=True):
+            variable.assign(tf.reshape(vector[end - size : end], variable.shape))
         return ()
 
     def call(self, vector: tf.Tensor, *inputs: Any, **options: Any) -> Any:

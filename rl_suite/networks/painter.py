@@ -10,7 +10,7 @@ import tensorflow as tf
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.networks.distributions import FunctionCall
 from rl_suite.networks.pointer import Eye, Pointer, ResidualBlock, centres
-from rl_suite.networks.spatial import convolve
+from rl_suite.networks.products import convolve
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import lstm_step, merge_time, recur
 from rl_suite.schemas.networks import PainterSettings

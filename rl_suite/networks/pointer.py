@@ -4,7 +4,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.networks.spatial import convolve, resized
+from rl_suite.networks.products import convolve
+from rl_suite.networks.spatial import resized
 from rl_suite.schemas.networks import PainterSettings
 
 SEED_SHAPE = (4, 4, 16)

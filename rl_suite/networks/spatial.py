@@ -3,6 +3,8 @@
 import keras
 import tensorflow as tf
 
+from rl_suite.networks.activations import remembered
+from rl_suite.networks.products import convolve
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.networks import FullyConvSettings
 from rl_suite.specs import VECTOR, EnvSpec
@@ -40,7 +42,7 @@ class FullyConv(keras.Layer):
             image = observation[name]
             part = tf.cast(image, tf.float32) / 255 if image.dtype == tf.uint8 else image
             for conv in convs:
-                part = convolve(conv, part)
+                part = remembered(conv, part)
             parts.append(resized(part, self.grid))
         if VECTOR in observation:
             parts.append(tf.tile(observation[VECTOR][:, None, None], [1, *self.grid, 1]))
@@ -48,7 +50,7 @@ class FullyConv(keras.Layer):
 
     def features(self, planes: tf.Tensor) -> tf.Tensor:
         pooled = tf.nn.max_pool2d(planes, self.pool, self.pool, "SAME")
-        return self.dense(tf.reshape(pooled, [-1, pooled.shape[1:].num_elements()]))
+        return remembered(self.dense, tf.reshape(pooled, [-1, pooled.shape[1:].num_elements()]))
 
 
 class ConvLSTM(keras.Layer):
@@ -66,11 +68,6 @@ class ConvLSTM(keras.Layer):
         keep, write, show, new = tf.split(projected + convolve(self.recurrent, output), 4, axis=-1)
         memory = tf.sigmoid(keep) * memory + tf.sigmoid(write) * tf.tanh(new)
         return tf.reshape(tf.concat([tf.sigmoid(show) * tf.tanh(memory), memory], -1), state.shape)
-
-
-def convolve(conv: keras.Layer, images: tf.Tensor) -> tf.Tensor:
-    """With oneDNN and one thread, convolving one image takes 100 times as long as two."""
-    return conv(tf.concat([images, images], 0))[:1] if images.shape[0] == 1 else conv(images)
 
 
 def resized(planes: tf.Tensor, grid: tuple[int, ...]) -> tf.Tensor:

@@ -4,6 +4,7 @@ import keras
 import tensorflow as tf
 
 from rl_suite.importing import locate
+from rl_suite.networks.activations import remembered
 from rl_suite.schemas.networks import TorsoSettings, TrunkSettings
 from rl_suite.specs import VECTOR, EnvSpec
 
@@ -60,17 +61,12 @@ class ImageEncoder(keras.Layer):
         )
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        # With oneDNN and one thread, convolving one image takes 100 times as long as two.
-        lone = images.shape[0] == 1
-        pixels = tf.cast(tf.concat([images, images], 0) if lone else images, tf.float32)
-        if images.dtype == tf.uint8:
-            pixels *= 1 / 255
         for conv in self.convs:
-            pixels = conv(pixels)
-        features = tf.reshape(pixels, [-1, pixels.shape[1:].num_elements()])
+            images = remembered(conv, images)
+        features = tf.reshape(images, [-1, images.shape[1:].num_elements()])
         if self.dense:
-            features = self.dense(features)
-        return features[:1] if lone else features
+            return remembered(self.dense, features)
+        return tf.cast(features, tf.float32) * (1 / 255) if features.dtype == tf.uint8 else features
 
 
 class HiddenLayer(keras.Layer):

@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compat import v1
 
+from rl_suite import stopwatch
 from rl_suite.runtime.shard import Shard
 
 CALL_TIMEOUT_SECONDS = 45
@@ -67,21 +68,27 @@ class Connection:
                         raise ServerLost(f"Nobody initialised the server at {address}.") from None
                     time.sleep(0.2)
 
+    @stopwatch.own.on("exchange")
     def call(self, name: str, inputs: Mapping[str, Any], hooked: bool = True) -> dict[str, Any]:
         """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
         operation = self._shard.operations[name]
         feed = {placeholder: inputs[key] for key, placeholder in operation.inputs.items()}
+        if mailbox := self._shard.mailbox:
+            feed = mailbox.send(feed)
         session = self._session if hooked and not self.should_stop() else self._once.session
         assert session is not None
         try:
             with self._shard.graph.as_default():
-                return session.run(operation.outputs, feed)
+                results = session.run(operation.outputs, feed)
         except (
             tf.errors.AbortedError,
             tf.errors.DeadlineExceededError,
             tf.errors.UnavailableError,
         ) as error:
             raise ServerLost(error.message) from error
+        if mailbox:
+            mailbox.receive(operation.outputs["values"], results["values"])
+        return results
 
     def should_stop(self) -> bool:
         return self._session.should_stop()

@@ -6,6 +6,7 @@ from collections.abc import Generator, Mapping
 
 import numpy as np
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.shared import SharedQueue, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
@@ -29,6 +30,7 @@ class TaskContext:
         self.index = task.number
         self.peers = sum(other.role == task.role for other in job.trainers)
         self.rng = random_stream(job.config.seed, task)
+        self.pushes = 0
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
         self._dropped_in_a_row: Counter[str] = Counter()
@@ -75,6 +77,7 @@ class TaskContext:
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
     ) -> Generator[None, None, Arrays]:
         pulse.own.beat()
+        self.pushes += 1
         self.vouch("update", finite := _is_finite(gradients))
         if not finite:
             return self.pull(name)
@@ -83,6 +86,7 @@ class TaskContext:
             return (yield from self._aggregators[name].offer(gradients | scalars, count))
         return self._store.exchange("push", name, gradients | scalars)
 
+    @stopwatch.own.on("exchange")
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
         part = self._store.declared[name]
         assert isinstance(part, SharedWeights)
@@ -90,6 +94,7 @@ class TaskContext:
         self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
         return self._store.exchange("merge", name, added) if finite else self.pull(name)
 
+    @stopwatch.own.on("exchange")
     def observe(self, name: str, batch: np.ndarray) -> Moments:
         return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
 
@@ -130,6 +135,7 @@ class TaskContext:
         assert isinstance(part, SharedQueue)
         return part
 
+    @stopwatch.own.on("exchange")
     def _record(self, step: TimeStep) -> None:
         pulse.own.beat()
         self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))
@@ -139,6 +145,7 @@ class TaskContext:
             self._store.post({"row": row | {"worker": self.index}})
 
 
+@stopwatch.own.on("exchange")
 def _is_finite(update: Arrays) -> bool:
     """Squared lengths also catch values so large that the optimiser's squares would overflow."""
     with np.errstate(all="ignore"):

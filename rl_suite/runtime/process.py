@@ -20,6 +20,7 @@ from rl_suite.runtime.evaluator import run_evaluator
 from rl_suite.runtime.gateway import admitted_hosts, open_gateway
 from rl_suite.runtime.hooks import StopHook
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.mailbox import Courier, PostOffice
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.server import start_server
 from rl_suite.runtime.store import Store
@@ -51,7 +52,8 @@ def _serve(job: Job, task: Task) -> None:
     is_alone = len(job.sites) == 1
     port, threads = job.port(task), min(usable_cores(), 8)
     _server, address = start_server(job.config.cluster.host, port * is_alone, threads)
-    addresses = {"local": address, "site": job.here.name}
+    office = PostOffice()
+    addresses = {"local": address, "site": job.here.name, "courier": office.courier}
     if not is_alone:
         host = job.here.host or socket.gethostname()
         port = open_gateway(host, port, split_address(address)[1], admitted_hosts(job))
@@ -66,7 +68,9 @@ def _train(job: Job, task: Task) -> None:
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]
         servers, trainers = _find_servers(job), len(job.trainers)
-        store = Store(algorithm.shared(), servers, trainers, hooks, hang_seconds=job.hang_seconds)
+        store = Store(
+            algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _couriers(job)
+        )
         _drive(run_trainer(job, task, algorithm, store), pause=0.02)
         store.close()
 
@@ -90,6 +94,13 @@ def _find_servers(job: Job) -> list[str]:
     # gRPC would send these through http_proxy, even to loopback.
     os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in addresses))
     return addresses
+
+
+def _couriers(job: Job) -> dict[str | None, Courier]:
+    """Of this host's servers, once they have been found."""
+    own = (server for server in job.servers if server in job.here.tasks)
+    found = (read_json(job.run.address_file(server.number, job.generation)) for server in own)
+    return {each["local"]: Courier(*each["courier"]) for each in found if each}
 
 
 def _find_server(job: Job, server: Task) -> str:

@@ -43,9 +43,17 @@ class Quorum:
         variables = self._variables
         fresh = count * tf.cast(tf.equal(version, variables[UPDATES].read_value()), tf.int64)
         weight = tf.cast(fresh, tf.float32)
-        total = self._count.read_value() + fresh
-        sums = {key: v.read_value() + weight * gradients[key] for key, v in self._sums.items()}
+        before = self._count.read_value()
+        total = before + fresh
         completed = total >= self._size
+
+        # The first gradient of a round replaces the old sum, which saves a pass to clear it.
+        new = {key: weight * gradient for key, gradient in gradients.items()}
+        sums = tf.cond(before > 0, lambda: {k: new[k] + self._sums[k] for k in new}, lambda: new)
+
+        def keep() -> Tensors:
+            with tf.control_dependencies([v.assign(sums[key]) for key, v in self._sums.items()]):
+                return {key: tf.identity(tf.zeros([0])) for key in sums}
 
         def update() -> Tensors:
             means = {key: each / tf.cast(total, tf.float32) for key, each in sums.items()}
@@ -56,12 +64,10 @@ class Quorum:
                     for key, mean in means.items()
                 }
 
-        means = tf.cond(completed, update, lambda: {key: tf.zeros([0]) for key in sums})
-        going_on = tf.logical_not(completed)
+        means = tf.cond(completed, update, keep)
         stores = [
             variables[STALE].assign_add(count - fresh),
-            self._count.assign(tf.where(going_on, total, tf.zeros_like(total))),
-            *(v.assign(tf.where(going_on, sums[key], 0.0)) for key, v in self._sums.items()),
+            self._count.assign(tf.where(completed, tf.zeros_like(total), total)),
         ]
         with tf.control_dependencies([*means.values(), *stores]):
             answer = weights_if_newer(self._part, variables, version)

@@ -1,6 +1,6 @@
 """Turns the trainers' messages into rows of `metrics.jsonl`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
@@ -21,6 +21,7 @@ class Recorder:
         self._attempt = attempt_number(job.run)
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
+        self._cpu_seconds: Counter[str] = Counter()
         self._summarized: Ledger | None = None
 
     def start(self, ledger: Ledger) -> None:
@@ -36,6 +37,7 @@ class Recorder:
                 self._reports[key].append(value)
             for key, value in message.get("totals", {}).items():
                 self._totals[key] = max(value, self._totals.get(key, 0))
+            self._cpu_seconds.update(message.get("cpu", {}))
         append_rows(self._path, rows)
         if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
             self.summarize(ledger)
@@ -49,8 +51,11 @@ class Recorder:
         row = self._stamp(ledger) | {f"train/{key}": value for key, value in figures.items()}
         if seconds:
             row["system/steps_per_second"] = round(steps / seconds, 1)
+            for phase, spent in self._cpu_seconds.items():
+                row[f"system/cores/{phase}"] = round(spent / seconds, 4)
         append_rows(self._path, [row])
         self._reports.clear()
+        self._cpu_seconds.clear()
         self._summarized = ledger
 
     def roll_back_to(self, ledger: Ledger) -> None:

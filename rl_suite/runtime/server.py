@@ -22,6 +22,7 @@ def start_server(host: str, port: int, threads: int) -> tuple[tf.distribute.Serv
         device_count={"GPU": 0},
         intra_op_parallelism_threads=1,
         inter_op_parallelism_threads=threads,
+        experimental={"disable_thread_spinning": True},  # an idle thread would take a worker's core
     )
     try:
         # Each server is a cluster of its own, so no request is ever relayed through another.

@@ -16,6 +16,7 @@ from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, Shared
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.mailbox import Mailbox
 from rl_suite.runtime.quorum import Quorum, weights_if_newer
 from rl_suite.specs import Arrays
 
@@ -50,8 +51,9 @@ class Shard:
         index: int,
         count: int,
         trainers: int,
+        mailbox: Mailbox | None = None,
     ) -> None:
-        self.is_first = index == 0
+        self.is_first, self.mailbox = index == 0, mailbox
         self.graph = tf.Graph()
         self.operations: dict[str, Operation] = {}
         self._initial_feeds: dict[str, Tensors] = {}
@@ -117,11 +119,11 @@ class Shard:
         )
 
     def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
-        gradients = {key: v1.placeholder(tf.float32, variables[key].shape) for key in part.networks}
+        gradients = {key: self._input_like(key, variables[key]) for key in part.networks}
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
         step = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
         version = v1.placeholder(tf.int64, [])
-        added = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
+        added = {key: self._input_like(key, v) for key, v in variables.items()}
 
         current = {key: variables[key] for key in part.current_keys}
 
@@ -153,7 +155,7 @@ class Shard:
     def _add_quorum(
         self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
     ) -> None:
-        gradients = {key: v1.placeholder(tf.float32, whole[key].shape) for key in part.networks}
+        gradients = {key: self._input_like(key, whole[key]) for key in part.networks}
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
         version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
         quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers))
@@ -225,7 +227,21 @@ class Shard:
                     outputs["ledger"] = tf.identity(ledger)
             return outputs
 
-        self.operations[name] = Operation(inputs, self._lock.execute(locked))
+        outputs = self._lock.execute(locked)
+        for key, value in outputs["values"].items():
+            if self.mailbox and _is_weights(value):
+                outputs["values"][key] = self.mailbox.outbound(key, value)
+        self.operations[name] = Operation(inputs, outputs)
+
+    def _input_like(self, key: str, like: np.ndarray | tf.Variable) -> tf.Tensor:
+        if self.mailbox and _is_weights(like):
+            return self.mailbox.inbound(key, like.shape[0])
+        return v1.placeholder(like.dtype, like.shape)
+
+
+def _is_weights(value: Any) -> bool:
+    """Or a vector of the same kind, such as a gradient."""
+    return not isinstance(value, dict) and value.dtype == np.float32
 
 
 def _read(variables: Variables) -> Tensors:

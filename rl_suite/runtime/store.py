@@ -12,6 +12,7 @@ import tensorflow as tf
 from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
 from rl_suite.runtime.connection import CALL_TIMEOUT_SECONDS, Connection
 from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.mailbox import Courier, Mailbox
 from rl_suite.runtime.shard import Shard, slice_of
 from rl_suite.specs import Arrays
 
@@ -29,6 +30,7 @@ class Store:
         hooks: for the first shard's session, which holds the ledger.
         restore: the chief's. From a new run's values, those to give servers that have none.
         hang_seconds: a silent server is given up before this process would count as stuck.
+        couriers: by address, of the servers on this host.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Store:
         hooks: Sequence[tf.compat.v1.train.SessionRunHook] = (),
         restore: Restore | None = None,
         hang_seconds: float | None = None,
+        couriers: Mapping[str | None, Courier] | None = None,
     ) -> None:
         self.ledger = Ledger()
         """As of the last call."""
@@ -48,9 +51,11 @@ class Store:
         self._post: list[str] = []
         fresh = {name: part.initial_values() for name, part in declared.items()}
         restore_once = functools.cache(lambda: restore(fresh)) if restore else None
+        longest = max((a.size for arrays in fresh.values() for a in arrays.values()), default=0)
 
         def connect(index: int) -> Connection:
-            shard = Shard(declared, fresh, index, self._count, trainers)
+            mailbox = Mailbox.if_useful((couriers or {}).get(addresses[index]), longest)
+            shard = Shard(declared, fresh, index, self._count, trainers, mailbox)
 
             def feed() -> dict[tf.Tensor, Any]:
                 assert restore_once

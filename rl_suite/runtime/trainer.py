@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 
+from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Role
 from rl_suite.runs.private import Private, load_private, save_private
 from rl_suite.runtime import pulse
@@ -37,13 +38,19 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             if store.ledger.checkpoints > saved:
                 saved = store.ledger.checkpoints
                 save()
-            known = store.ledger
+            known, pushes = store.ledger, context.pushes
+            stopwatch.own.switch("gradient")  # and whatever else a role does not mark
             report = next(pieces)
-            if report:
-                store.post({"report": {key: float(value) for key, value in report.items()}})
+            stopwatch.own.switch("exchange")
+            if report is not None:
+                figures = {key: float(value) for key, value in report.items()}
+                store.post({"report": figures, "cpu": stopwatch.own.take()})
             if store.has_news or store.ledger is known:
                 store.control("sync")
-            yield report is not None
+            stopwatch.own.switch(None)
+            yield (
+                report is not None or context.pushes > pushes
+            )  # each wait starts with short pauses
         save()
         store.control("answer_roll", seat=[seat], answer=[DONE])
 
