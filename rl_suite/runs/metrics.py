@@ -34,11 +34,13 @@ def append_rows(path: Path, rows: Iterable[Row]) -> None:
 def read_rows(path: Path) -> list[Row]:
     """The rows that stand: none that is torn, and none that a later rollback superseded."""
     rows: list[Row] = []
-    for row in Tail(path).read():
-        if row.get("event") == "rollback":
-            rows = [kept for kept in rows if kept["env_steps"] <= row["env_steps"]]
-        rows.append(row)
-    return rows
+    limit = math.inf
+    for row in reversed(list(Tail(path).read())):  # one pass, however many rollbacks there are
+        if row["env_steps"] <= limit:
+            rows.append(row)
+            if row.get("event") == "rollback":
+                limit = row["env_steps"]
+    return rows[::-1]
 
 
 class Tail:

@@ -2,10 +2,14 @@ import errno
 import json
 import os
 import pickle
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
@@ -83,3 +87,16 @@ def test_readers_drop_superseded_rows_and_torn_lines(tmp_path):
     assert [row["env_steps"] for row in tail.read()] == [20, 25]
     assert [row["env_steps"] for row in read_rows(path)] == [10, 20, 25]
     assert json.loads(path.read_text().splitlines()[-1])["x"] is None
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from(["rollback", None]))))
+def test_a_row_stands_unless_a_later_rollback_is_to_before_it(entries):
+    rows = [{"env_steps": step, "event": event} for step, event in entries]
+    standing = [
+        row
+        for index, row in enumerate(rows)
+        if not any(event and step < row["env_steps"] for step, event in entries[index:])
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        append_rows(Path(folder, "metrics"), rows)
+        assert read_rows(Path(folder, "metrics")) == standing
