@@ -23,7 +23,10 @@ CASES = (
     *(f"env=sc2_sim network={name}" for name in ("atari_net", "fully_conv")),
     "env=half_cheetah algo=ddpg algo.warmup_steps=0",
 )
-COMMON = "cluster.workers=1 cluster.threads=1 wandb.mode=disabled eval.every_steps=null"
+COMMON = (
+    "cluster.workers=1 cluster.threads=1 wandb.mode=disabled eval.every_steps=null "
+    "cluster.shared_memory=false"  # as for a worker on another host
+)
 LINK_BYTES_PER_SECOND = 10e9 / 8
 
 

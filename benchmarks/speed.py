@@ -32,7 +32,7 @@ RACES = {
     "a3c": [
         ours(f"env=mspacman algo.unroll=5 {NATURE}"),
         *(peer(SB3, "a3c", setup) for setup in ATARI),
-        *(peer(FACTORY, "a3c", setup) for setup in ("asynchronous", "serial")),
+        *(peer(FACTORY, "a3c", setup) for setup in ("envpool", "envpool-serial", "wrappers")),
     ],
     "ppo": [
         ours(f"env=pong {PPO} algo.lr=2.5e-4 algo.clip=0.1 {NATURE}"),
@@ -60,7 +60,10 @@ GOALS = {
     ),
     "solve_pendulum": (
         Goal(score=-200, episodes=10, steps=20_000),
-        [ours("env=pendulum algo=ddpg"), peer(SB3, "pendulum", "all-threads")],
+        [
+            ours("env=pendulum algo=ddpg"),
+            *(peer(SB3, "pendulum", setup) for setup in ("zoo", "our-settings")),
+        ],
     ),
     "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
 }
@@ -115,11 +118,12 @@ def print_times(results: Results) -> None:
             _name(each),
             f"{_median(runs, 'seconds'):.1f}",
             ", ".join(f"{one['seconds']:.1f}" for one in runs),
+            f"{_median(runs, 'whole'):.1f}",
             f"{_median(runs, 'steps'):,.0f}",
         ]
         for each, runs in results.items()
     ]
-    _print_table(["", "Median, s", "Each seed (inf is never)", "Median steps"], rows)
+    _print_table(["", "Training, s", "Each seed", "With the start, s", "Steps"], rows)
 
 
 def _name(contender: Contender) -> str:

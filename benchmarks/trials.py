@@ -18,6 +18,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import Row, Tail
 
 WARMUP_SECONDS = 4
+PATIENCE_SECONDS = 120
 PHASES = ("environment", "acting", "gradient", "exchange")
 REST = "logging and supervision"
 
@@ -80,8 +81,10 @@ class Trial:
             time.sleep(0.2)
             status = self._process.poll()
             yield from self._tail.read()
+            if not self._tail.offset and time.monotonic() > self.began + PATIENCE_SECONDS:
+                status = "no step"
         if status:
-            raise SystemExit(f"A run exited with status {status}:\n{self._log.read_text()[-3000:]}")
+            raise SystemExit(f"A run failed ({status}):\n{self._log.read_text()[-3000:]}")
 
     def family(self) -> list[psutil.Process]:
         return [self._process, *self._process.children(recursive=True)]
@@ -100,7 +103,7 @@ class Trial:
 
 
 def throughput(contender: Contender, seed: int, seconds: float) -> dict[str, float]:
-    """The steady rate, the time to the first step and the memory. For rl_suite, the CPU's split."""
+    """The steady rate, the time that starting loses, and the memory. For rl_suite, the split."""
     with Trial(contender, seed) as trial:
         counts = (row for row in trial.rows() if "episode/return" not in row)
         first = next(counts)
@@ -112,7 +115,11 @@ def throughput(contender: Contender, seed: int, seconds: float) -> dict[str, flo
             timed.append(next(counts))
         used, memory = trial.cpu_seconds() - before, max(memory, trial.memory())
     line = linear_regression(*([row[key] for row in timed] for key in ("seconds", "env_steps")))
-    figures = {"steps/s": line.slope, "start": start, "memory": memory}
+    figures = {
+        "steps/s": line.slope,
+        "start": start - line.intercept / line.slope,
+        "memory": memory,
+    }
     return figures | (_split(timed[1:], used) if contender.library == "rl_suite" else {})
 
 
@@ -135,7 +142,7 @@ class Goal(NamedTuple):
 
 
 def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> dict[str, float]:
-    """The seconds of training and the steps that it took. Infinite if it did not get there."""
+    """The seconds of training, those since the command, and the steps. Infinite for never."""
     latest: deque[float] = deque(maxlen=goal.episodes)
     with Trial(contender, seed, keep) as trial:
         for row in trial.rows():
@@ -144,5 +151,6 @@ def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> d
             if "episode/return" in row:
                 latest.append(row["episode/return"])
                 if len(latest) == goal.episodes and fmean(latest) >= goal.score:
-                    return {"seconds": row["seconds"], "steps": row["env_steps"]}
-    return dict.fromkeys(("seconds", "steps"), float("inf"))
+                    whole = time.monotonic() - trial.began
+                    return {"seconds": row["seconds"], "whole": whole, "steps": row["env_steps"]}
+    return dict.fromkeys(("seconds", "whole", "steps"), float("inf"))

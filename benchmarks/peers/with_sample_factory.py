@@ -8,9 +8,14 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 from sample_factory.algo.runners.runner import AlgoObserver, Runner
 from sample_factory.train import make_runner
-from sf_examples.atari.train_atari import parse_atari_args, register_atari_components
+from sf_examples.atari import train_atari
+from sf_examples.envpool.atari import train_envpool_atari
+
+# EnvPool expects a newer Gymnasium, in which closing needs neither of these to have been set.
+gymnasium.vector.VectorEnv.closed, gymnasium.vector.VectorEnv.viewer = False, None
 
 SETTINGS = (
     "--env=atari_mspacman --device=cpu --rollout=5 --batch_size=80 --num_batches_per_epoch=1 "
@@ -18,8 +23,9 @@ SETTINGS = (
     "--summaries_use_frameskip=False --decorrelate_envs_on_one_worker=False"
 )
 SETUPS = {
-    "asynchronous": "--async_rl=True --num_workers=2 --num_envs_per_worker=8",
-    "serial": "--serial_mode=True --batched_sampling=True --num_workers=1 --num_envs_per_worker=16",
+    "envpool": "--async_rl=True --num_workers=2 --env_agents=8",
+    "envpool-serial": "--serial_mode=True --async_rl=False --num_workers=1 --env_agents=16",
+    "wrappers": "--async_rl=True --num_workers=2 --num_envs_per_worker=8",
 }
 
 
@@ -35,9 +41,10 @@ class Record(AlgoObserver):
 
 
 def main(work: str, setup: str, seed: str, folder: str) -> None:
-    register_atari_components()
+    example = train_envpool_atari if "envpool" in setup else train_atari
+    example.register_atari_components()
     options = [*SETTINGS.split(), *SETUPS[setup].split(), f"--seed={seed}", f"--train_dir={folder}"]
-    _, runner = make_runner(parse_atari_args(options))
+    _, runner = make_runner(example.parse_atari_args(options))
     runner.register_observer(Record(folder))
     sys.exit(runner.init() or runner.run())
 
