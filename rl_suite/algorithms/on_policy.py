@@ -15,8 +15,10 @@ class Unroller(Role):
     def __init__(self, agent: PolicyAgent, context: Context) -> None:
         self.agent, self.context = agent, context
         env = context.make_env()
-        decide = agent.decider(context.rng)
-        self.collector = Collector(env, decide, agent.initial_state(env.num_envs))
+        self._decide = agent.decider(context.rng)
+        self.collector = Collector(
+            env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs)
+        )
 
     def catch_up(self) -> Arrays:
         """Takes on the shared state, and returns the agent's. Call it before the first rollout."""
@@ -29,7 +31,7 @@ class Unroller(Role):
 
     @stopwatch.own.on("acting")
     def collect(self) -> Rollout:
-        self.collector.decide = self.agent.decider(self.context.rng)
+        self._decide = self.agent.decider(self.context.rng)
         return self.collector.collect(self.agent.settings.unroll)
 
     def finish(self, rollout: Rollout) -> None:

@@ -31,7 +31,10 @@ class PolicyAgent(Algorithm):
     keeps_log_prob: ClassVar[bool] = False
     """Whether each decision has its action's log-probability, as the extra `log_prob`."""
     keeps_activations: ClassVar[bool] = False
-    """Whether rollouts have them, for a gradient at the very weights that acted."""
+    """Whether rollouts have them, for a gradient at the very weights and inputs that acted.
+
+    A subclass does not inherit it, and a user's torso turns it off: either may break that rule.
+    """
 
     weights: dict[str, FlatWeights]
     state_size: int
@@ -42,6 +45,8 @@ class PolicyAgent(Algorithm):
         self.normalize = Normalization(
             spec, settings.normalize_observations, network.subtract_background
         )
+        is_ours = network.target.startswith("rl_suite.")
+        self._keeps_activations = is_ours and vars(type(self)).get("keeps_activations", False)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
 
@@ -133,7 +138,7 @@ class PolicyAgent(Algorithm):
         if self.keeps_log_prob:
             extra = extra | {"log_prob": policy.log_prob(action)[0]}
         action = {name: part[0] for name, part in action.items()}
-        return action, value, state, extra, activations if self.keeps_activations else {}
+        return action, value, state, extra, activations if self._keeps_activations else {}
 
 
 class ActorCriticAgent(PolicyAgent):

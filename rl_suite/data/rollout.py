@@ -56,7 +56,7 @@ class Collector:
     """Carries the observation and the recurrent state from each rollout to the next."""
 
     def __init__(self, env: VectorEnv, decide: Decide, initial_state: np.ndarray) -> None:
-        self._env, self.decide, self._state = env, decide, initial_state
+        self._env, self._decide, self._state = env, decide, initial_state
         self.observation = env.start()
         self._first = np.ones(env.num_envs, bool)
 
@@ -74,7 +74,7 @@ class Collector:
         initial_state = self._state
         observations, firsts, decisions, steps = [], [], [], []
         for _ in range(length):
-            decision = self.decide(self.observation, self._first, self._state)
+            decision = self._decide(self.observation, self._first, self._state)
             step = self._env.step(decision.action)
             observations.append(self.observation)
             firsts.append(self._first)
@@ -92,7 +92,7 @@ class Collector:
         unknown[-1] = True
         going_on = np.zeros_like(self._first)
         for t in np.flatnonzero(unknown.any(axis=1)):
-            there = self.decide(steps[t].last_observation, going_on, decisions[t].state)
+            there = self._decide(steps[t].last_observation, going_on, decisions[t].state)
             next_value[t, unknown[t]] = there.value[unknown[t]]
             for name, part in next_extra.items():
                 part[t, unknown[t]] = there.extra[name][unknown[t]]

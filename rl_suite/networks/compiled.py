@@ -52,6 +52,7 @@ class _Call:
         self._trace, self._context = trace, context.context()
         self._name, self._count = trace.inference_fn.name.decode(), len(trace.outputs)
         self._options = sum(self._context.function_call_options.as_attrs().items(), ())
+        self._device = self._context.device_name or "/job:localhost/replica:0/task:0/device:CPU:0"
         self._captured = trace.captured_inputs
         inputs = trace.inputs[: len(trace.inputs) - len(self._captured)]
         # Making a tensor is slow too, so one that is empty or never read is made once.
@@ -62,7 +63,7 @@ class _Call:
 
     def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         pairs = zip(arrays, self._blanks, strict=True)
-        inputs = [EagerTensor(array, None) if blank is None else blank for array, blank in pairs]
+        inputs = [EagerTensor(x, self._device) if blank is None else blank for x, blank in pairs]
         inputs += self._captured
         outputs = execute.execute(self._name, self._count, inputs, self._options, self._context)
         return [np.asarray(output) for output in outputs or ()]

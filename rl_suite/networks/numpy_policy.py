@@ -37,10 +37,9 @@ class NumpyPolicy:
     @staticmethod
     def fits(model: ActorCritic) -> bool:
         """Plain dense layers over a vector, with choices or real numbers for actions."""
-        torso = model.trunks[0].torso
         return (
             type(model) is ActorCritic
-            and type(torso) is Torso
+            and type(torso := model.trunks[0].torso) is Torso
             and not (model.state_size or torso.encoders or torso.vector_layer.weights)
             and all(each.activation in _ACTIVATIONS and not each.norm for each in torso.hidden)
             and all(isinstance(part, Discrete | Continuous) for _, part in model.policy.parts)

@@ -119,6 +119,8 @@ class Mailbox:
         """Puts the inbound vectors in place, and returns the rest of the feed."""
         for tensor, vector in feed.items():
             if (start := self._starts.get(tensor.name)) is not None:
+                if vector.shape != tensor.shape:
+                    raise ValueError(f"Expected {tensor.shape[0]:,} numbers, not {vector.shape}.")
                 self._memory[start : start + tensor.shape[0]] = vector
         return {tensor: value for tensor, value in feed.items() if tensor.name not in self._starts}
 

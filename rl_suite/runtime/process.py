@@ -98,6 +98,8 @@ def _find_servers(job: Job) -> list[str]:
 
 def _couriers(job: Job) -> dict[str | None, Courier]:
     """Of this host's servers, once they have been found."""
+    if not job.config.cluster.shared_memory:
+        return {}
     own = (server for server in job.servers if server in job.here.tasks)
     found = (read_json(job.run.address_file(server.number, job.generation)) for server in own)
     return {each["local"]: Courier(*each["courier"]) for each in found if each}

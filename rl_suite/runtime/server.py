@@ -6,6 +6,7 @@ address it is given. So its socket is tied to the loopback device before it star
 
 import contextlib
 import os
+import resource
 import socket
 import time
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ from rl_suite.runtime.gateway import parse_ip
 
 def start_server(host: str, port: int, threads: int) -> tuple[tf.distribute.Server, str]:
     """A running server and its address. Port 0 takes a free one."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # each worker takes a file or two
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     config = tf.compat.v1.ConfigProto(
         device_count={"GPU": 0},
         intra_op_parallelism_threads=1,

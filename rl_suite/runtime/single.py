@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from typing import cast
 
 import tensorflow as tf
+from threadpoolctl import threadpool_limits
 
 from rl_suite.runs.status import Status
 from rl_suite.runtime.agents import build_algorithm
@@ -23,6 +24,7 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
         status.started(task.role, task.number, os.getpid())
     limit_threads(job.threads)
     with tf.device(choose_device(job.config.device, 0)), ExitStack() as cleanup:
+        cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
         agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
         chief = Chief(job, agents[0].shared(), [None] * job.config.cluster.ps)
         pairs = zip(job.trainers, agents, strict=True)

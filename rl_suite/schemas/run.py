@@ -52,6 +52,7 @@ class ClusterSettings(Settings):
     nodes: Annotated[Count, Field(le=MAX_WORKERS)] = 1
     peer_seconds: Positive = 300
     admit_all: bool = False
+    shared_memory: bool = True
     by_hand: bool = False
     ps_hosts: list[Host] = Field(default=[])
     worker_hosts: list[Host] = Field(default=[])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import pytest
 from harness import ENDLESS, launcher, pid_of, rows_with, wait_for
 from test_store import chief_of
 
@@ -53,6 +54,8 @@ def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
         answers.append([before, *pushed, store.exchange("merge", "agent", added)])
     np.testing.assert_equal(*answers)  # early answers too, which later ones must not overwrite
     assert mapped(server_process[0]) == 2
+    with pytest.raises(ValueError, match="Expected 16,385 numbers"):
+        mailing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
 
 
 def test_a_quorum_keeps_a_gradient_whose_memory_is_used_again(server_process):

@@ -8,10 +8,12 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, env_for, probe
 
+from rl_suite.algorithms.a3c import A3C
 from rl_suite.alignment import aligned_copy
 from rl_suite.data.rollout import Collector
 from rl_suite.networks.activations import remembered
 from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.torso import Torso
 from rl_suite.specs import MASK, VECTOR
 
 
@@ -60,6 +62,21 @@ def test_the_acting_pass_s_activations_give_the_same_gradient(overrides, num_env
         assert not np.allclose(gradient({k: a / 2 for k, a in rollout.activations.items()}), afresh)
 
 
+class OwnA3C(A3C):
+    pass
+
+
+class OwnTorso(Torso):
+    pass
+
+
+@pytest.mark.parametrize("own", ["algo._target_={}.OwnA3C", "network._target_={}.OwnTorso"])
+def test_a_user_s_code_gets_its_activations_afresh(own):
+    agent = agent_for("env=pong", own.format(__name__))
+    step = (agent.spec.zeros(2), np.ones(2, bool), agent.initial_state(2))
+    assert agent.decide(*step, None).activations == {}
+
+
 @pytest.mark.parametrize(
     "overrides",
     [
@@ -105,9 +122,9 @@ def test_loaded_weights_do_not_follow_the_callers_array():
 
 
 def test_a_compiled_function_sees_each_call_s_arguments_and_variables():
-    total = tf.Variable(0.0)
+    total = tf.Variable(0.0, dtype=tf.float64)
     call = Compiled(lambda unread, x, empty, kept: (total.assign_add(x), empty, kept))
     for number, expected in ((1, 1), (2, 3)):
-        own = np.float32(number)
+        own = np.float64(number)  # a float to Python, which TensorFlow converts in another way
         found = call(np.ones(2), own, np.zeros((3, 0)), np.full(2, number))
         assert (found[0], found[1].shape, found[2].tolist()) == (expected, (3, 0), [number] * 2)
