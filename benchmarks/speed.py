@@ -51,6 +51,11 @@ RACES = {
         ours(ENDLESS, "2 workers on 2 cores", ",".join(CORES[:2])),
         ours(ENDLESS, "1 worker on 1 core", CORES[0]),
     ],
+    "impala": [ours(f"env=pong algo=impala {ENDLESS}")],
+    "sac": [ours(f"env=half_cheetah algo=sac algo.warmup_steps=0 {ENDLESS}")],
+    "chess": [ours(f"env=chess algo=td_leaf eval.at_start=false {ENDLESS}")],
+    "starcraft": [ours(f"env=sc2_sim {ENDLESS}")],
+    "painting": [ours(f"experiment=spiral_l2 env=paint_shapes {ENDLESS}")],
 }
 
 GOALS = {
