@@ -7,6 +7,7 @@ It installs the peers, and prints the tables of docs/performance.md. Use an idle
 
 import argparse
 import os
+import signal
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -158,7 +159,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; or all")
     parser.add_argument("--rounds", type=int, help="3, or 5 seeds of CartPole and Pendulum")
-    parser.add_argument("--seconds", type=float, default=16, help="timed, after a warm-up")
+    parser.add_argument("--seconds", type=float, default=12, help="timed, after a warm-up")
     parser.add_argument("--keep", type=Path, help="a new folder for our runs towards a score")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
@@ -168,6 +169,7 @@ def main() -> None:
     if options.keep and options.keep.exists():
         parser.error(f"{options.keep} exists already. --keep needs a new folder.")
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # which stops the current run too
     for part in options.parts or parts:
         print(f"## {part}\n", flush=True)
         if part in RACES:

@@ -15,7 +15,8 @@ import psutil
 from peers.install import python_of
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.metrics import Row, Tail
+from rl_suite.runs.files import read_json
+from rl_suite.runs.metrics import Row, Tail, read_rows
 
 WARMUP_SECONDS = 4
 PATIENCE_SECONDS = 120
@@ -76,11 +77,25 @@ class Trial:
 
     def rows(self) -> Iterator[Row]:
         """As they are written, until the run ends by itself."""
+        return (row for _ in self._ticks() for row in self._tail.read())
+
+    def counts(self) -> Iterator[Row]:
+        """`env_steps` and `seconds` just after the count has risen, as it does in jumps."""
+        steps = 0
+        for _ in self._ticks():
+            written = [row for row in self._tail.read() if "episode/return" not in row]
+            progress = read_json(self.run.progress_file)  # ours, and more frequent than its rows
+            for count in [progress] if progress else written:
+                if count["env_steps"] > steps:
+                    steps = count["env_steps"]
+                    yield count
+
+    def _ticks(self) -> Iterator[None]:
         status = None
         while status is None:
             time.sleep(0.2)
             status = self._process.poll()
-            yield from self._tail.read()
+            yield
             if not self._tail.offset and time.monotonic() > self.began + PATIENCE_SECONDS:
                 status = "no step"
         if status:
@@ -105,7 +120,7 @@ class Trial:
 def throughput(contender: Contender, seed: int, seconds: float) -> dict[str, float]:
     """The steady rate, the time that starting loses, and the memory. For rl_suite, the split."""
     with Trial(contender, seed) as trial:
-        counts = (row for row in trial.rows() if "episode/return" not in row)
+        counts = trial.counts()
         first = next(counts)
         start = time.monotonic() - trial.began - first["seconds"]
         memory = trial.memory()
@@ -114,13 +129,14 @@ def throughput(contender: Contender, seed: int, seconds: float) -> dict[str, flo
         while timed[-1]["seconds"] - timed[0]["seconds"] < seconds:
             timed.append(next(counts))
         used, memory = trial.cpu_seconds() - before, max(memory, trial.memory())
+        rows = [row for row in read_rows(trial.run.metrics_file) if row["seconds"] > WARMUP_SECONDS]
     line = linear_regression(*([row[key] for row in timed] for key in ("seconds", "env_steps")))
     figures = {
         "steps/s": line.slope,
         "start": start - line.intercept / line.slope,
         "memory": memory,
     }
-    return figures | (_split(timed[1:], used) if contender.library == "rl_suite" else {})
+    return figures | (_split(rows, used) if contender.library == "rl_suite" else {})
 
 
 def _split(rows: list[Row], used: Counter[str]) -> dict[str, float]:
