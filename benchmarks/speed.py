@@ -66,10 +66,7 @@ GOALS = {
     ),
     "solve_pendulum": (
         Goal(score=-200, episodes=10, steps=20_000),
-        [
-            ours("env=pendulum algo=ddpg"),
-            *(peer(SB3, "pendulum", setup) for setup in ("zoo", "our-settings")),
-        ],
+        [ours("env=pendulum algo=ddpg"), peer(SB3, "pendulum", "all-threads")],
     ),
     "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
 }

@@ -64,12 +64,9 @@ def build(work: str, setup: str, seed: int) -> BaseAlgorithm:
         noise = OrnsteinUhlenbeckActionNoise(np.zeros(2), np.full(2, 0.2), dt=1)
         settings = {"batch_size": 64, "tau": 0.001, "learning_starts": 64}
         return DDPG("MlpPolicy", "Reacher-v5", action_noise=noise, **settings, **wide)
-    if work == "pendulum":
+    if work == "pendulum":  # the Zoo's settings
         noise = NormalActionNoise(np.zeros(1), np.full(1, 0.1))
         settings = {"gamma": 0.98, "buffer_size": 200_000, "learning_starts": 10_000, **wide}
-        if setup == "our-settings":
-            narrow = {"policy_kwargs": {"net_arch": [256, 256]}, "seed": seed}
-            settings = {"batch_size": 128, "learning_starts": 2000, **narrow}
         return DDPG("MlpPolicy", "Pendulum-v1", action_noise=noise, **settings)
     unroll = {"cartpole": 64, "cartpole_short": 5}[work]  # the short one is the Zoo's
     return A2C("MlpPolicy", make_vec_env("CartPole-v1", 8), n_steps=unroll, seed=seed)
