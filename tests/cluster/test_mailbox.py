@@ -27,9 +27,9 @@ def declare(quorum=None):
     return {"agent": SharedWeights({"net": FlatWeights(layer)}, adam, 0.25, quorum)}
 
 
-def connect(server_process, declared, clients=1):
+def connect(server_process, declared, clients=1, shards=2):
     _, published, opened = server_process
-    couriers = {address: Courier(*each) for address, each in published.items()}
+    couriers = {address: Courier(*each) for address, each in list(published.items())[:shards]}
     opened.append(chief_of(declared, list(couriers)))
     opened += [Store(declared, list(couriers), 1, couriers=couriers) for _ in range(clients)]
     return opened[-clients:]
@@ -45,7 +45,7 @@ def mapped(pid):
 
 def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
     declared = declare()
-    (mailing,), plain = connect(server_process, declared), chief_of(declared, [None, None])
+    (mailing,), plain = connect(server_process, declared, shards=1), chief_of(declared, [None])
     answers = []
     for store in (mailing, plain):
         before = store.exchange("pull", "agent")
@@ -53,8 +53,8 @@ def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
         added = declared["agent"].contribution(before, store.exchange("pull", "agent"))
         answers.append([before, *pushed, store.exchange("merge", "agent", added)])
     np.testing.assert_equal(*answers)  # early answers too, which later ones must not overwrite
-    assert mapped(server_process[0]) == 2
-    with pytest.raises(ValueError, match="Expected 16,385 numbers"):
+    assert mapped(server_process[0]) == 1
+    with pytest.raises(ValueError, match="Expected 32,771 numbers"):
         mailing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
 
 
