@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 SHORTEST = 1 << 15
-"""Networks with fewer weights travel faster in the call itself."""
+"""Shorter networks travel in the call itself, which spares the server a call into Python."""
 
 
 class Courier(NamedTuple):
