@@ -95,3 +95,10 @@ class Job:
         return max(
             1, usable_cores() // (1 if cluster.in_process else len(self.local_trainers) or 1)
         )
+
+    def threads_for(self, task: Task) -> int:
+        return self.threads
+
+    def division_of_work(self) -> list[str]:
+        """Sentences for the start of a run."""
+        return []

@@ -54,6 +54,8 @@ def launch(job: Job, command: list[str]) -> Ending:
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
+        for line in job.division_of_work():
+            log.info("%s", line)
         if job.config.cluster.admit_all and len(job.sites) > 1:
             log.warning(
                 "With cluster.admit_all, anyone who can reach a server can run code as you."

@@ -63,7 +63,7 @@ def _serve(job: Job, task: Task) -> None:
 
 
 def _train(job: Job, task: Task) -> None:
-    limit_threads(job.threads)
+    limit_threads(job.threads_for(task))
     with tf.device(choose_device(job.config.device, job.local_trainers.index(task))):
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]

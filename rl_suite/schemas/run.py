@@ -11,6 +11,7 @@ from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.base import Count, Natural, Positive, Settings, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
+from rl_suite.schemas.tracking import WandbSettings
 
 MAX_WORKERS = 1024
 MAX_SERVERS = 64
@@ -92,16 +93,6 @@ class EvalSettings(Settings):
     def _is_absolute_if_a_path(cls, name: str | None) -> str | None:
         is_path = name and name not in OPPONENTS and os.path.exists(os.path.expanduser(name))
         return absolute_path(name) if is_path else name
-
-
-class WandbSettings(Settings):
-    mode: Literal["auto", "online", "offline", "disabled"]
-    project: str
-    entity: str | None
-    group: str | None
-    name: str | None
-    tags: list[str]
-    artifact: bool = False
 
 
 class Config(Settings):
