@@ -8,12 +8,14 @@ optimizer:
   momentum: 0.9  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
-aggregate: null  # N makes updates synchronous: the mean of N or more rollouts' gradients
+aggregate: null  # N makes updates synchronous: each is the mean of N of the usual size
 
 gamma: 0.99
 gae_lambda: 0.95
-default_num_envs: 16  # per worker, unless env.num_envs is set
-unroll: 10  # steps of each environment in one update
+total_envs: 32  # environments, dealt out among the workers
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
+envs_per_update: 16  # the servers average the gradients of this many environments' rollouts
+unroll: 10  # steps in a rollout
 entropy: 0.01
 anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25

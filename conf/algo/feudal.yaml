@@ -8,7 +8,7 @@ optimizer:
   momentum: 0.9  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
-aggregate: null  # N makes updates synchronous: the mean of N or more rollouts' gradients
+aggregate: null  # N makes updates synchronous: each is the mean of N of the usual size
 
 gamma: 0.99  # the manager's
 worker_gamma: 0.95
@@ -21,7 +21,9 @@ embedding: 16  # numbers per action, which the goals weigh
 units: 64  # of each level's LSTM
 
 gae_lambda: 0.95
-default_num_envs: 8  # per worker, unless env.num_envs is set
+total_envs: 16  # environments, dealt out among the workers
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
+envs_per_update: 8  # the servers average the gradients of this many environments' rollouts
 unroll: 40  # the manager learns nothing from the last `horizon` steps, so keep it 4 times that
 entropy: 0.01
 anneal_entropy: false  # on the same schedule as the learning rate

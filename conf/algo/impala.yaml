@@ -13,7 +13,8 @@ gamma: 0.99
 gae_lambda: 0.95  # V-trace's lambda
 unroll: 20  # steps in a trajectory
 batch_size: 16  # trajectories in one update
-default_num_envs: ${.batch_size}  # per actor, unless env.num_envs is set
+total_envs: 32  # environments, dealt out among the workers
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 queue_batches: 2  # what the queue holds; null is one per actor, and at least 5
 entropy: 0.01
 anneal_entropy: false  # on the same schedule as the learning rate

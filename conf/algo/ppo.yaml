@@ -8,14 +8,17 @@ optimizer:
   momentum: 0.9  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
-aggregate: all  # an update is the mean of a gradient from each worker, or of this many
+aggregate: all  # a number makes an update the mean of that many workers' own minibatches
 
 gamma: 0.99
 gae_lambda: 0.95
-default_num_envs: 16  # per worker, unless env.num_envs is set
+total_envs: 32  # environments, dealt out among the workers
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 unroll: 64  # steps of each environment in one round
 epochs: 8  # passes over a rollout
-batch_size: 256  # steps in a worker's minibatch; an LSTM takes whole rollouts of environments
+minibatch_size: 512  # steps in an update; an LSTM takes whole rollouts of environments
+batch_size: null  # a number counts those steps per worker instead, so they grow with the cluster
+gradients_by: auto  # learner or workers, which give the same updates; auto takes the faster
 clip: 0.2  # how far the ratio of probabilities is worth moving
 entropy: 0.0
 anneal_entropy: false  # on the same schedule as the learning rate

@@ -21,8 +21,9 @@ value_weight: 10.0
 max_grad_norm: 5.0
 
 batch_size: 16  # episodes or canvases
-default_num_envs: ${.batch_size}  # per actor, unless env.num_envs is set
-queue_batches: null  # what a queue holds; null is one per actor, and at least 5
+total_envs: 32  # environments, dealt out among the workers
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
+queue_batches: 5  # what a queue holds; null is one per actor, and at least 5
 
 discriminator:
   lr: 3.0e-4

@@ -15,4 +15,5 @@ quiescence: 6  # the most plies of captures and escapes from check past the dept
 unroll: 12  # plies in a trace
 td_lambda: 0.7
 epsilon: 0.03  # the chance of a random move
-default_num_envs: 100  # games per worker, and no more than its share of aggregate
+total_envs: 100  # games, dealt out among the workers; no more than aggregate are played
+default_num_envs: null  # a number counts them per worker instead, as env.num_envs does

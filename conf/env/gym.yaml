@@ -7,7 +7,7 @@ kwargs: {}  # for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
-num_envs: ${algo.default_num_envs}  # per worker
+num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
 default_steps: 1_000_000
 max_episode_steps: null  # null keeps the registered limit
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

@@ -19,7 +19,7 @@ env:
   replay_every: null  # saves each game's first episode, and every this many after, in replays/
   max_restarts: 5  # of a game that crashes again and again without finishing an episode
 
-  num_envs: 2  # per worker; each is a process of the game
+  num_envs: null  # per worker; null deals out algo.total_envs. Each is a process of the game
 
 eval:
   episodes: 4  # up to 4 are played at once, each in a process of its own

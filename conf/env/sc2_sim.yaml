@@ -11,7 +11,7 @@ env:
   screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]
   minimap_layers: [player_relative, selected]
 
-  num_envs: ${algo.default_num_envs}  # per worker
+  num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
   default_steps: 1_000_000
   max_episode_steps: null  # null leaves the end to the map
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

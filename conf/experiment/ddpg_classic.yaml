@@ -1,5 +1,6 @@
 # @package _global_
-# The settings of Lillicrap et al. (2015), for any environment.
+# The settings of Lillicrap et al. (2015), for any environment, made asynchronous: each worker has
+# one environment and a replay of its own, and pushes every gradient to the servers.
 defaults:
   - override /algo: ddpg
   - override /network: mlp
@@ -22,6 +23,7 @@ algo:
   replay_size: 1_000_000
   warmup_steps: 0
   updates_per_step: 1.0
+  exchange_every: 1
   normalize_observations: false
   noise:
     kind: ou

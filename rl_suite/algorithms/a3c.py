@@ -1,10 +1,10 @@
 """A3C (Mnih et al. 2016), with curiosity (Pathak et al. 2017) as an option.
 
 Each worker unrolls its environments, computes one gradient, and trades it with the parameter
-servers for the newest weights. The optimiser's statistics live there too. That loop is in
-`on_policy`.
+servers for the newest weights. They hold the optimiser's statistics, and take a step for every
+`envs_per_update` environments' rollouts. No worker waits for another. That loop is in `on_policy`.
 
-Departures from the paper: a worker steps a batch of environments instead of one, advantages are
+Departures from the paper: an update is of a batch of environments instead of one, advantages are
 GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam.
 """
 
@@ -19,7 +19,7 @@ from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
-from rl_suite.networks.flat import FlatWeights, clip_norm
+from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import merge_time
 from rl_suite.schemas.algos import A3CSettings
@@ -92,8 +92,7 @@ class A3C(ActorCriticAgent):
             inverse, forward = self.curiosity(*map(merge_time, (s_tm1, a_tm1, s_t)))
             share = settings.forward_weight
             loss = tf.reduce_mean((1 - share) * inverse + share * forward)
-        gradient = self.weights["curiosity"].gradient(tape, loss)
-        gradient, _ = clip_norm(gradient, self.settings.max_grad_norm)
+        gradient, _ = self.clip(self.weights["curiosity"].gradient(tape, loss))
         bonus = settings.bonus * forward
         figures = {"inverse_loss": inverse, "forward_loss": forward, "curiosity_bonus": bonus}
         return gradient, bonus, {name: tf.reduce_mean(each) for name, each in figures.items()}

@@ -34,6 +34,8 @@ class Context(Protocol):
     """Which of the processes that run this role this one is."""
     peers: int
     """How many processes run this role."""
+    total_envs: int
+    """How many environments all workers have together."""
     rng: np.random.Generator
     """A stream of this process's own. The runtime saves and restores it."""
 
@@ -45,8 +47,18 @@ class Context(Protocol):
     def progress(self) -> float:
         """From 0 to 1 over the run, for schedules."""
 
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the run is ending, and waits only for roles that are `busy`."""
+
+    def others_have_stopped(self) -> bool:
+        """Whether the run is ending, and no process of another role will add to a queue."""
+
     def make_env(self, at_most: int | None = None) -> VectorEnv:
-        """`env.num_envs` environments whose steps and episodes count towards the run."""
+        """This worker's environments, whose steps and episodes count towards the run."""
+
+    def make_envs(self, size: int | None) -> list[VectorEnv]:
+        """The same, in as few batches of at most `size` as will hold them."""
 
     def pull(self, name: str) -> Arrays:
         """All the current values."""
@@ -54,14 +66,21 @@ class Context(Protocol):
     def weights(self, name: str) -> Arrays:
         """Only the weights, the targets and the count of `updates`."""
 
+    def policy(self, name: str) -> Arrays:
+        """Only the networks that act, and the count of `updates`."""
+
+    def publish(self, name: str, values: Arrays) -> None:
+        """Replaces all the values, for a learner that alone updates them."""
+
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
     ) -> Generator[None, None, Arrays]:
         """Applies a gradient to each network, at its learning rate. Use it with `yield from`.
 
         Returns at least what `weights` does. Gradients that are not finite are dropped.
-        Under a quorum they stand for the mean of `count`, must be of the weights that `pull` or
-        `push` last returned, and may wait a while for the other workers'.
+        Where the servers average gradients, these stand for the mean of `count`. Under a quorum
+        they must be of the weights that `pull` or `push` last returned, and may wait a while for
+        the other workers'.
         """
 
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
@@ -79,6 +98,12 @@ class Context(Protocol):
     def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
         """A queue's oldest batch, once it has one, and how many items it then held."""
 
+    def drain(self, name: str) -> Arrays:
+        """A queue's oldest items, up to a batch, without waiting. Empty if it has none."""
+
+    def advance(self, name: str, amount: int = 1) -> int:
+        """Adds to a counter, and returns it. Adding 0 reads it."""
+
     def wants_pictures(self) -> bool:
         """True now and then over the run, in one process of the role: the time to `show` some."""
 
@@ -94,6 +119,8 @@ class Role(ABC):
 
     replay: Replay | None = None
     """Saved with each checkpoint, and dealt out anew if the number of processes changes."""
+    busy = False
+    """While it is true, the end of the run waits a few seconds for the work in hand."""
 
     @abstractmethod
     def run(self) -> Iterator[Report | None]:

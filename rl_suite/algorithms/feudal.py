@@ -20,7 +20,7 @@ from rl_suite.networks.activations import recalling
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.feudal import FeUdalNetwork
-from rl_suite.networks.flat import FlatWeights, clip_norm
+from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import FeUdalSettings
 from rl_suite.schemas.networks import TrunkSettings
@@ -121,8 +121,7 @@ class FeUdal(PolicyAgent):
             manager_critic = value_loss(levels.manager_value, manager[1])
             critics = settings.value_weight * (worker_critic + manager_critic)
             loss = acting + steering + critics + entropy_weight * spread
-        gradient = self.weights["feudal"].gradient(tape, loss)
-        gradient, norm = clip_norm(gradient, settings.max_grad_norm)
+        gradient, norm = self.clip(self.weights["feudal"].gradient(tape, loss))
         return gradient, {
             "worker_loss": acting,
             "worker_value_loss": worker_critic,

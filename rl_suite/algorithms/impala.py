@@ -16,7 +16,7 @@ from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState
-from rl_suite.data.rollout import Rollout
+from rl_suite.data.rollout import Rollout, swap_axes
 from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.losses.vtrace import vtrace
 from rl_suite.nesting import nested, part_of
@@ -53,10 +53,10 @@ class Impala(ActorCriticAgent):
             "reward": rollout.reward + gamma * beyond,
             "discount": gamma * ~(cut | rollout.terminated),
         }
-        return _swap_axes(by_step) | {"state": rollout.initial_state}
+        return swap_axes(by_step) | {"state": rollout.initial_state}
 
     def learn(self, trajectories: Arrays, entropy_weight: float) -> tuple[np.ndarray, Report]:
-        steps = _swap_axes(trajectories)
+        steps = swap_axes(trajectories)
         return self._gradient(
             self.normalize(part_of(steps, "observation")),
             steps["first"],
@@ -94,11 +94,6 @@ class Impala(ActorCriticAgent):
         return self.clipped_gradient(tape, loss, report)
 
 
-def _swap_axes(arrays: Arrays) -> Arrays:
-    """Between [T, N, ...], as networks take steps, and [N, T, ...], as queues do."""
-    return {key: array.swapaxes(0, 1) for key, array in arrays.items()}
-
-
 class Actor(Unroller):
     agent: Impala
 
@@ -126,8 +121,7 @@ class Learner(Role):
         values = context.weights("agent")
         while True:
             batch, waiting = yield from context.take("trajectories")
-            statistics = {name: context.pull(name) for name in agent.normalize.shared()}
-            agent.load({"agent": values, **statistics})
+            agent.load({"agent": values, **agent.normalize.pull(context)})
             lr, entropy_weight = agent.settings.annealed(context.progress)
             lag = values[UPDATES] - batch.pop("version").mean()
             gradient, report = agent.learn(batch, entropy_weight)

@@ -1,4 +1,4 @@
-"""Runs several updates on a worker's own copy of shared weights, between two exchanges."""
+"""Updates of a process's own copy of shared weights, by the rule that the servers follow."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,7 +14,7 @@ from rl_suite.specs import Arrays
 
 
 class LocalUpdates:
-    """Follows the same rule as the parameter servers, in one compiled loop.
+    """Takes several updates in one compiled loop.
 
     Args:
         gradients: from the current values and a batch, each network's gradient and a report.
@@ -31,30 +31,71 @@ class LocalUpdates:
         self._run = Compiled(self._loop, xla)
 
     def __call__(
-        self, values: Arrays, batches: Any, rates: Mapping[str, float]
+        self, values: Arrays, batches: Any, rates: Mapping[str, float], count: int | None = None
     ) -> tuple[Arrays, Report]:
         """The values after one update on each of `batches`, and the reports' mean.
 
         Args:
             values: as `Context.pull` or `Context.merge` returned them.
             batches: arrays of [updates, batch size, ...].
+            count: stops after this many, which needs no new compilation.
         """
-        return self._run(values, batches, {key: np.float32(lr) for key, lr in rates.items()})
+        count = len(tf.nest.flatten(batches)[0]) if count is None else count
+        return self._run(values, batches, _as_floats(rates), np.int32(count))
 
-    def _loop(self, values: Tensors, batches: Any, rates: Tensors) -> tuple[Tensors, Tensors]:
-        for key, variable in self._variables.items():
-            variable.assign(values[key])
-        names: list[str] = []
+    def _loop(
+        self, values: Tensors, batches: Any, rates: Tensors, count: tf.Tensor
+    ) -> tuple[Tensors, Tensors]:
+        _assign(self._variables, values)
+        most, names = tf.nest.flatten(batches)[0].shape[0], list[str]()
 
-        def update(batch: Any) -> tf.Tensor:
-            gradients, report = self._gradients(self._read(), batch)
+        def update(index: tf.Tensor, reports: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+            batch = tf.nest.map_structure(lambda each: tf.gather(each, index), batches)
+            gradients, report = self._gradients(_read(self._variables), batch)
             self._shared.update(self._variables, gradients, rates)
             names[:] = report
-            return tf.stack(list(report.values()))
+            return index + 1, reports.write(index, tf.stack(list(report.values())))
 
-        reports = tf.map_fn(update, batches, fn_output_signature=tf.float32, parallel_iterations=1)
-        means = tf.unstack(tf.reduce_mean(reports, axis=0), len(names))
-        return self._read(), dict(zip(names, means, strict=True))
+        _, reports = tf.while_loop(
+            lambda index, _: index < count,
+            update,
+            (0, tf.TensorArray(tf.float32, most)),
+            parallel_iterations=1,
+        )
+        means = tf.reduce_sum(reports.stack(), axis=0) / tf.cast(count, tf.float32)
+        return _read(self._variables), dict(zip(names, tf.unstack(means, len(names)), strict=True))
 
-    def _read(self) -> Tensors:
-        return {key: variable.read_value() for key, variable in self._variables.items()}
+
+class LocalOptimizer:
+    """Applies one gradient at a time, straight to the networks' own variables."""
+
+    def __init__(self, shared: SharedWeights, values: Arrays) -> None:
+        self._shared = shared
+        self._variables = {key: tf.Variable(array) for key, array in values.items()}
+        self._step = Compiled(self._update)
+
+    def step(self, gradients: Arrays, rates: Mapping[str, float]) -> None:
+        self._step(gradients, _as_floats(rates))
+
+    def values(self) -> Arrays:
+        """For `Context.publish`."""
+        return {key: np.asarray(variable.numpy()) for key, variable in self._variables.items()}
+
+    def _update(self, gradients: Tensors, rates: Tensors) -> tuple[()]:
+        self._shared.update(self._variables, gradients, rates)
+        for name, network in self._shared.networks.items():
+            network.assign(self._variables[name].read_value())
+        return ()
+
+
+def _as_floats(rates: Mapping[str, float]) -> dict[str, np.float32]:
+    return {key: np.float32(rate) for key, rate in rates.items()}
+
+
+def _assign(variables: Mapping[str, tf.Variable], values: Tensors) -> None:
+    for key, variable in variables.items():
+        variable.assign(values[key])
+
+
+def _read(variables: Mapping[str, tf.Variable]) -> Tensors:
+    return {key: variable.read_value() for key, variable in variables.items()}

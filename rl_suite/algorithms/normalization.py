@@ -42,6 +42,10 @@ class Normalization:
         sizes = {key: int(np.prod(shape)) for key, shape in self._shapes.items()}
         return {name: SharedMoments(sizes[key]) for name, key in self._keys.items()}
 
+    def pull(self, context: Context) -> dict[str, Arrays]:
+        """The shared statistics, as `load` takes them."""
+        return {name: context.pull(name) for name in self._keys}
+
     def load(self, shared: Mapping[str, Arrays]) -> None:
         """Takes on whichever of its statistics `shared` holds."""
         for name in self._keys.keys() & shared.keys():

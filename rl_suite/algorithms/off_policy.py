@@ -1,13 +1,17 @@
-"""What DDPG, TD3 and SAC share: an actor and a critic, trained from each worker's own replay.
+"""What DDPG, TD3 and SAC share: an actor network and a critic, trained from a replay.
 
-The networks, their targets and the optimiser's state live on the parameter servers. A worker either
-pushes a gradient at every update, or takes `exchange_every` updates on its own copy and merges
-what they changed.
+By default `Actor`s explore and put their steps on a queue. One `Learner` owns the replay, the
+optimiser and the targets, and publishes its weights to the parameter servers.
+
+With `exchange_every`, each `Worker` is both, with a replay of its own, and the servers own the
+optimiser and the targets. A worker then pushes a gradient at every update, or takes that many
+updates on its own copy and merges what they changed.
 """
 
 import math
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +21,15 @@ from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
 from rl_suite.algorithms.local_updates import LocalUpdates
 from rl_suite.algorithms.normalization import Normalization
-from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 from rl_suite.data.noise import Noise
+from rl_suite.data.rate_limiter import RateLimiter
 from rl_suite.data.replay import Replay, Transitions
-from rl_suite.data.rollout import stack
+from rl_suite.data.rollout import stack, swap_axes
 from rl_suite.losses.q_learning import td_loss
 from rl_suite.nesting import nested, part_of
 from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.flat import is_finite
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import NoiseSettings, OffPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
@@ -59,10 +65,14 @@ class OffPolicy(Algorithm):
         return transitions
 
     def shared(self) -> SharedState:
-        return {"agent": self.networks, **self.normalize.shared()}
+        queue = {} if self.settings.exchange_every else {"steps": SharedQueue(batches=1)}
+        agent = replace(self.networks, acting=["actor"])
+        return {"agent": agent, **self.normalize.shared(), **queue}
 
     def role(self, name: str, context: Context) -> Role:
-        return Worker(self, context)
+        if name == "learner":
+            return Learner(self, context)
+        return Actor(self, context) if name == "actor" else Worker(self, context)
 
     def load(self, shared: Mapping[str, Arrays]) -> None:
         self.networks.networks["actor"].load(shared["agent"]["actor"])
@@ -106,8 +116,8 @@ class OffPolicy(Algorithm):
         return gradient, {"critic_loss": loss, "q": tf.reduce_mean(q_tm1)}
 
 
-class Worker(Role):
-    replay: Replay
+class Exploring(Role):
+    """The half that acts."""
 
     def __init__(self, agent: OffPolicy, context: Context) -> None:
         self.agent, self.context, self.settings = agent, context, agent.settings
@@ -115,42 +125,10 @@ class Worker(Role):
         self.observation, self.first = self.env.start(), np.ones(self.env.num_envs, bool)
         self.action_shape = (self.env.num_envs, len(agent.bounds.low))
         self.noise = Noise(agent.noise, self.action_shape)
-        blank, idle = self.observation, np.zeros(self.action_shape, np.float32)
-        self.replay = Replay(
-            math.ceil(self.settings.replay_size / context.peers),
-            Transitions(blank, idle, idle[:, 0], self.first, blank),
-        )
-        self.updates_owed = 0.0
-        xla = not agent.spec.images  # it slows convolutions down
-        self.gradients = Compiled(agent.gradients, xla)
-        self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)
-
-    def run(self) -> Iterator[Report | None]:
-        agent, context, settings = self.agent, self.context, self.settings
-        shared = {name: context.pull(name) for name in agent.shared()}
-        agent.load(shared)
-        values = shared["agent"]
-        wanted = settings.exchange_every / settings.updates_per_step
-        unroll = math.ceil(wanted / self.env.num_envs)
-        while True:
-            warming_up = context.env_steps < settings.warmup_steps
-            seen = [self.explore(at_random=warming_up) for _ in range(unroll)]
-            agent.normalize.learn(context, stack(seen))
-            if not warming_up and len(self.replay) >= min(
-                settings.batch_size, self.replay.capacity
-            ):
-                self.updates_owed += unroll * self.env.num_envs * settings.updates_per_step
-
-            report: Report = {}
-            while self.updates_owed >= settings.exchange_every:
-                self.updates_owed -= settings.exchange_every
-                values, report = yield from self.learn(values)
-            agent.load({"agent": values})
-            yield {**report, "replay_size": len(self.replay)}
 
     @stopwatch.own.on("acting")
-    def explore(self, at_random: bool) -> Arrays:
-        """Takes and stores one step in each environment. Returns the observation it acted on."""
+    def step(self, at_random: bool) -> tuple[Transitions, np.ndarray]:
+        """One in each environment, and where a limit then ended the episode."""
         agent, rng, observation = self.agent, self.context.rng, self.observation
         if at_random:
             action = rng.uniform(agent.bounds.low, agent.bounds.high, self.action_shape)
@@ -158,28 +136,38 @@ class Worker(Role):
         else:
             action = agent.perturbed(observation, self.noise.sample(self.first, rng))
         step = self.env.step({"continuous": action})
-        left_out = self.replay.add(
-            Transitions(observation, action, step.reward, step.terminated, step.last_observation)
-        )
-        self.context.vouch("transition", finite=not left_out)
         self.observation, self.first = step.observation, step.first
-        return observation
+        outcome = (step.reward, step.terminated, step.last_observation)
+        return Transitions(observation, action, *outcome), step.truncated
 
-    def learn(self, values: Arrays) -> Generator[None, None, tuple[Arrays, Report]]:
-        """The updates of one exchange. Returns the shared values after it."""
-        context, settings = self.context, self.settings
-        scale = 1 - context.progress if settings.anneal_lr else 1
-        rates = dict.fromkeys(self.agent.networks.networks, settings.lr * scale)
-        rates["critic"] = settings.critic_lr * scale
-        if settings.exchange_every == 1:
-            weights = {key: values[key] for key in self.agent.networks.weight_keys}
-            gradients, report = self.gradients(weights, self.sample(settings.batch_size))
-            values = yield from context.push("agent", gradients, rates)
-        else:
-            batches = self.sample(settings.exchange_every, settings.batch_size)
-            updated, report = self.local_updates(values, batches, rates)
-            values = context.merge("agent", values, updated)
-        return values, {**report, "lr": rates["actor"]}
+    def state(self) -> Arrays:
+        return {"noise": self.noise.value} | nested(env=self.env.state(self.observation))
+
+    def load(self, state: Arrays) -> None:
+        if observation := self.env.load(part_of(state, "env")):
+            self.observation, self.first = observation, self.env.first
+            self.noise.value = state["noise"]
+
+
+class Learning(Role):
+    """The half that learns. The processes that have it share `replay_size` out equally."""
+
+    replay: Replay
+
+    def __init__(self, agent: OffPolicy, context: Context) -> None:
+        self.agent, self.context, self.settings = agent, context, agent.settings
+        blank, idle = agent.spec.zeros(1), np.zeros((1, len(agent.bounds.low)), np.float32)
+        self.replay = Replay(
+            math.ceil(self.settings.replay_size / context.peers),
+            Transitions(blank, idle, idle[:, 0], np.zeros(1, bool), blank),
+        )
+        xla = not agent.spec.images  # it slows convolutions down
+        self.gradients = Compiled(agent.gradients, xla)
+        self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)
+
+    @property
+    def can_sample(self) -> bool:
+        return len(self.replay) >= min(self.settings.batch_size, self.replay.capacity)
 
     def sample(self, *shape: int) -> Any:
         batch, normalize = self.replay.sample(shape, self.context.rng), self.agent.normalize
@@ -189,12 +177,133 @@ class Worker(Role):
         )
         return self.agent.batch(batch, self.context.rng)
 
+    def rates(self) -> dict[str, float]:
+        settings = self.settings
+        scale = 1 - self.context.progress if settings.anneal_lr else 1
+        rates = dict.fromkeys(self.agent.networks.networks, settings.lr * scale)
+        return rates | {"critic": settings.critic_lr * scale}
+
+
+class Actor(Exploring):
+    """An item of the queue is a few steps of one environment. The queue holds one item for each,
+    so however many actors there are, their weights are at most three publications old."""
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context, settings = self.agent, self.context, self.settings
+        unroll = max(
+            int(settings.publish_every / settings.updates_per_step / context.total_envs), 1
+        )
+        env = context.index + context.peers * np.arange(self.env.num_envs)
+        while True:
+            self.busy = True
+            agent.load({"agent": context.policy("agent"), **agent.normalize.pull(context)})
+            warming_up = context.env_steps < settings.warmup_steps
+            steps = (self.step(at_random=warming_up) for _ in range(unroll))
+            by_step = stack([step.columns() | {"truncated": cut} for step, cut in steps])
+            yield from context.put("steps", swap_axes(by_step) | {"env": env})
+            self.busy = False
+            yield {}
+
+
+class Learner(Learning):
+    def __init__(self, agent: OffPolicy, context: Context) -> None:
+        super().__init__(agent, context)
+        self.limiter = RateLimiter(self.settings.updates_per_step, self.settings.warmup_steps)
+        self.busy = True  # until it has learned from the last step that was taken
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context = self.agent, self.context
+        values = context.pull("agent")
+        agent.normalize.load(agent.normalize.pull(context))
+        if values[UPDATES]:  # its predecessor may have died before it saved
+            self.limiter.warmup_left = 0
+        while True:
+            is_over = context.others_have_stopped()
+            if not (items := context.drain("steps")):
+                self.busy = not is_over
+                yield None
+                continue
+            self.store(items)
+            report: Report = {}
+            while self.limiter.due:
+                values, report = self.learn(values)
+                if context.is_stopping:
+                    yield report
+            yield {**report, "replay_size": len(self.replay)}
+
+    def store(self, items: Arrays) -> None:
+        env = items.pop("env").repeat(items["reward"].shape[1])
+        steps = {key: array.reshape(len(env), *array.shape[2:]) for key, array in items.items()}
+        left_out = self.replay.add(Transitions.of(steps), env, steps["truncated"])
+        self.context.vouch("transition", finite=not left_out)
+        self.agent.normalize.learn(self.context, swap_axes(part_of(items, "observation")))
+        self.limiter.stepped(len(env), self.can_sample)
+
+    def learn(self, values: Arrays) -> tuple[Arrays, Report]:
+        """Takes updates that are due, and publishes the result unless it is not finite."""
+        most, rates = self.settings.publish_every, self.rates()
+        count, batches = min(self.limiter.due, most), self.sample(most, self.settings.batch_size)
+        updated, report = self.local_updates(values, batches, rates, count)
+        self.limiter.updated(count)
+        self.context.vouch("update", finite := is_finite(updated))
+        if finite:
+            self.context.publish("agent", updated)
+        return (updated if finite else values), {**report, "lr": rates["actor"]}
+
     def state(self) -> Arrays:
-        own = {"noise": self.noise.value, "updates_owed": np.array(self.updates_owed)}
-        return own | nested(env=self.env.state(self.observation))
+        return self.limiter.state()
 
     def load(self, state: Arrays) -> None:
+        self.limiter.load(state)
+
+
+class Worker(Exploring, Learning):
+    def __init__(self, agent: OffPolicy, context: Context) -> None:
+        Exploring.__init__(self, agent, context)
+        Learning.__init__(self, agent, context)
+        self.updates_owed, self._at_once = 0.0, self.settings.exchange_every or 1
+
+    def run(self) -> Iterator[Report | None]:
+        agent, context, settings = self.agent, self.context, self.settings
+        shared = {name: context.pull(name) for name in agent.shared()}
+        agent.load(shared)
+        values = shared["agent"]
+        unroll = math.ceil(self._at_once / settings.updates_per_step / self.env.num_envs)
+        while True:
+            warming_up = context.env_steps < settings.warmup_steps
+            seen = [self.explore(at_random=warming_up) for _ in range(unroll)]
+            agent.normalize.learn(context, stack(seen))
+            if not warming_up and self.can_sample:
+                self.updates_owed += unroll * self.env.num_envs * settings.updates_per_step
+
+            report: Report = {}
+            while self.updates_owed >= self._at_once:
+                self.updates_owed -= self._at_once
+                values, report = yield from self.learn(values)
+            agent.load({"agent": values})
+            yield {**report, "replay_size": len(self.replay)}
+
+    def explore(self, at_random: bool) -> Arrays:
+        """Takes and stores one step in each environment. Returns the observation it acted on."""
+        step, truncated = self.step(at_random)
+        self.context.vouch("transition", finite=not self.replay.add(step, truncated=truncated))
+        return step.observation
+
+    def learn(self, values: Arrays) -> Generator[None, None, tuple[Arrays, Report]]:
+        """The updates of one exchange. Returns the shared values after it."""
+        context, size, rates = self.context, self.settings.batch_size, self.rates()
+        if self._at_once == 1:
+            weights = {key: values[key] for key in self.agent.networks.weight_keys}
+            gradients, report = self.gradients(weights, self.sample(size))
+            values = yield from context.push("agent", gradients, rates)
+        else:
+            updated, report = self.local_updates(values, self.sample(self._at_once, size), rates)
+            values = context.merge("agent", values, updated)
+        return values, {**report, "lr": rates["actor"]}
+
+    def state(self) -> Arrays:
+        return super().state() | {"updates_owed": np.array(self.updates_owed)}
+
+    def load(self, state: Arrays) -> None:
+        super().load(state)
         self.updates_owed = float(state["updates_owed"])
-        if observation := self.env.load(part_of(state, "env")):
-            self.observation, self.first = observation, self.env.first
-            self.noise.value = state["noise"]

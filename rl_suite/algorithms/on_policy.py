@@ -1,50 +1,67 @@
 """The roles that unroll a `PolicyAgent`."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 
 from rl_suite import stopwatch
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.rollout import Collector, Rollout, stack
+from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays
 
 
 class Unroller(Role):
-    """Subclasses say what becomes of each rollout."""
+    """Subclasses say what becomes of each rollout.
+
+    A worker with more environments than `envs_per_update` has them in groups, which take turns.
+    """
 
     def __init__(self, agent: PolicyAgent, context: Context) -> None:
         self.agent, self.context = agent, context
-        env = context.make_env()
         self._decide = agent.decider(context.rng)
-        self.collector = Collector(
-            env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs)
+        self._collectors = deque(
+            Collector(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
+            for env in context.make_envs(agent.settings.envs_per_update)
         )
+        if not context.env_steps:  # the first gradient should not see raw observations
+            for collector in self._collectors:
+                agent.normalize.learn(context, stack([collector.observation]))
+
+    @property
+    def collector(self) -> Collector:
+        """The one whose turn it is."""
+        return self._collectors[0]
 
     def catch_up(self) -> Arrays:
         """Takes on the shared state, and returns the agent's. Call it before the first rollout."""
-        agent, context = self.agent, self.context
-        shared = {name: context.pull(name) for name in ("agent", *agent.normalize.shared())}
-        agent.load(shared)
-        if not context.env_steps:  # the first gradient should not see raw observations
-            agent.normalize.learn(context, stack([self.collector.observation]))
-        return shared["agent"]
+        values = self.context.pull("agent")
+        self.agent.load({"agent": values, **self.agent.normalize.pull(self.context)})
+        return values
 
     @stopwatch.own.on("acting")
     def collect(self) -> Rollout:
         self._decide = self.agent.decider(self.context.rng)
-        return self.collector.collect(self.agent.settings.unroll)
+        rollout = self.collector.collect(self.agent.settings.unroll)
+        self._collectors.rotate(-1)
+        return rollout
 
     def finish(self, rollout: Rollout) -> None:
         """Adds to the statistics. That changes the policy, so it comes after any learning."""
         self.agent.normalize.learn(self.context, rollout.observation)
+        self.show(rollout)
+
+    def show(self, rollout: Rollout) -> None:
         if self.agent.spec.points and self.context.wants_pictures():
             self.context.show("policy", self.agent.picture(rollout))
 
     def state(self) -> Arrays:
-        return self.collector.state()
+        first, *others = (collector.state() for collector in self._collectors)
+        return first | nested(**{f"group{n}": state for n, state in enumerate(others, 1)})
 
     def load(self, state: Arrays) -> None:
-        self.collector.load(state)
+        for n, collector in enumerate(self._collectors):
+            collector.load(part_of(state, f"group{n}") if n else state)
 
 
 class GradientWorker(Unroller):
@@ -65,12 +82,15 @@ class GradientWorker(Unroller):
 
     def run(self) -> Iterator[Report | None]:
         agent, context = self.agent, self.context
-        self.catch_up()
+        values = self.catch_up()
         while True:
             lr, entropy_weight = agent.settings.annealed(context.progress)
             rollout = self.collect()
             gradients, report = self.learn(rollout, entropy_weight)
-            values = yield from context.push("agent", gradients, dict.fromkeys(gradients, lr))
-            agent.load({"agent": values})
+            rates, before = dict.fromkeys(gradients, lr), values
+            count = len(rollout.initial_state) if agent.settings.envs_per_update else 1
+            values = yield from context.push("agent", gradients, rates, count)
+            if values is not before:
+                agent.load({"agent": values})
             self.finish(rollout)
             yield {**report, "lr": lr, "entropy_weight": entropy_weight}

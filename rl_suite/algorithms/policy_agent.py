@@ -1,6 +1,7 @@
 """Acting by a stochastic policy with a value function, whatever trains them."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 from typing import ClassVar
@@ -47,6 +48,7 @@ class PolicyAgent(Algorithm):
         )
         is_ours = network.target.startswith("rl_suite.")
         self._keeps_activations = is_ours and vars(type(self)).get("keeps_activations", False)
+        self._recent_advantages: dict[bool, list[np.ndarray]] = defaultdict(list)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
 
@@ -56,9 +58,28 @@ class PolicyAgent(Algorithm):
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
         """From one step as [1, N, ...]: the policy, and the rest of a `Decision` as [N, ...]."""
 
+    @property
+    def servers_clip(self) -> bool:
+        """Whether a gradient is only part of an update. It is the whole that is then clipped."""
+        return bool(self.settings.envs_per_update)
+
     def shared(self) -> SharedState:
-        agent = SharedWeights(self.weights, self.settings.optimizer, quorum=self.settings.aggregate)
+        settings = self.settings
+        quorum, batch = settings.aggregate, settings.envs_per_update
+        if quorum and batch:  # gradients then count by their environments
+            quorum = settings.total_envs if quorum == "all" else quorum * batch
+        agent = SharedWeights(
+            self.weights,
+            settings.optimizer,
+            quorum=quorum,
+            batch=None if quorum else batch,
+            max_norm=settings.max_grad_norm if self.servers_clip else None,
+        )
         return {"agent": agent, **self.normalize.shared()}
+
+    def clip(self, gradient: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The gradient as it is to be applied or pushed, and its length."""
+        return clip_norm(gradient, None if self.servers_clip else self.settings.max_grad_norm)
 
     def load(self, shared: Mapping[str, Arrays]) -> None:
         for name, weights in self.weights.items():
@@ -114,9 +135,21 @@ class PolicyAgent(Algorithm):
             value, reward, next_value, *ends, gamma, self.settings.gae_lambda
         )
         target = value + advantage
-        if self.settings.normalize_advantages and advantage.size > 1:
-            advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        if self.settings.normalize_advantages:
+            mean, spread = self.mean_and_spread(advantage, is_main=value is rollout.value)
+            advantage = (advantage - mean) / (spread + 1e-8)
         return advantage, target
+
+    def mean_and_spread(self, advantage: np.ndarray, is_main: bool) -> tuple[float, float]:
+        """Over as many of the latest rollouts as an update takes, however few this worker has.
+
+        A second value function, such as that of FeUdal's manager, has statistics of its own.
+        """
+        rollouts = max(round((self.settings.envs_per_update or 0) / advantage.shape[1]), 1)
+        recent = self._recent_advantages[is_main]
+        recent[:] = [*recent, advantage][-rollouts:]
+        pooled = np.concatenate(recent, axis=1)
+        return (float(pooled.mean()), float(pooled.std())) if pooled.size > 1 else (0.0, 1.0)
 
     def picture(self, rollout: Rollout) -> np.ndarray:
         """Where the policy would point, at the start of a rollout."""
@@ -195,6 +228,5 @@ class ActorCriticAgent(PolicyAgent):
     def clipped_gradient(
         self, tape: tf.GradientTape, loss: tf.Tensor, report: Tensors
     ) -> tuple[tf.Tensor, Tensors]:
-        gradient = self.weights["actor_critic"].gradient(tape, loss)
-        gradient, norm = clip_norm(gradient, self.settings.max_grad_norm)
+        gradient, norm = self.clip(self.weights["actor_critic"].gradient(tape, loss))
         return gradient, report | {"grad_norm": norm}

@@ -49,6 +49,17 @@ class SharedWeights:
     """The networks that have targets, if `tau` is set. None is all of them."""
     periods: Mapping[str, int] = field(default_factory=dict)
     """Networks and targets that move only at every so many updates."""
+    batch: int | None = None
+    """With no quorum: an update follows every so many gradients, and is their mean, whichever
+    weights they were computed at. Nobody waits for it."""
+    max_norm: float | None = None
+    """Under a quorum or a batch: each network's mean gradient is shortened to this length."""
+    acting: Collection[str] | None = None
+    """The networks that `Context.policy` returns. None is all of them."""
+
+    @property
+    def is_averaged(self) -> bool:
+        return bool(self.quorum or self.batch)
 
     def quorum_of(self, trainers: int) -> int:
         return trainers if self.quorum == "all" else self.quorum or 0
@@ -156,6 +167,8 @@ class SharedMoments:
     """The running mean and variance of a vector over all workers, as the fields of `Moments`."""
 
     size: int
+    inherited: bool = True
+    """Whether `init_from` copies them."""
 
     def initial_values(self) -> Arrays:
         return Moments.empty(self.size)._asdict()
@@ -165,16 +178,24 @@ class SharedMoments:
 class SharedQueue:
     """A bounded queue with one consumer. Checkpoints hold its totals, but not its items."""
 
-    batch: int
-    """How many items are taken at a time."""
+    batch: int | None = None
+    """How many items are taken at a time. None is one for each environment of the run."""
     batches: int | None = None
     """How many of those it holds. None is one for each producer, and at least five."""
 
-    def capacity(self, producers: int) -> int:
-        return self.batch * (self.batches or max(producers, 5))
+    def capacity(self, producers: int, envs: int = 0) -> int:
+        return (self.batch or envs) * (self.batches or max(producers, 5))
 
     def initial_values(self) -> Arrays:
         return {key: np.zeros((), np.int64) for key in ("put", "taken")}
 
 
-SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments | SharedQueue]
+@dataclass(frozen=True)
+class SharedCounter:
+    """A whole number that only rises, by which one role can tell the others that it is time."""
+
+    def initial_values(self) -> Arrays:
+        return {"count": np.zeros((), np.int64)}
+
+
+SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments | SharedQueue | SharedCounter]

@@ -59,8 +59,10 @@ class TDLeaf(Algorithm):
         self._gradient = Compiled(self._backward)
 
     def shared(self) -> SharedState:
-        optimizer, quorum = self.settings.optimizer, self.settings.aggregate
-        return {"agent": SharedWeights({"value": self.weights}, optimizer, quorum=quorum)}
+        settings = self.settings
+        quorum, batch = settings.aggregate, None if settings.aggregate else settings.total_envs
+        networks = {"value": self.weights}
+        return {"agent": SharedWeights(networks, settings.optimizer, quorum=quorum, batch=batch)}
 
     def role(self, name: str, context: Context) -> Role:
         return Worker(self, context)

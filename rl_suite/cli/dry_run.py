@@ -12,6 +12,7 @@ _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
 def describe_job(job: Job, arguments: list[str]) -> None:
     cluster = job.config.cluster
     print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
+    print(*job.division_of_work(), sep="\n")
     for site in job.sites:
         for task in site.tasks:
             print(f"  {task!s:<14}{_place(replace(job, site=site.name), site, task)}")
@@ -36,5 +37,6 @@ def _place(job: Job, site: Site, task: Task) -> str:
     if task in job.servers:
         return f"{where}, port {port}" if (port := job.port(task)) else f"{where}, a free port"
     if task in job.trainers and not is_spread:  # elsewhere, the cores are not known
-        return f"{where}, {job.threads} thread{'s' * (job.threads > 1)}"
+        threads = job.threads_for(task)
+        return f"{where}, {threads} thread{'s' * (threads > 1)}"
     return where

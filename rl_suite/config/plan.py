@@ -13,6 +13,7 @@ from typing import Any
 
 from rl_suite.config.checks import check_job
 from rl_suite.config.compose import Composer
+from rl_suite.config.division import divide_work
 from rl_suite.config.overrides import normalize, parse
 from rl_suite.config.resume import require_same_experiment, resumed_values
 from rl_suite.envs.base import describe_env
@@ -69,9 +70,9 @@ def plan(
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
-    job = Job(
-        config, describe_env(config.env), run, sized_by_cores=not values["cluster"]["workers"]
-    )
+    spec, sized_by_cores = describe_env(config.env), not values["cluster"]["workers"]
+    config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere, has_started)
+    job = Job(config, spec, run, sized_by_cores=sized_by_cores)
     if has_started and (difference := run.read_spec().mismatch(job.spec)):
         raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")
     check_job(job, composer, elsewhere)

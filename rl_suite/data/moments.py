@@ -34,3 +34,10 @@ class Moments(NamedTuple):
         shift = other.mean - self.mean
         squares = self.squares + other.squares + shift**2 * self.total * share
         return Moments(total, self.mean + shift * share, squares)
+
+    def without(self, earlier: Moments) -> Moments:
+        """The moments of what has been merged in since these were `earlier`."""
+        total = self.total - earlier.total
+        shift = (self.mean - earlier.mean) * self.total / total
+        squares = self.squares - earlier.squares - shift**2 * earlier.total * total / self.total
+        return Moments(total, earlier.mean + shift, np.maximum(squares, 0))

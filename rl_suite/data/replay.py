@@ -1,10 +1,14 @@
-"""Experience replay."""
+"""Experience replay: a ring of steps, each linked to the next of its episode."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rl_suite.data.selectors import Selector, Uniform
+from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays
+
+LOADED_AT_ONCE = 4096
 
 
 class Transitions(NamedTuple):
@@ -16,73 +20,199 @@ class Transitions(NamedTuple):
     terminated: np.ndarray
     next_observation: Arrays
 
+    @classmethod
+    def of(cls, columns: Arrays) -> "Transitions":
+        before, after = (part_of(columns, key) for key in ("observation", "next_observation"))
+        return cls(before, columns["action"], columns["reward"], columns["terminated"], after)
+
+    def columns(self) -> Arrays:
+        """As one flat dictionary, which `of` takes back."""
+        fields = self._asdict()
+        observations = {key: fields.pop(key) for key in ("observation", "next_observation")}
+        return nested(**observations) | fields
+
+
+class Sequences(NamedTuple):
+    """Consecutive steps of one episode each, along the last of the leading axes."""
+
+    steps: Transitions
+    valid: np.ndarray
+    """False past the episode's end or its newest step. The last valid step is repeated there."""
+    truncated: np.ndarray
+    """Where a limit ended the episode."""
+    keys: np.ndarray
+    """Of each sequence's first step, for `Replay.update`."""
+    probabilities: np.ndarray
+    """With which each was drawn."""
+
 
 class Replay:
-    """A ring of fixed size, allocated at the start, that overwrites its oldest transitions.
+    """A ring of fixed size, allocated at the start, that overwrites its oldest steps.
+
+    An observation is stored once. A step finds the one that it led to in the next step of its
+    environment, or, if there is none, in a table of loose ends.
 
     Args:
         example: any batch, for the shapes and types.
     """
 
-    def __init__(self, capacity: int, example: Transitions) -> None:
-        self.capacity = capacity
+    def __init__(
+        self, capacity: int, example: Transitions, selector: Selector | None = None
+    ) -> None:
+        self.capacity, self._selector = capacity, selector or Uniform()
+        blank = example.columns() | {"truncated": np.zeros(0, bool), "env": np.zeros(0, np.int32)}
         self._columns = {
             key: np.zeros((capacity, *array.shape[1:]), array.dtype)
-            for key, array in _to_columns(example).items()
+            for key, array in blank.items()
+            if not key.startswith("next_observation/")
         }
-        self._added = 0
+        self._observations = part_of(self._columns, "observation")
+        self._next = np.zeros(capacity, int)
+        """The row of the following step, or ~slot for a slot of the loose ends."""
+        self._ends = _LooseEnds(example.next_observation)
+        self._latest: dict[int, int] = {}
+        """By environment, the key of its newest step. A key is the count of earlier steps."""
+        self._added = self._oldest = 0
 
     def __len__(self) -> int:
         return min(self._added, self.capacity)
 
-    def add(self, batch: Transitions) -> int:
-        """Returns how many were left out for holding NaN, which would spoil every later sample."""
-        columns = _to_columns(batch)
-        finite = np.ones(len(batch.reward), bool)
+    def add(
+        self, batch: Transitions, env: np.ndarray | None = None, truncated: np.ndarray | None = None
+    ) -> int:
+        """Returns how many were left out for holding NaN, which would spoil every later sample.
+
+        Args:
+            env: which environment took each step, with each one's steps in order. None is one step
+                of environments 0, 1 and so on.
+        """
+        count = len(batch.reward)
+        columns = batch.columns() | {
+            "env": np.arange(count) if env is None else env,
+            "truncated": np.zeros(count, bool) if truncated is None else truncated,
+        }
+        finite = np.ones(count, bool)
         for array in columns.values():
             if array.dtype.kind == "f":
-                finite &= np.isfinite(array).reshape(len(array), -1).all(axis=1)
+                finite &= np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
         self._write(columns if finite.all() else {k: a[finite] for k, a in columns.items()})
         return int((~finite).sum())
 
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Transitions:
-        """Transitions drawn uniformly, in arrays whose leading axes are `shape`."""
-        rows = rng.integers(len(self), size=shape)
-        return _from_columns({key: array.take(rows, 0) for key, array in self._columns.items()})
+        """Single steps, in arrays whose leading axes are `shape`."""
+        return self._read(self._selector.draw(shape, len(self), rng)[0])
+
+    def sample_sequences(
+        self, shape: tuple[int, ...], length: int, rng: np.random.Generator
+    ) -> Sequences:
+        """The `length` steps from each drawn one on, in arrays of [*shape, length, ...]."""
+        first, probabilities = self._selector.draw(shape, len(self), rng)
+        rows, valid = [first], [np.ones(shape, bool)]
+        for _ in range(length - 1):
+            following = self._next[rows[-1]]
+            valid.append(following >= 0)
+            rows.append(np.where(valid[-1], following, rows[-1]))
+        steps = np.stack(rows, axis=-1)
+        keys = self._added - 1 - (self._added - 1 - first) % self.capacity
+        truncated = self._columns["truncated"][steps]
+        return Sequences(self._read(steps), np.stack(valid, -1), truncated, keys, probabilities)
+
+    def update(self, keys: np.ndarray, priorities: np.ndarray) -> None:
+        """Sets the priorities of those steps that are still held."""
+        held = keys >= self._oldest
+        self._selector.update(keys[held] % self.capacity, priorities[held])
 
     def state(self) -> Arrays:
-        """The filled rows as they lie, without a copy, and the count that locates the oldest."""
-        filled = {key: array[: len(self)] for key, array in self._columns.items()}
-        return filled | {"added": np.array(self._added)}
+        """Each filled row as it lies, complete in itself, and the count that locates the oldest."""
+        rows = np.arange(len(self))
+        state = {key: array[: len(self)] for key, array in self._columns.items()}
+        if (priorities := self._selector.priorities(len(self))) is not None:
+            state["priority"] = priorities
+        return (
+            state | nested(next_observation=self._led_to(rows)) | {"added": np.array(self._added)}
+        )
 
     def load(self, state: Arrays) -> None:
-        """Takes the state of a ring of any size, keeping the newest transitions that fit."""
+        """Fills a new ring from the state of one of any size, keeping the newest steps that fit."""
         added, held = int(state["added"]), len(state["reward"])
-        oldest = added % held if held else 0
-        self._added = added - held if held == self.capacity else 0
-        for part in (slice(oldest, None), slice(oldest)):
-            self._write({key: state[key][part] for key in self._columns})
+        self._added = self._oldest = added - held if held == self.capacity else 0
+        # Format 1 may lack these. Its steps then stand alone.
+        state = {"env": np.full(held, -1), "truncated": np.zeros(held, bool)} | state
+        order = np.roll(np.arange(held), -added)[-self.capacity :]
+        for start in range(0, len(order), LOADED_AT_ONCE):
+            rows = order[start : start + LOADED_AT_ONCE]
+            self._write({key: array[rows] for key, array in state.items() if key != "added"})
+            if "priority" in state:
+                self.update(
+                    np.arange(self._added - len(rows), self._added), state["priority"][rows]
+                )
+
+    def _read(self, rows: np.ndarray) -> Transitions:
+        taken = {key: array.take(rows, 0) for key, array in self._columns.items()}
+        return Transitions.of(taken | nested(next_observation=self._led_to(rows)))
+
+    def _led_to(self, rows: np.ndarray) -> Arrays:
+        following = self._next[rows]
+        loose = following < 0
+        result = {key: a.take(following, 0, mode="clip") for key, a in self._observations.items()}
+        for key, array in result.items():
+            array[loose] = self._ends.arrays[key][~following[loose]]
+        return result
 
     def _write(self, columns: Arrays) -> None:
         count = len(columns["reward"])
-        kept = min(count, self.capacity)
+        columns = {key: array[-self.capacity :] for key, array in columns.items()}
         self._added += count
-        rows = np.arange(self._added - kept, self._added) % self.capacity
-        for key, array in columns.items():
-            self._columns[key][rows] = array[count - kept :]
+        keys = np.arange(self._added - len(columns["reward"]), self._added)
+        self._oldest = max(self._oldest, self._added - self.capacity)
+        rows = keys % self.capacity
+        overwritten = self._next[rows]
+        self._ends.release(~overwritten[overwritten < 0])
+        for key, array in self._columns.items():
+            array[rows] = columns[key]
+        self._next[rows] = ~self._ends.keep(part_of(columns, "next_observation"), len(rows))
+        self._link(keys, columns["env"])
+        self._selector.added(rows)
+
+    def _link(self, keys: np.ndarray, envs: np.ndarray) -> None:
+        """Joins each new step to its environment's last, if that led to it.
+
+        It need not have, even within an episode: an actor may have been replaced in between.
+        """
+        earlier = []
+        for key, env in zip(keys.tolist(), envs.tolist(), strict=True):
+            earlier.append(self._latest.get(env, -1) if env >= 0 else -1)
+            self._latest[env] = key
+        pairs = np.array([earlier, keys], int)
+        before, after = pairs[:, pairs[0] >= self._oldest] % self.capacity
+        joined = ~(self._columns["terminated"][before] | self._columns["truncated"][before])
+        for key, array in self._observations.items():
+            is_same = self._ends.arrays[key][~self._next[before]] == array[after]
+            joined &= is_same.all(axis=tuple(range(1, array.ndim)))
+        self._ends.release(~self._next[before[joined]])
+        self._next[before[joined]] = after[joined]
 
 
-def _to_columns(batch: Transitions) -> Arrays:
-    columns: Arrays = {}
-    for field, value in batch._asdict().items():
-        parts = value.items() if isinstance(value, dict) else [(None, value)]
-        columns |= {f"{field}/{name}" if name else field: array for name, array in parts}
-    return columns
+class _LooseEnds:
+    """Observations in numbered slots. It grows as needed."""
 
+    def __init__(self, example: Arrays) -> None:
+        self.arrays = {key: array[:0] for key, array in example.items()}
+        self._size, self._free = 0, list[int]()
 
-def _from_columns(columns: Arrays) -> Transitions:
-    fields: dict = {}
-    for key, array in columns.items():
-        field, _, name = key.partition("/")
-        fields[field] = fields.get(field, {}) | {name: array} if name else array
-    return Transitions(**fields)
+    def keep(self, observations: Arrays, count: int) -> np.ndarray:
+        """Their slots."""
+        if count > len(self._free):
+            size = self._size + max(count, self._size // 2)
+            self.arrays = {
+                key: np.resize(a, (size, *a.shape[1:])) for key, a in self.arrays.items()
+            }
+            self._free += range(self._size, size)
+            self._size = size
+        slots = np.array([self._free.pop() for _ in range(count)], int)
+        for key, array in self.arrays.items():
+            array[slots] = observations[key]
+        return slots
+
+    def release(self, slots: np.ndarray) -> None:
+        self._free += slots.tolist()

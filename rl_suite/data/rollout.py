@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -51,6 +51,23 @@ class Rollout:
         """Where each action really led. Stacked on request, since few algorithms need it."""
         return stack([step.last_observation for step in self.steps])
 
+    def rows(self) -> Arrays:
+        """One for each environment, for a queue. They leave out `steps` and `activations`."""
+        by_step = {key: getattr(self, key) for key in _PLAIN}
+        by_step |= nested(**{key: getattr(self, key) for key in _NESTED})
+        return swap_axes(by_step) | {"initial_state": self.initial_state}
+
+    @classmethod
+    def of_rows(cls, rows: Arrays) -> "Rollout":
+        by_step = swap_axes({key: part for key, part in rows.items() if key != "initial_state"})
+        fields: dict[str, Any] = {key: by_step[key] for key in _PLAIN}
+        fields |= {key: part_of(by_step, key) for key in _NESTED}
+        return cls(**fields, initial_state=rows["initial_state"], steps=())
+
+
+_PLAIN = ("first", "value", "reward", "terminated", "truncated", "next_value")
+_NESTED = ("observation", "action", "extra", "next_extra")
+
 
 class Collector:
     """Carries the observation and the recurrent state from each rollout to the next."""
@@ -58,7 +75,7 @@ class Collector:
     def __init__(self, env: VectorEnv, decide: Decide, initial_state: np.ndarray) -> None:
         self._env, self._decide, self._state = env, decide, initial_state
         self.observation = env.start()
-        self._first = np.ones(env.num_envs, bool)
+        self.first = np.ones(env.num_envs, bool)
 
     def state(self) -> Arrays:
         episodes = self._env.state(self.observation)
@@ -67,20 +84,20 @@ class Collector:
     def load(self, state: Arrays) -> None:
         """Episodes go on if the environment could save them, and otherwise start afresh."""
         if observation := self._env.load(part_of(state, "env")):
-            self.observation, self._first = observation, self._env.first
+            self.observation, self.first = observation, self._env.first
             self._state = state["recurrent"]
 
     def collect(self, length: int) -> Rollout:
         initial_state = self._state
         observations, firsts, decisions, steps = [], [], [], []
         for _ in range(length):
-            decision = self._decide(self.observation, self._first, self._state)
+            decision = self._decide(self.observation, self.first, self._state)
             step = self._env.step(decision.action)
             observations.append(self.observation)
-            firsts.append(self._first)
+            firsts.append(self.first)
             decisions.append(decision)
             steps.append(step)
-            self.observation, self._first = step.observation, step.first
+            self.observation, self.first = step.observation, step.first
             self._state = decision.state
 
         value = np.array([decision.value for decision in decisions])
@@ -90,7 +107,7 @@ class Collector:
         next_extra = {name: _ahead(part) for name, part in extra.items()}
         unknown = truncated.copy()
         unknown[-1] = True
-        going_on = np.zeros_like(self._first)
+        going_on = np.zeros_like(self.first)
         for t in np.flatnonzero(unknown.any(axis=1)):
             there = self._decide(steps[t].last_observation, going_on, decisions[t].state)
             next_value[t, unknown[t]] = there.value[unknown[t]]
@@ -120,6 +137,11 @@ def _ahead(by_step: np.ndarray) -> np.ndarray:
 
 def stack(batches: Sequence[Arrays]) -> Arrays:
     return {name: _stacked([batch[name] for batch in batches]) for name in batches[0]}
+
+
+def swap_axes(arrays: Arrays) -> Arrays:
+    """Between [T, N, ...], as networks take steps, and [N, T, ...], as queues do."""
+    return {key: array.swapaxes(0, 1) for key, array in arrays.items()}
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A network's variables as one vector, the form in which weights and gradients travel."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
@@ -19,7 +19,7 @@ class FlatWeights:
         self.variables = [variable.value for variable in network.trainable_variables]
         self.shapes = {v.path: tuple(v.shape) for v in network.trainable_variables}
         self._sizes = [variable.shape.num_elements() for variable in self.variables]
-        self._assign = Compiled(self._assign_all)
+        self._assign = Compiled(self.assign)
 
     def read(self) -> np.ndarray:
         return flatten(self.variables).numpy()
@@ -30,7 +30,8 @@ class FlatWeights:
             raise ValueError(f"Got {vector.size:,} weights for a network of {sum(self._sizes):,}.")
         self._assign(aligned_copy(vector))  # the variables go on using its memory
 
-    def _assign_all(self, vector: tf.Tensor) -> tuple[()]:
+    def assign(self, vector: tf.Tensor) -> tuple[()]:
+        """`load`, within a graph."""
         # Unlike a split, a slice that is aligned is not copied.
         ends = itertools.accumulate(self._sizes)
         for variable, size, end in zip(self.variables, self._sizes, ends, strict=True):
@@ -59,3 +60,10 @@ def clip_norm(gradient: tf.Tensor, limit: float | None) -> tuple[tf.Tensor, tf.T
     """The gradient, shortened to `limit` if it is longer, and its length before."""
     norm = tf.sqrt(2 * tf.nn.l2_loss(gradient))
     return (gradient if limit is None else gradient * (limit / tf.maximum(norm, limit))), norm
+
+
+@stopwatch.own.on("exchange")
+def is_finite(arrays: Mapping[str, np.ndarray]) -> bool:
+    """Squared lengths also catch values so large that the optimiser's squares would overflow."""
+    with np.errstate(all="ignore"):
+        return all(np.isfinite(np.vdot(part, part)) for part in arrays.values())

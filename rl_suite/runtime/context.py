@@ -11,11 +11,12 @@ from rl_suite.algorithms.shared import SharedQueue, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
+from rl_suite.networks.flat import is_finite
 from rl_suite.runs.media import save_picture
 from rl_suite.runtime import pulse, queues
 from rl_suite.runtime.aggregation import Aggregator
-from rl_suite.runtime.job import Job, Task
-from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.job import Job, Task, share_of
+from rl_suite.runtime.ledger import DONE, Ledger
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.runtime.store import Store
 from rl_suite.specs import Arrays, TimeStep
@@ -29,17 +30,17 @@ class TaskContext:
     def __init__(self, job: Job, task: Task, store: Store) -> None:
         self.index = task.number
         self.peers = sum(other.role == task.role for other in job.trainers)
+        self.total_envs = job.total_envs
         self.rng = random_stream(job.config.seed, task)
         self.pushes = 0
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
         self._dropped_in_a_row: Counter[str] = Counter()
         self._pictured = -1
-        in_process = job.config.cluster.in_process
         self._aggregators = {
-            name: Aggregator(store, name, math.ceil(quorum / self.peers), in_process)
+            name: Aggregator(store, name, self._share(part), job.config.cluster.in_process)
             for name, part in store.declared.items()
-            if isinstance(part, SharedWeights) and (quorum := part.quorum_of(len(job.trainers)))
+            if isinstance(part, SharedWeights) and part.is_averaged
         }
 
     @property
@@ -56,13 +57,28 @@ class TaskContext:
         ledger = self._store.ledger
         return self._job.config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds)
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._store.should_stop()
+
+    def others_have_stopped(self) -> bool:
+        if not self.is_stopping:
+            return False
+        roll = zip(self._job.trainers, self._store.control("tick")["roll"], strict=True)
+        return all(answer == DONE for task, answer in roll if task.role != self._task.role)
+
     def make_env(self, at_most: int | None = None) -> VectorEnv:
-        job, settings = self._job, self._job.config.env
-        count = min(settings.num_envs, at_most or settings.num_envs)
-        env = make_env(settings, count, self.rng, job.threads, folder=job.run.path)
+        job, own = self._job, self._job.envs_of(self._task)
+        count, threads = min(own, at_most or own), job.threads_for(self._task)
+        env = make_env(job.config.env, count, self.rng, threads, folder=job.run.path)
         env.on_step = self._record
         self._envs.append(env)
         return env
+
+    def make_envs(self, size: int | None) -> list[VectorEnv]:
+        own = self._job.envs_of(self._task)
+        count = math.ceil(own / (size or own))
+        return [self.make_env(share_of(own, count, index)) for index in range(count)]
 
     def pull(self, name: str) -> Arrays:
         values = self._store.exchange("pull", name)
@@ -73,12 +89,20 @@ class TaskContext:
             self.pull(name) if name in self._aggregators else self._store.exchange("weights", name)
         )
 
+    def policy(self, name: str) -> Arrays:
+        if name in self._aggregators:
+            return self.pull(name)
+        return self._store.exchange("policy", name)
+
+    @stopwatch.own.on("exchange")
+    def publish(self, name: str, values: Arrays) -> None:
+        self._store.exchange("publish", name, values)
+
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
     ) -> Generator[None, None, Arrays]:
-        pulse.own.beat()
         self.pushes += 1
-        self.vouch("update", finite := _is_finite(gradients))
+        self.vouch("update", finite := is_finite(gradients))
         if not finite:
             return self.pull(name)
         scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
@@ -99,10 +123,17 @@ class TaskContext:
         return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
 
     def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
-        return queues.put(self._store, name, items, self._queue(name).capacity(self.peers))
+        capacity = self._queue(name).capacity(self.peers, self.total_envs)
+        return queues.put(self._store, name, items, capacity)
 
     def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
-        return queues.take(self._store, name, self._queue(name).batch)
+        return queues.take(self._store, name, self._queue(name).batch or self.total_envs)
+
+    def drain(self, name: str) -> Arrays:
+        return queues.drain(self._store, name, self._queue(name).batch or self.total_envs)
+
+    def advance(self, name: str, amount: int = 1) -> int:
+        return int(self._store.exchange("advance", name, {"amount": np.array(amount)})["count"])
 
     def wants_pictures(self) -> bool:
         stage = int(PICTURES * self._budget_spent)
@@ -115,6 +146,7 @@ class TaskContext:
         self._store.post({"row": {f"media/{name}": path.relative_to(run.path).as_posix()}})
 
     def vouch(self, what: str, finite: bool) -> None:
+        pulse.own.beat()
         self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
         if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
             raise RunError(
@@ -130,6 +162,14 @@ class TaskContext:
         for env in self._envs:
             env.close()
 
+    def _share(self, part: SharedWeights) -> float:
+        """Of the gradients that an update waits for: in proportion to this one's environments."""
+        if not (quorum := part.quorum_of(len(self._job.trainers))):
+            return math.inf
+        if part.quorum == "all" or self._task not in self._job.workers:
+            return math.ceil(quorum / self.peers)
+        return math.ceil(quorum * self._job.envs_of(self._task) / self.total_envs)
+
     def _queue(self, name: str) -> SharedQueue:
         part = self._store.declared[name]
         assert isinstance(part, SharedQueue)
@@ -143,10 +183,3 @@ class TaskContext:
             figures = {**episode.info, "return": episode.score, "length": episode.length}
             row = {f"episode/{key}": value for key, value in figures.items()}
             self._store.post({"row": row | {"worker": self.index}})
-
-
-@stopwatch.own.on("exchange")
-def _is_finite(update: Arrays) -> bool:
-    """Squared lengths also catch values so large that the optimiser's squares would overflow."""
-    with np.errstate(all="ignore"):
-        return all(np.isfinite(np.vdot(part, part)) for part in update.values())

@@ -17,6 +17,11 @@ CHIEF = Task("chief", 0)
 EVALUATOR = Task("evaluator", 0)
 
 
+def share_of(total: int, count: int, index: int) -> int:
+    """Share number `index` of `count`, which are as equal as they can be."""
+    return total // count + (index < total % count)
+
+
 @dataclass(frozen=True)
 class Job:
     config: Config
@@ -44,6 +49,19 @@ class Job:
         """The tasks that run the algorithm's own roles."""
         roles = self.config.algo.roles(self.config.cluster.workers)
         return [Task(role, index) for role, count in roles.items() for index in range(count)]
+
+    @property
+    def workers(self) -> list[Task]:
+        """The trainers that have the environments."""
+        trainers = self.trainers
+        return [task for task in trainers if task.role == trainers[0].role]
+
+    @property
+    def total_envs(self) -> int:
+        return self.config.algo.envs_in_all(self.config.env, len(self.workers))
+
+    def envs_of(self, task: Task) -> int:
+        return self.config.env.num_envs or share_of(self.total_envs, len(self.workers), task.number)
 
     @property
     def tasks(self) -> list[Task]:
@@ -88,7 +106,7 @@ class Job:
 
     @property
     def threads(self) -> int:
-        """For each trainer's numerics and emulator."""
+        """For each worker's numerics and emulator."""
         cluster = self.config.cluster
         if cluster.threads:
             return cluster.threads
@@ -97,8 +115,41 @@ class Job:
         )
 
     def threads_for(self, task: Task) -> int:
-        return self.threads
+        """Learners get the cores that the workers leave."""
+        config, workers = self.config, set(self.workers)
+        learners = [each for each in self.local_trainers if each not in workers]
+        if config.cluster.threads or config.cluster.in_process or task not in learners:
+            return self.threads
+        spare = config.algo.learner_threads(
+            usable_cores(), len(self.local_trainers) - len(learners)
+        )
+        return max(spare // len(learners), self.threads)
 
     def division_of_work(self) -> list[str]:
-        """Sentences for the start of a run."""
-        return []
+        """The totals that the run learns from, and what became of the cluster's size."""
+        algo, asked, workers = self.config.algo, self.config.cluster.workers, self.workers
+        role, envs = workers[0].role, self.total_envs
+        shares = " or ".join(map(str, sorted({self.envs_of(task) for task in workers})))
+        source = "algo.total_envs" if algo.total_envs else f"env.num_envs, for each {role}"
+        each = f", {shares} for each {role}" * (len(workers) > 1 and bool(algo.total_envs))
+        totals = f"In all {_some(envs, 'environment')} ({source}){each}."
+        lines = [f"{totals} {algo.totals(envs, len(workers))}".strip()]
+        if len(workers) < asked and algo.total_envs:
+            lines.append(
+                f"cluster.workers={asked}, but there is work for only {len(workers)}, so no more "
+                "are started. Raising algo.total_envs makes work, and changes what is learned."
+            )
+        if self.sized_by_cores and len(self.sites) == 1:
+            firsts = (task for task in self.trainers if task.number == 0)
+            threads = ", ".join(f"{task.role} {self.threads_for(task)}" for task in firsts)
+            cores = usable_cores()
+            reason = ", since more would not be faster" * (len(workers) < cores)
+            lines.append(
+                f"For {_some(cores, 'core')} it takes {_some(len(workers), role)}{reason}. "
+                f"Threads of each: {threads}. cluster.workers and cluster.threads choose otherwise."
+            )
+        return lines
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -29,6 +29,12 @@ def take(store: Store, name: str, count: int) -> Generator[None, None, tuple[Arr
     return unpack(answer["items"].tolist()), int(answer["waiting"])
 
 
+def drain(store: Store, name: str, count: int) -> Arrays:
+    """The oldest items, up to `count`. Empty if none is waiting."""
+    items = store.control(f"drain {name}", count=count)["items"].tolist()
+    return unpack(items) if items else {}
+
+
 def pack(items: Arrays) -> list[bytes]:
     """Each row as a line that gives its layout, and then its bytes."""
     layout = [(key, part.dtype.str, part.shape[1:]) for key, part in items.items()]

@@ -4,6 +4,7 @@ Each client builds the same graph, and the server matches their variables by nam
 shard also holds the ledger, the roll call, the queue of messages and whatever is not sliced.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -12,7 +13,13 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
+from rl_suite.algorithms.shared import (
+    UPDATES,
+    SharedCounter,
+    SharedQueue,
+    SharedState,
+    SharedWeights,
+)
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ledger import Ledger
@@ -66,12 +73,18 @@ class Shard:
                 if isinstance(part, SharedWeights):
                     own = {key: slice_of(a, index, count) for key, a in values[name].items()}
                     variables = self._add_variables(name, own)
-                    if self.is_first and part.quorum:
+                    acting = {
+                        key: variables[key] for key in (*(part.acting or part.networks), UPDATES)
+                    }
+                    self._add(f"policy {name}", {}, functools.partial(_read, acting))
+                    if self.is_first and part.is_averaged:
                         self._add_quorum(name, part, variables, values[name], trainers)
                     else:
                         self._add_weights(name, part, variables)
                 elif self.is_first and isinstance(part, SharedQueue):
                     self._add_queue(name, self._add_variables(name, values[name]))
+                elif self.is_first and isinstance(part, SharedCounter):
+                    self._add_counter(name, self._add_variables(name, values[name])["count"])
                 elif self.is_first:
                     self._add_moments(name, self._add_variables(name, values[name]))
             self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
@@ -135,6 +148,12 @@ class Shard:
             with tf.control_dependencies([part.merge(variables, added)]):
                 return _read(variables)
 
+        def publish() -> Tensors:
+            # The product is a copy: an input may lie in memory that its sender will write again.
+            stores = [v.assign(added[key] * 1, read_value=False) for key, v in variables.items()]
+            with tf.control_dependencies(stores):
+                return _read({UPDATES: variables[UPDATES]})
+
         def follow() -> Tensors:
             # A shard that missed an update takes the first one's count. A late one rewinds nothing.
             count = tf.maximum(version, variables[UPDATES].read_value() - 1)
@@ -146,11 +165,12 @@ class Shard:
 
         self._add(f"pull {name}", {}, lambda: _read(variables))
         self._add(f"weights {name}", {}, lambda: _read(current))
-        if part.quorum:
+        if part.is_averaged:
             self._add(f"follow {name}", step | {"version": version}, follow)
         else:
             self._add(f"push {name}", step, push)
             self._add(f"merge {name}", added, merge)
+            self._add(f"publish {name}", added, publish)
 
     def _add_quorum(
         self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
@@ -158,7 +178,7 @@ class Shard:
         gradients = {key: self._input_like(key, whole[key]) for key in part.networks}
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
         version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
-        quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers))
+        quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers) or part.batch or 1)
         inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
 
         self._add(f"pull {name}", {}, lambda: _read(variables))
@@ -184,6 +204,15 @@ class Shard:
         self._add(f"pull {name}", {}, lambda: _read(variables))
         self._add(f"observe {name}", batch, observe)
 
+    def _add_counter(self, name: str, counter: tf.Variable) -> None:
+        amount = v1.placeholder(tf.int64, [])
+        self._add(f"pull {name}", {}, lambda: _read({"count": counter}))
+        self._add(
+            f"advance {name}",
+            {"amount": amount},
+            lambda: {"count": tf.identity(counter.assign_add(amount))},
+        )
+
     def _add_queue(self, name: str, totals: Variables) -> None:
         """Neither end ever blocks or times out, so no item can be lost on the server."""
         queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
@@ -197,14 +226,15 @@ class Shard:
             with tf.control_dependencies([queue.enqueue_many([items[:accepted]]), total]):
                 return {"accepted": tf.identity(accepted), "room": room - accepted}
 
-        def take() -> Tensors:
+        def take(whole_batch: bool) -> Tensors:
             waiting = queue.size()
-            taken = tf.where(waiting >= count, count, 0)
+            taken = tf.where(waiting >= count, count, 0 if whole_batch else waiting)
             with tf.control_dependencies([totals["taken"].assign_add(tf.cast(taken, tf.int64))]):
                 return {"items": queue.dequeue_many(taken), "waiting": waiting}
 
         self._add(f"put {name}", {"items": items, "capacity": capacity}, put)
-        self._add(f"take {name}", {"count": count}, take)
+        self._add(f"take {name}", {"count": count}, lambda: take(whole_batch=True))
+        self._add(f"drain {name}", {"count": count}, lambda: take(whole_batch=False))
 
     def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
         """Adds an operation that holds the shard's lock, so no snapshot sees it half done.

@@ -98,7 +98,7 @@ class Store:
         operation, inputs = f"{verb} {name}", inputs or {}
         pieces = [self.control(operation, True, **self._slice(name, inputs, 0))]
         if isinstance(part := self.declared[name], SharedWeights):
-            if part.quorum:
+            if part.is_averaged:
                 return self._complete(operation, pieces[0])
             pieces += [
                 connection.call(operation, self._slice(name, inputs, index))["values"]
@@ -116,7 +116,7 @@ class Store:
         if answer.pop("completed"):
             for index, connection in enumerate(self._connections[1:], 1):
                 own = self._slice(name, inputs | means, index)
-                connection.call(f"follow {name}", own | {"version": version})
+                connection.call(f"follow {name}", own | {"version": answer[UPDATES] - 1})
         return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
 
     def newer(self, name: str, version: np.ndarray) -> Arrays | None:

@@ -1,5 +1,6 @@
 """Drives one of an algorithm's roles from the start of a run to its end."""
 
+import time
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -12,6 +13,9 @@ from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import DONE, READY
 from rl_suite.runtime.seeding import seed_globals
 from rl_suite.runtime.store import Store
+
+FINISH_SECONDS = 4
+"""How long a busy role may go on once the run is to stop. It must still have time to save."""
 
 
 def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Iterator[bool]:
@@ -33,7 +37,12 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
 
         saved = store.ledger.checkpoints
         pieces = role.run()
-        while not store.should_stop():
+        deadline = time.monotonic() + FINISH_SECONDS
+        while True:
+            if not store.should_stop() or job.config.cluster.in_process:
+                deadline = time.monotonic() + FINISH_SECONDS
+            if store.should_stop() and not (role.busy and time.monotonic() < deadline):
+                break
             # Before the next piece, so that in one process it is of the checkpoint's own moment.
             if store.ledger.checkpoints > saved:
                 saved = store.ledger.checkpoints

@@ -19,7 +19,8 @@ class EnvSettings(Component):
     evaluation_batch: ClassVar[int] = 32
     """How many episodes an evaluation may play at once."""
 
-    num_envs: Annotated[Count, Field(le=MAX_ENVS)]
+    num_envs: Annotated[Count, Field(le=MAX_ENVS)] | None
+    """For each worker. None deals `algo.total_envs` out among them."""
     default_steps: Count
     max_episode_steps: Count | None
     reward_clip: Positive | None

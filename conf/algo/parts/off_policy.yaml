@@ -13,12 +13,16 @@ algo:
 
   gamma: 0.99
   tau: 0.005  # how far each update moves the targets
-  default_num_envs: 4  # per worker, unless env.num_envs is set
+  total_envs: 16  # environments, dealt out among the workers
+  default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
   batch_size: 128
-  replay_size: 1_000_000  # transitions, divided among the workers
+  replay_size: 1_000_000  # transitions
   warmup_steps: 2000  # of uniformly random actions, before any update
   updates_per_step: 1.0
-  exchange_every: 16  # local updates between exchanges; 1 pushes every gradient
+  publish_every: 32  # the most updates that the learner takes before the actors get its weights
+  # A number does away with the learner. Every worker then keeps a replay, and pushes each of its
+  # gradients (1) or merges so many local updates at a time.
+  exchange_every: null
   aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
   normalize_observations: false  # by running statistics that all workers share; not for images
 

@@ -8,6 +8,7 @@ algo:
   optimizer:
     momentum: 0.5
   gae_lambda: 0.99
-  default_num_envs: 8
+  total_envs: 16
+  envs_per_update: 8
   unroll: 64
   entropy: 0.001

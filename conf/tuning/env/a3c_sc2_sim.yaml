@@ -6,6 +6,7 @@ algo:
     epsilon: 1.0e-7
   gamma: 0.95
   gae_lambda: 0.9
-  default_num_envs: 8
+  total_envs: 16
+  envs_per_update: 8
   unroll: 16
   entropy: 1.0e-4

@@ -4,5 +4,6 @@ algo:
   optimizer:
     epsilon: 1.0e-7
   gae_lambda: 0.9
-  default_num_envs: 4
+  total_envs: 8
+  envs_per_update: 4
   entropy: 1.0e-4

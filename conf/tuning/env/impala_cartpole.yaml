@@ -2,3 +2,4 @@
 defaults: [a3c_cartpole, _self_]
 algo:
   batch_size: 8
+  envs_per_update: null

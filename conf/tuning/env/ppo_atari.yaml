@@ -1,7 +1,7 @@
 # @package _global_
 algo:
-  default_num_envs: 8
+  total_envs: 16
   epochs: 3
-  batch_size: 128
+  minibatch_size: 256
   entropy: 0.01
   anneal_entropy: true

@@ -5,5 +5,5 @@ env:
   default_steps: 200_000
 algo:
   gae_lambda: 0.99
-  default_num_envs: 8
+  total_envs: 16
   unroll: 128

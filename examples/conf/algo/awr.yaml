@@ -9,7 +9,8 @@ anneal_lr: true
 optimizer: {name: adam, momentum: 0.9, decay: 0.999, epsilon: 1.0e-5}
 gamma: 0.99
 gae_lambda: 0.95
-default_num_envs: 16
+total_envs: 32
+envs_per_update: 16
 unroll: 10
 entropy: 0.0
 anneal_entropy: false
