@@ -120,9 +120,8 @@ class Job:
         learners = [each for each in self.local_trainers if each not in workers]
         if config.cluster.threads or config.cluster.in_process or task not in learners:
             return self.threads
-        spare = config.algo.learner_threads(
-            usable_cores(), len(self.local_trainers) - len(learners)
-        )
+        beside = len(self.local_trainers) - len(learners)
+        spare = config.algo.learner_threads(self.spec, usable_cores(), beside)
         return max(spare // len(learners), self.threads)
 
     def division_of_work(self) -> list[str]:

@@ -70,7 +70,7 @@ class AlgoSettings(Component):
         """How many make the run faster, if one environment's step takes that long."""
         return cores
 
-    def learner_threads(self, cores: int, workers: int) -> int:
+    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
         """What the processes of the other roles may use together, beside so many workers."""
         return cores - workers
 
@@ -166,8 +166,9 @@ class PPOSettings(OnPolicySettings):
             return {"actor": self.employed(workers), "learner": 1}
         return super().roles(workers)
 
-    def learner_threads(self, cores: int, workers: int) -> int:
-        return cores  # the actors wait for it
+    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
+        """The actors wait for it, but small dense layers gain nothing from threads."""
+        return cores if spec.images else 1
 
     def minibatch_count(self, envs: int, recurrent: bool = False) -> int:
         """In an epoch over the rollouts of all environments, or under `batch_size` a worker's."""
@@ -278,7 +279,7 @@ class OffPolicySettings(AlgoSettings):
             return cores
         return math.ceil(min(step_seconds / (self.updates_per_step * UPDATE_SECONDS), cores))
 
-    def learner_threads(self, cores: int, workers: int) -> int:
+    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
         return cores - workers + 1  # the last actor is idle for much of the time
 
     def totals(self, envs: int, workers: int) -> str:

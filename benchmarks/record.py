@@ -1,0 +1,84 @@
+"""Writes the small record that each published run leaves under benchmarks/results/.
+
+python benchmarks/record.py outputs/pong-0 [MORE RUNS] [--folder pong]
+
+A record has the run's name. The final checkpoint's episodes are played again, on the run's seeds.
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import shlex
+from pathlib import Path
+from typing import Any
+
+from rl_suite.cli.main import main as command_line
+from rl_suite.report.records import read_record
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import read_json
+from rl_suite.runs.hardware import describe_hardware
+
+RESULTS = Path(__file__).with_name("results")
+POINTS = 50
+
+
+def record_of(run: Run) -> dict[str, Any]:
+    config, status = run.read_config(), run.status()
+    attempts = read_json(run.provenance_file)["attempts"]
+    trainers = [p for p in status["processes"] if p["role"] in ("worker", "actor")]
+    return {
+        "commands": [shlex.join(map(_portable, each["command"])) for each in attempts],
+        "commits": [each["git_commit"] for each in attempts],
+        "seed": config["seed"],
+        # Where a run does not say, it is taken to have run here.
+        "hardware": attempts[-1].get("hardware") or describe_hardware(),
+        "workers": len(trainers),
+        **{key: status[key] for key in ("state", "simulated", "env_steps", "seconds", "restarts")},
+        "score": run.score,
+        "curve_columns": ["env_steps", "seconds", "return"],
+        "training": _thinned(run, "episode/return"),
+        "evaluations": _thinned(run, "eval/return"),
+        "final_episodes": [float(f"{each:.5g}") for each in _final_episodes(run)],
+    }
+
+
+def write_record(run: Run, path: Path, **more: Any) -> None:
+    """One line for each key."""
+    fields = record_of(run) | more
+    lines = (f"{json.dumps(k)}: {json.dumps(v, separators=(',', ':'))}" for k, v in fields.items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def _portable(word: str) -> str:
+    return "run_dir=RUN" if word.startswith("run_dir=") else word
+
+
+def _thinned(run: Run, metric: str) -> list[list[float]]:
+    """Means over equal spans of steps."""
+    curve = read_record(run, metric).curve
+    spans = curve[:, 0] * POINTS // (run.env_steps + 1)
+    means = (curve[spans == span].mean(axis=0) for span in sorted(set(spans)))
+    return [[round(steps), round(time, 1), float(f"{score:.5g}")] for steps, time, score in means]
+
+
+def _final_episodes(run: Run) -> list[float]:
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        if command_line(["eval", str(run.path), "--json"]):
+            raise SystemExit(f"{run} cannot be evaluated.")
+    return json.loads(printed.getvalue())["returns"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="+", type=Run, metavar="RUN")
+    parser.add_argument("--folder", default="", help="under benchmarks/results/, or absolute")
+    options = parser.parse_args()
+    for run in options.runs:
+        write_record(run, path := RESULTS / options.folder / f"{run.path.name}.json")
+        print(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,161 @@
+"""The runs and tables of docs/scaling.md.
+
+python benchmarks/scaling.py scores waiting --release ../checkout-of-3c4bc95
+python benchmarks/scaling.py --tables
+
+Each run leaves a record under benchmarks/results/scaling/. One that has its record is not repeated.
+"""
+
+import argparse
+import fnmatch
+import os
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any, NamedTuple
+
+from record import RESULTS, write_record
+
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import read_json
+from rl_suite.runs.metrics import read_rows
+
+HERE = Path(__file__).resolve().parent
+SEEDS = (1, 2, 3)
+RELEASE, NOW = "3c4bc95", "now"
+
+
+class Case(NamedTuple):
+    """A row of a table."""
+
+    name: str
+    overrides: str
+    columns: tuple[int | str, ...]
+    """Numbers of workers, or a version with its default cluster."""
+    goal: float | None = None
+    """The run is timed to its first evaluation with this score, and stopped."""
+
+
+def sleeping(seconds: float) -> str:
+    return f"env.wrappers=[{{_target_:sleepy.Sleepy,seconds:{seconds}}}] eval.env.wrappers=[]"
+
+
+ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32, RELEASE)
+CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
+PARTS = {
+    "scores": [
+        Case(
+            "ppo-pendulum", f"env=pendulum algo=ppo total_steps=2e5 eval.episodes=64 {ONCE}", SIZES
+        ),
+        Case("sac-reacher", f"env=reacher algo=sac total_steps=2e4 {ONCE}", SIZES),
+        Case("a3c-cartpole", f"env=cartpole algo=a3c {ONCE}", SIZES),
+        Case("impala-cartpole", f"env=cartpole algo=impala {ONCE}", SIZES),
+    ],
+    "asynchronous": [
+        Case("ddpg-reacher", f"env=reacher algo=ddpg algo.exchange_every=1 {ONCE}", (10,)),
+        Case("ddpg_classic-reacher", f"env=reacher experiment=ddpg_classic {ONCE}", (10,)),
+    ],
+    "waiting": [
+        Case("ppo-cartpole", f"algo=ppo {CARTPOLE}", (1, 16), 475),
+        Case("a3c-cartpole", f"algo=a3c {CARTPOLE}", (1, 16), 475),
+        Case(
+            "sac-pendulum",
+            f"env=pendulum algo=sac {sleeping(0.1)} eval.every_steps=500",
+            (1, 16),
+            -200,
+        ),
+    ],
+    "race": [
+        Case("sac-pendulum", "env=pendulum algo=sac eval.every_steps=1000", (NOW, RELEASE), -160),
+        Case("ddpg-pendulum", "env=pendulum algo=ddpg eval.every_steps=1000", (NOW, RELEASE), -160),
+        Case("ddpg-reacher", "env=reacher algo=ddpg eval.every_steps=4000", (NOW, RELEASE), -4),
+        Case(
+            "sac-half_cheetah",
+            "experiment=sac_half_cheetah eval.every_steps=10000 eval.episodes=4",
+            (NOW, RELEASE),
+            5000,
+        ),
+        Case("ppo-pong", "experiment=ppo_pong", (NOW, RELEASE)),
+    ],
+}
+
+
+def planned(part: str) -> Iterator[tuple[str, Case, int | str, int]]:
+    """The columns take turns, so that a drift in the machine's speed falls on all alike."""
+    for seed in SEEDS:
+        for case in PARTS[part]:
+            for column in case.columns:
+                yield f"{part}/{case.name}-{column}-seed{seed}", case, column, seed
+
+
+def reached(run: Run, goal: float) -> dict[str, float] | None:
+    rows = (row for row in read_rows(run.metrics_file) if row.get("eval/return") is not None)
+    row = next((row for row in rows if row["eval/return"] >= goal), None)
+    return row and {key: row[key] for key in ("env_steps", "seconds")}
+
+
+def train(run: Run, case: Case, column: int | str, seed: int, tree: Path) -> None:
+    if run.exists() and (run.state == "finished" or (case.goal and reached(run, case.goal))):
+        return
+    workers = [f"cluster.workers={column}"] * isinstance(column, int)
+    words = [*case.overrides.split(), *workers, f"seed={seed}", "wandb.mode=disabled"]
+    command = [sys.executable, "-m", "rl_suite", *words, f"run_dir={run.path}"]
+    path = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, HERE)))}
+    with subprocess.Popen(command, cwd=tree, env=path, stdout=subprocess.DEVNULL) as launcher:
+        while launcher.poll() is None and not (case.goal and reached(run, case.goal)):
+            time.sleep(1)
+        launcher.terminate()
+    if run.state not in ("finished", "interrupted"):
+        raise SystemExit(f"{run} failed: {run.error}")
+
+
+def cell(case: Case, records: list[dict[str, Any]]) -> str:
+    """The mean score or the median time, and then each seed's."""
+    if case.goal is None:
+        scores = [record["score"] for record in records]
+        return f"{fmean(scores):.4g} ({', '.join(f'{score:.4g}' for score in scores)})"
+    times = [(record["reached"] or {}).get("seconds", float("inf")) for record in records]
+    each = ", ".join(f"{seconds:.0f}" for seconds in times)
+    return f"{median(times):.0f} s ({each})".replace("inf", "never")
+
+
+def table(part: str, results: Path) -> str:
+    found = defaultdict(list)
+    for name, case, column, _ in planned(part):
+        if record := read_json(results / f"{name}.json"):
+            found[case.name, column].append(record)
+    columns = PARTS[part][0].columns
+    lines = [["Run", *map(str, columns)], ["---"] * (1 + len(columns))]
+    for case in PARTS[part]:
+        own = (found[case.name, column] for column in columns)
+        lines.append([case.name, *(cell(case, records) if records else "" for records in own)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--only", default="*", help="a pattern for the names of runs")
+    parser.add_argument("--release", type=Path, help=f"a checkout of {RELEASE}, for its columns")
+    parser.add_argument("--runs", type=Path, default=Path("outputs/scaling"))
+    parser.add_argument("--results", type=Path, default=RESULTS / "scaling")
+    parser.add_argument("--tables", action="store_true", help="only print what is recorded")
+    options = parser.parse_args()
+    for part in options.parts:
+        for name, case, column, seed in () if options.tables else planned(part):
+            path, run = options.results / f"{name}.json", Run(options.runs / name)
+            tree = options.release if column == RELEASE else HERE.parent
+            if tree and fnmatch.fnmatch(name, options.only) and not path.exists():
+                train(run, case, column, seed, tree.resolve())
+                goal = {"goal": case.goal, "reached": reached(run, case.goal)} if case.goal else {}
+                write_record(run, path, **goal)
+                print(name, cell(case, [read_json(path)]), flush=True)
+        print(f"\n{part}\n\n{table(part, options.results)}")
+
+
+if __name__ == "__main__":
+    main()
