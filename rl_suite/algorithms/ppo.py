@@ -222,6 +222,7 @@ class Worker(Unroller):
     def __init__(self, agent: PPO, context: Context) -> None:
         super().__init__(agent, context)
         self._pool = AdvantagePool(context) if "advantages" in agent.shared() else None
+        self.busy = not context.is_stopping
 
     def run(self) -> Iterator[Report | None]:
         agent, context, settings, pool = self.agent, self.context, self.agent.settings, self._pool
@@ -230,7 +231,6 @@ class Worker(Unroller):
         length = settings.epochs * agent.batch_shape(own)[0]
         self.catch_up()
         while True:
-            self.busy = True
             lr, entropy_weight = settings.annealed(context.progress)
             rollout = self.collect()
             if pool:
@@ -252,7 +252,7 @@ class Worker(Unroller):
                     break
             agent.load({"agent": values})
             self.finish(rollout)
-            self.busy = False
+            self.busy = not context.is_stopping  # or the others may begin a round that needs it
             yield _summary(reports, lr, entropy_weight)
 
 

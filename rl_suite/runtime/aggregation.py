@@ -18,7 +18,7 @@ class Aggregator:
     With an infinite share it never waits.
 
     Args:
-        in_process: no worker can fail alone, so there is no deadline, and no clock decides.
+        in_process: no worker can fail alone, so no clock decides until the run is stopping.
     """
 
     def __init__(self, store: Store, name: str, share: float, in_process: bool) -> None:
@@ -42,7 +42,7 @@ class Aggregator:
         self._owed -= count
         if self._owed <= 0:
             deadline = self._patience.deadline(time.monotonic() - self._began)
-            while not newer and (self._in_process or time.monotonic() < deadline):
+            while not newer and (self._all_will_come() or time.monotonic() < deadline):
                 yield
                 newer = self._store.newer(self._name, version)
             self._owed, self._patience.ran_out = math.inf, not newer
@@ -50,3 +50,6 @@ class Aggregator:
             return self._values
         self._began = time.monotonic()  # not at a pull: work done before one is part of the share
         return self.take(newer)
+
+    def _all_will_come(self) -> bool:
+        return self._in_process and not self._store.should_stop()

@@ -9,6 +9,7 @@ import pytest
 from harness import QUIET, final_values, launcher, pid_of, probe, refusal, train, wait_for
 from test_store import chief_of, declare
 
+from rl_suite.algorithms import patience
 from rl_suite.runs.directory import Run
 from rl_suite.runtime import store as store_module
 from rl_suite.runtime.aggregation import Aggregator
@@ -52,6 +53,23 @@ def test_a_shard_that_missed_an_update_catches_up_with_the_next(monkeypatch):
     assert store._connections[1].call("pull agent", {})["values"]["updates"] == 2
 
 
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_batch_takes_stale_gradients_and_carries_its_surplus_over(shards):
+    store = chief_of({"agent": replace(declare()["agent"], batch=4)}, [None] * shards)
+    assert offer(store, 1, version=0, count=3) is None
+    assert offer(store, 3, version=0, count=3)["net"].tolist() == [-0.5 * 2] * 5
+    assert offer(store, 8, version=0, count=1)["updates"] == 1
+    assert offer(store, 0, version=0, count=1)["net"].tolist() == [-0.5 * (2 + 4)] * 5
+
+
+@pytest.mark.parametrize(("limit", "step"), [(10, [3, 4]), (2.5, [1.5, 2])])
+def test_it_is_the_mean_that_is_clipped_over_all_shards(limit, step):
+    store = chief_of({"agent": replace(declare()["agent"], batch=2, max_norm=limit)}, [None] * 2)
+    offer(store, [106, 0, 0, 0, 0], version=0)
+    values = offer(store, [-100, 0, 0, 0, 8], version=0)
+    assert -2 * values["net"][[0, 4]] == pytest.approx(step)
+
+
 def finish(offering):
     """How often it waited, and what it returned."""
     waits = 0
@@ -63,7 +81,8 @@ def finish(offering):
         waits += 1
 
 
-def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them():
+def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them(monkeypatch):
+    monkeypatch.setattr(patience, "LONG_SECONDS", 0.05)
     store = with_quorum(5, shards=1)
     alone = Aggregator(store, "agent", share=2, in_process=False)
     alone.take(store.exchange("pull", "agent"))

@@ -54,6 +54,16 @@ def test_optimisers_by_hand(optimizer, weights):
     assert [push(store, gradient)["net"][0] for gradient in (2, 0)] == pytest.approx(weights)
 
 
+@pytest.mark.parametrize("shards", [1, 3])
+def test_a_publication_replaces_every_value(shards):
+    store = chief_of(declare("adam", tau=0.5), [None] * shards)
+    values = store.exchange("pull", "agent")
+    new = {key: a + 1 + np.arange(a.size).reshape(a.shape) for key, a in values.items()}
+    store.exchange("publish", "agent", new)
+    assert all(np.array_equal(a, new[key]) for key, a in store.snapshot()["agent"].items())
+    assert store.exchange("policy", "agent").keys() == {"net", "updates"}
+
+
 def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
     declared = declare("adam")
     pushed, merged = chief_of(declared, [None]), chief_of(declared, [None, None])

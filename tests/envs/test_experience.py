@@ -38,17 +38,22 @@ def test_rollouts_hold_each_step_once_and_none_crosses_a_reset(length):
     assert column(lambda r: r.next_extra["code"]) == column(lambda r: r.next_value)
 
 
-def test_replay_holds_each_step_once_with_the_action_that_was_executed():
+@pytest.mark.parametrize(
+    ("holder", "pace"),
+    [("worker-0", "algo.exchange_every=4"), ("learner-0", "algo.publish_every=4")],
+)
+def test_replay_holds_each_step_once_with_the_action_that_was_executed(holder, pace):
     run = train(
         *probe("Counting", continuous=True),
         *("algo=ddpg", "network.hidden=[4]", "algo.batch_size=4", "algo.warmup_steps=8"),
-        *("algo.noise.sigma=2", "algo.exchange_every=4", "env.num_envs=1", "total_steps=40"),
+        *("algo.noise.sigma=2", pace, "env.num_envs=1", "total_steps=40"),
     )
-    replay = load_private(run, "worker-0").replay
+    replay = load_private(run, holder).replay
     seen = SEEN[:40]
     assert replay["observation/vector"].tolist() == [[e, t] for e, t in seen]
     assert replay["next_observation/vector"].tolist() == [[e, t + 1] for e, t in seen]
     assert replay["terminated"].tolist() == [e % 2 == 0 and t == 2 for e, t in seen]
+    assert replay["truncated"].tolist() == [t == 3 for _, t in seen]
     assert replay["reward"] == pytest.approx(500 + 500 * replay["action"][:, 0], abs=1e-3)
     assert (replay["reward"].min(), replay["reward"].max()) == (0, 1000)
 

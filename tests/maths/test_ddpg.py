@@ -96,3 +96,11 @@ def test_the_compiled_loop_equals_one_update_after_another(tiny):
     found, _ = LocalUpdates(tiny.networks, tiny.gradients, xla=True)(start, stacked, rates)
     for key, variable in variables.items():
         assert found[key] == pytest.approx(variable.numpy(), rel=1e-4, abs=1e-6), key
+
+
+def test_the_compiled_loop_can_stop_early(tiny):
+    start = tiny.networks.initial_values() | {k: np.float32(v) for k, v in VALUES.items()}
+    updates, rates = LocalUpdates(tiny.networks, tiny.gradients, True), {"actor": 1, "critic": 1}
+    batches = tf.nest.map_structure(lambda *arrays: np.stack(arrays), numbered([1]), numbered([3]))
+    found, report = updates(start, batches, rates, count=1)
+    assert (found["updates"], report["critic_loss"]) == (1, pytest.approx(2.25))

@@ -31,3 +31,11 @@ def test_normalising_by_hand_ignores_nan_and_clips():
     seen = normalize({"vector": np.float32([[7], [1e9]]), "image": np.uint8([[[[100], [0]]]])})
     assert seen["vector"][:, 0] == pytest.approx([2, 10])
     assert seen["image"].ravel().tolist() == [0, -1]
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(0, 29))
+def test_taking_the_earlier_rows_off_leaves_the_moments_of_the_later(seed, cut):
+    rows = np.random.default_rng(seed).normal(100, 2, (30, 3))
+    found = Moments.of(rows).without(Moments.of(rows[:cut]))
+    for part, expected in zip(found, Moments.of(rows[cut:]), strict=True):
+        assert part == pytest.approx(expected, abs=1e-6)

@@ -18,10 +18,14 @@ DDPG = (
     *("algo=ddpg", "network.hidden=[8,8]", "algo.batch_size=8", "algo.warmup_steps=100"),
     *("algo.noise.kind=ou", "algo.normalize_observations=true", "algo.replay_size=300"),
 )
+PENDULUM = ("env=pendulum", *DDPG, "algo.updates_per_step=0.7", "env.max_episode_steps=70")
 CASES = {
     "a3c": (*CARTPOLE, "network=mlp_lstm", "network.lstm=4", "algo.normalize_observations=true"),
     "feudal": (*CARTPOLE, "algo=feudal", "algo.horizon=3", "algo.units=4"),
-    "ddpg": ("env=pendulum", *DDPG, "algo.updates_per_step=0.7", "env.max_episode_steps=70"),
+    "ddpg": (*PENDULUM, "algo.total_envs=8"),
+    "ddpg-workers": (*PENDULUM, "env.num_envs=4", "algo.exchange_every=16"),
+    "a3c-groups": ("env=cartpole", "algo.unroll=10"),
+    "ppo": (*CARTPOLE, "algo=ppo", "algo.minibatch_size=80", "algo.epochs=2"),
     "mujoco": ("env=hopper", "env.num_envs=4", "algo.unroll=10"),
     "td_leaf": (
         "env=chess",
@@ -76,7 +80,7 @@ def test_replay_follows_a_change_in_the_number_of_workers():
         replays = (load_private(run, f"worker-{index}").replay for index in range(workers))
         return [replay["reward"].tolist() if replay else [] for replay in replays]
 
-    idle = (*DDPG, "algo.warmup_steps=1000")
+    idle = (*DDPG, "algo.warmup_steps=1000", "algo.exchange_every=16", "env.num_envs=4")
     run = train(*probe("Target"), *idle, "cluster.workers=3", "total_steps=96")
     before = {reward for own in held(3) for reward in own}
     assert main(["run_dir=run", "cluster.workers=2", "cluster.ps=2", "total_steps=128"]) == 0

@@ -1,0 +1,240 @@
+"""The algorithm's settings say what is learned, and the cluster says only how fast."""
+
+import json
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from harness import (
+    QUIET,
+    final_values,
+    job_for,
+    launcher,
+    pid_of,
+    probe,
+    refusal,
+    rows_with,
+    train,
+    wait_for,
+)
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rl_suite.cli.main import main
+from rl_suite.config import plan
+from rl_suite.runs.directory import Run
+from rl_suite.runs.private import load_private
+from rl_suite.runtime import job as job_module
+from rl_suite.runtime.job import Task, share_of
+from rl_suite.runtime.pacing import Pacing
+
+ROOT = Path(__file__).parents[2]
+DICE = (*probe("Dice"), "algo.total_envs=6", "algo.unroll=4", "network.hidden=[4]")
+PPO = (*DICE, "algo=ppo", "algo.minibatch_size=12", "algo.epochs=3")
+SAC = (*probe("Target"), "algo=sac", "network.hidden=[4]", "algo.batch_size=4", "algo.total_envs=6")
+SAC += ("algo.warmup_steps=40", "algo.updates_per_step=0.5", "algo.publish_every=6")
+GAME = ("env=tictactoe", "algo=td_leaf", "eval.at_start=false", "algo.unroll=4")
+CANVAS = ("env=paint_shapes", "env.size=16", "env.grid=8", "env.strokes=4", "algo.reward=l2")
+
+UPDATES_IN_240_STEPS = {
+    "a3c": ((*DICE, "algo.envs_per_update=3"), 20),
+    "a2c": ((*DICE, "algo.envs_per_update=3", "algo.aggregate=all"), 10),
+    "feudal": ((*DICE, "algo=feudal", "algo.envs_per_update=3", "algo.horizon=2"), 20),
+    "ppo-learner": (PPO, 60),
+    "ppo-workers": ((*PPO, "algo.gradients_by=workers"), 60),
+    "impala": ((*DICE, "algo=impala", "algo.batch_size=6"), 9),
+    "sac": (SAC, 100),
+    "td_leaf": ((*GAME, "algo.aggregate=6"), 10),
+    "td_leaf-async": ((*GAME, "algo.aggregate=null", "algo.total_envs=6"), 10),
+    "spiral": ((*CANVAS, "algo=spiral", "algo.total_envs=6", "algo.batch_size=6"), 9),
+}
+"""The learners of IMPALA and SPIRAL leave the last batch in the queue."""
+
+
+@given(st.integers(1, 500), st.integers(1, 64))
+def test_shares_add_up_and_differ_by_one_at_most(total, count):
+    shares = [share_of(total, count, index) for index in range(count)]
+    assert sum(shares) == total and max(shares) - min(shares) <= 1
+
+
+@pytest.mark.parametrize("name", UPDATES_IN_240_STEPS)
+@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 4])
+def test_a_budget_gives_the_same_updates_on_any_number_of_workers(name, workers):
+    overrides, updates = UPDATES_IN_240_STEPS[name]
+    run = train(*overrides, f"cluster.workers={workers}", "total_steps=240", "eval.episodes=1")
+    counts = final_values(run)["agent"]
+    assert (run.env_steps, counts["updates"], counts.get("stale", 0)) == (240, updates, 0)
+
+
+def test_workers_pool_the_advantages_of_each_whole_round(monkeypatch):
+    from rl_suite.algorithms.ppo import PPO as Agent
+
+    used, real = [], Agent.minibatches
+
+    def spying(agent, rollout, rng):
+        seen = (rollout.value, rollout.reward, rollout.next_value, agent.settings.gamma)
+        used.append(agent.advantages(rollout, *seen)[0].ravel().tolist())
+        return real(agent, rollout, rng)
+
+    monkeypatch.setattr(Agent, "minibatches", spying)
+    train(*PPO, "algo.gradients_by=workers", "cluster.workers=2", "total_steps=48")
+    for one, other in (used[:2], used[2:]):
+        assert abs(sum(one)) > 0.01
+        assert (sum(one + other), sum(x * x for x in one + other)) == pytest.approx(
+            (0, 24), abs=1e-3
+        )
+
+
+def test_a_resume_on_another_cluster_keeps_the_totals_and_the_replay():
+    run = train(*SAC, "cluster.workers=3", "total_steps=120")
+    assert main(["run_dir=run", "cluster.workers=2", "cluster.ps=2", "total_steps=240"]) == 0
+    assert final_values(run)["agent"]["updates"] == 100
+    assert len(set(load_private(run, "learner-0").replay["reward"])) == 240
+
+
+def test_keys_that_count_per_worker_keep_their_meaning():
+    for key in ("env.num_envs", "algo.default_num_envs"):
+        job = job_for("env=cartpole", f"{key}=5", "cluster.workers=40")
+        assert (len(job.workers), job.total_envs) == (40, 200)
+        assert (job.config.algo.total_envs, job.config.algo.envs_per_update) == (None, None)
+    job = job_for("env=cartpole", "algo=ppo", "algo.batch_size=64", "cluster.workers=4")
+    assert "minibatches of 256, computed by the workers" in job.division_of_work()[0]
+    for choice in ("experiment=ddpg_classic", "algo.exchange_every=16"):
+        job = job_for("env=pendulum", "algo=ddpg", choice, "cluster.workers=3")
+        assert {task.role for task in job.trainers} == {"worker"}
+
+
+@pytest.mark.parametrize("algo", ["ppo", "sac"])
+def test_a_released_run_resumes_as_it_was_set_up(algo):
+    shutil.copytree(ROOT / "tests/runs/stored/format-1" / algo, "run")
+    job = job_for("run_dir=run", "cluster.workers=3")
+    assert job.trainers == [Task("worker", index) for index in range(3)]
+    assert job.total_envs == 3 * Run("run").read_config()["env"]["num_envs"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "words"),
+    [
+        (("env.num_envs=2", "algo.total_envs=8"), "env.num_envs counts"),
+        (("env.num_envs=2", "algo.envs_per_update=8"), "env.num_envs counts"),
+        (("algo.total_envs=null",), "algo.total_envs needs a value"),
+        (("algo.total_envs=1e6",), "more than 4,096 for each worker"),
+        (("algo=ppo", "algo.batch_size=8", "algo.minibatch_size=8"), "minibatches of its own"),
+        (("algo=ppo", "algo.batch_size=8", "algo.gradients_by=learner"), "minibatches of its own"),
+        (("algo=ppo", "network=mlp_lstm", "algo.gradients_by=workers"), "needs no LSTM"),
+        (("algo=sac", "algo.exchange_every=1", "algo.publish_every=8"), "there is no learner"),
+        ((*GAME, "algo.total_envs=200"), "no more games are played than algo.aggregate"),
+    ],
+)
+def test_a_setting_that_would_have_no_effect_is_refused(overrides, words, capsys):
+    assert words in refusal(capsys, "env=pendulum", *overrides)
+
+
+def test_workers_with_no_work_are_not_started_and_the_user_is_told(capsys):
+    run = train(*DICE, "cluster.workers=9", "total_steps=48")
+    assert "cluster.workers=9, but there is work for only 6" in capsys.readouterr().out
+    assert {row["worker"] for row in rows_with(run, "worker")} == set(range(6))
+
+
+SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "roles", "threads"),
+    [
+        (("env=pendulum", "algo=sac"), {"actor": 1, "learner": 1}, 16),
+        (("env=pendulum", "algo=sac", SLEEPY), {"actor": 16, "learner": 1}, 1),
+        (("env=pong", "algo=ppo", "cluster.workers=16"), {"actor": 16, "learner": 1}, 16),
+        (("env=pong", "algo=ppo", "cluster.workers=4"), {"worker": 4}, 4),
+        (("env=pong", "algo=impala"), {"actor": 12, "learner": 1}, 4),
+    ],
+)
+def test_on_16_cores_the_plan_takes_the_workers_that_help(overrides, roles, threads, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    for module in (plan, job_module):
+        monkeypatch.setattr(module, "usable_cores", lambda: 16)
+    job = job_for(*overrides)
+    assert job.config.algo.roles(job.config.cluster.workers) == roles
+    assert job.threads_for(job.trainers[-1]) == threads
+
+
+OWN_ROLE = """
+from rl_suite.algorithms import off_policy, ppo, sac
+
+class OwnPPO(ppo.PPO):
+    def role(self, name, context):
+        assert self.settings.batch_size == 6
+        return ppo.Worker(self, context)
+
+class OwnSAC(sac.SAC):
+    def role(self, name, context):
+        return off_policy.Worker(self, context)
+
+class OwnLoss(sac.SAC):
+    def gradients(self, values, batch):
+        return super().gradients(values, batch)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "parent", "last_role"),
+    [("OwnPPO", "ppo", "worker"), ("OwnSAC", "sac", "worker"), ("OwnLoss", "sac", "learner")],
+)
+def test_a_subclass_with_a_role_of_its_own_keeps_its_workers(name, parent, last_role, monkeypatch):
+    Path("own_role.py").write_text(OWN_ROLE)
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("conf/experiment").mkdir(parents=True)
+    own = {"_target_": f"own_role.{name}", "total_envs": 2}
+    own |= {"minibatch_size": 12, "unroll": 6} if parent == "ppo" else {"warmup_steps": 0}
+    Path("conf/experiment/own.yaml").write_text(f"# @package _global_\nalgo: {json.dumps(own)}")
+    small = ("network.hidden=[4]", "total_steps=300", "cluster.workers=2", "eval.episodes=1")
+    run = train(
+        "--config-dir", "conf", *probe("Target"), f"algo={parent}", "experiment=own", *small
+    )
+    assert run.status()["processes"][-2]["role"] == last_role
+    assert final_values(run)["agent"]["updates"] > 0
+
+
+def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
+    pacing, calls = Pacing(), []
+    for _ in range(8):
+        waited = 0
+        calls.append(0)
+        while waited < 0.05:
+            waited += pacing.pause()
+            calls[-1] += 1
+        pacing.worked()
+        assert waited < 0.06
+    assert calls[0] > 15 and calls[-1] <= 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("overrides", "ratio"), [(PPO, 1 / 4), (SAC, 1 / 2)], ids=["ppo", "sac"])
+def test_a_learner_and_an_actor_are_replaced_and_the_ratio_of_updates_holds(overrides, ratio):
+    run = Run("run")
+    cluster = ("cluster.workers=3", "cluster.ps=2", "checkpoint.every_seconds=1", "run_dir=run")
+    with launcher(*QUIET, *overrides, *cluster, "total_steps=1e9") as process:
+        wait_for((run.private / "learner-0.npz").exists)
+        for role in ("learner", "actor"):
+            os.kill(victim := pid_of(run, role), signal.SIGKILL)
+            wait_for(lambda role=role, victim=victim: pid_of(run, role) != victim)
+            steps = run.env_steps
+            wait_for(lambda steps=steps: run.env_steps > steps + 1500)
+        process.terminate()
+        process.communicate(timeout=60)
+    assert run.status()["restarts"] == 2
+    assert final_values(run)["agent"]["updates"] == pytest.approx(ratio * run.env_steps, rel=0.1)
+
+
+def test_a_record_holds_what_is_needed_to_cite_a_run(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    from record import write_record
+
+    run = train(*DICE, "total_steps=600", "seed=7", run_dir=Path("run").absolute())
+    write_record(run, path := Path("record.json"))
+    record = json.loads(path.read_text())
+    assert str(Path.cwd()) not in path.read_text() and "seed=7" in record["commands"][0]
+    assert sum(record["final_episodes"]) / 2 == pytest.approx(run.score, rel=1e-3)
+    assert 10 < len(record["training"]) <= 50 and record["hardware"]["cores"] == os.cpu_count()
