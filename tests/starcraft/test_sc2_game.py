@@ -1,6 +1,8 @@
 """The adapter and pysc2's own SC2Env, against the stand-in executable. The game is never run."""
 
 import json
+import os
+import socket
 import subprocess
 import sys
 from contextlib import closing
@@ -40,6 +42,18 @@ def games(parent=None):
 
 def replays(folder):
     return {path.name: json.loads(path.read_text()) for path in (folder / "replays").iterdir()}
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "HTTP_PROXY"])
+def test_the_game_is_never_reached_through_a_proxy(variable, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with socket.socket() as dead_proxy:
+        dead_proxy.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, f"http://127.0.0.1:{dead_proxy.getsockname()[1]}")
+        with closing(open_env("sc2", max_restarts=0)) as env:
+            env.start()
+            assert not env.step(NO_OP).truncated.any()
 
 
 @pytest.mark.parametrize(("name", "least"), [("MoveToBeacon", 22), ("CollectMineralShards", 70)])

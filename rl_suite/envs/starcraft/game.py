@@ -2,10 +2,12 @@
 
 import logging
 import os
+import socket
 import sys
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -140,6 +142,7 @@ class GameMatch:
         log.warning("StarCraft II failed, so it is restarted and its episode dropped: %s", error)
 
     def _launch(self) -> None:
+        import websocket
         from pysc2.env import sc2_env
         from pysc2.lib import sc_process
 
@@ -153,7 +156,10 @@ class GameMatch:
         self._launches += 1
         # Kept before it is initialised, so that `close` ends a game that fails to load its map.
         self._env = object.__new__(sc2_env.SC2Env)
-        with mock.patch.object(sc_process, "StarcraftProcess", _tethered_process()):
+        with (
+            mock.patch.object(sc_process, "StarcraftProcess", _tethered_process()),
+            mock.patch.object(websocket, "create_connection", _connect_directly),
+        ):
             self._env.__init__(
                 map_name=self._map,
                 players=players,
@@ -162,6 +168,18 @@ class GameMatch:
                 random_seed=seed,
                 visualize=self._render,
             )
+
+
+def _connect_directly(url: str, timeout: float) -> Any:
+    """The game is on this host, but websocket-client would go through `http_proxy` even so."""
+    import websocket
+
+    address = urlsplit(url)
+    direct = socket.create_connection((address.hostname, address.port or 80), timeout)
+    direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection = websocket.WebSocket()
+    connection.connect(url, socket=direct, timeout=timeout)
+    return connection
 
 
 def _tethered_process() -> type:
