@@ -1,11 +1,13 @@
 """Schemas of the `network` group."""
 
+import itertools
+import math
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from rl_suite.schemas.base import Component, Count, Natural, NonNegative
-from rl_suite.specs import EnvSpec, Move
+from rl_suite.specs import VECTOR, EnvSpec, Move
 
 Width = Annotated[Count, Field(le=65536)]
 Pair = Annotated[list[Width], Field(min_length=2, max_length=2)]
@@ -24,6 +26,10 @@ class NetworkSettings(Component):
         """Why this network cannot read the environment's observations, if it cannot."""
         return None
 
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        """How many weights it has at least, by the key that sizes them. Heads are left out."""
+        return {}
+
 
 class TrunkSettings(NetworkSettings):
     """What every torso has, whatever its layers."""
@@ -38,6 +44,13 @@ class TrunkSettings(NetworkSettings):
     @property
     def is_recurrent(self) -> bool:
         return self.lstm > 0
+
+    def features(self, spec: EnvSpec) -> int:
+        """How many numbers the torso gives, at least."""
+        return 1
+
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        return {"lstm": lstm_weights(self.features(spec), self.lstm)}
 
 
 class TorsoSettings(TrunkSettings):
@@ -71,6 +84,27 @@ class TorsoSettings(TrunkSettings):
             return f"needs images of at least {smallest}x{smallest}"
         return None
 
+    def features(self, spec: EnvSpec) -> int:
+        return self._widths(spec)[-1]
+
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        images = [image.shape for image in spec.images.values()]
+        encoded = [_convolved(shape, self.convs, self.padding) for shape in images]
+        return super().weights(spec) | {
+            "convs": sum(_conv_weights(shape[2], self.convs) for shape in images),
+            "dense": sum(encoded) * (self.dense or 0),
+            "vector_layer": _vector_size(spec) * (self.vector_layer or 0),
+            "hidden": _dense_weights(self._widths(spec)),
+        }
+
+    def _widths(self, spec: EnvSpec) -> list[int]:
+        """Of the input of the hidden layers, and of each one that is used."""
+        images = (image.shape for image in spec.images.values())
+        joined = sum(self.dense or _convolved(shape, self.convs, self.padding) for shape in images)
+        if vector := _vector_size(spec):
+            joined += self.vector_layer or vector
+        return [joined, *self.hidden] if vector or not self.convs else [joined]
+
 
 class FullyConvSettings(TrunkSettings):
     convs: list[Pair]
@@ -81,6 +115,19 @@ class FullyConvSettings(TrunkSettings):
         if not spec.images:
             return "needs an image"
         return None if spec.action_kinds <= {"discrete", "function"} else "needs discrete actions"
+
+    def features(self, spec: EnvSpec) -> int:
+        return self.dense
+
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        images = [image.shape for image in spec.images.values()]
+        planes = _vector_size(spec) + sum(self.convs[-1][0] if self.convs else s[2] for s in images)
+        points = math.prod(math.ceil(side / self.pool) for side in max(images)[:2])
+        return {
+            "convs": sum(_conv_weights(shape[2], self.convs) for shape in images),
+            "lstm": 4 * self.lstm * (planes + 9 * self.lstm),
+            "dense": points * (self.lstm or planes) * self.dense,
+        }
 
 
 class BoardSettings(NetworkSettings):
@@ -97,6 +144,9 @@ class BoardSettings(NetworkSettings):
             return "needs a game with a summary of features, as chess has"
         return None
 
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        return {"hidden": _dense_weights([1, *self.hidden])}
+
 
 class PainterSettings(NetworkSettings):
     family = "painter"
@@ -111,3 +161,41 @@ class PainterSettings(NetworkSettings):
     sight: list[Width]
     sight_filters: Width
     discriminator: Annotated[list[Width], Field(min_length=1)]
+
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        height, width, _ = min(image.shape for image in spec.images.values())
+        shrunk = (height // self.downscale, width // self.downscale, 1)
+        blocks = 2 * 9 * (self.convs[-1][0] ** 2 + min(self.decoder) ** 2)
+        return {
+            "convs": _conv_weights(1, self.convs),
+            "blocks": self.blocks * blocks,
+            "dense": _convolved(shrunk, self.convs, "same") * self.dense,
+            "lstm": lstm_weights(self.dense, self.lstm),
+            "decoder": _conv_weights(1, [[filters, 3] for filters in self.decoder]),
+            "discriminator": _conv_weights(1, [[filters, 5] for filters in self.discriminator]),
+        }
+
+
+def lstm_weights(inputs: int, units: int) -> int:
+    return 4 * units * (inputs + units)
+
+
+def _dense_weights(widths: list[int]) -> int:
+    return sum(inputs * units for inputs, units in itertools.pairwise(widths))
+
+
+def _conv_weights(channels: int, convs: list[list[int]]) -> int:
+    pairs = itertools.pairwise([[channels], *convs])
+    return sum(before[0] * conv[0] * conv[1] ** 2 for before, conv in pairs)
+
+
+def _convolved(shape: tuple[int, ...], convs: list[list[int]], padding: str) -> int:
+    """How many numbers the convolutions make of an image."""
+    *sides, channels = shape
+    for _, kernel, stride in convs:
+        sides = [math.ceil((side - (kernel - 1) * (padding == "valid")) / stride) for side in sides]
+    return math.prod(sides) * (convs[-1][0] if convs else channels)
+
+
+def _vector_size(spec: EnvSpec) -> int:
+    return math.prod(spec.observation[VECTOR].shape) if VECTOR in spec.observation else 0
