@@ -18,7 +18,7 @@ from rl_suite.runtime.mailbox import PostOffice
 from rl_suite.runtime.server import start_server
 servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
 office = PostOffice()
-print(json.dumps({address: office.courier for _, address in servers}), flush=True)
+print(json.dumps({server.address: office.courier for server in servers}), flush=True)
 sys.stdin.read()
 """
 

@@ -2,10 +2,12 @@ in_process: false
 ps: 1  # servers that the weights are sharded over
 workers: null  # null is one per usable core
 threads: null  # per worker; null divides the usable cores among them
-host: 127.0.0.1  # servers admit loopback connections only
+host: 127.0.0.1  # where this host's processes reach its servers
 port: null  # of the first server, the others counting up from it; null takes free ports
 shared_memory: true  # weights reach a server on the same host that way; false always uses gRPC
 hang_seconds: 60  # a process with no sign of life for this long is replaced; null never is
 nodes: 1  # that SLURM spreads the run over
 peer_seconds: 300  # how long the launchers on several hosts wait for each other
-admit_all: false  # true lets any host reach the servers of a run on several, and run code as you
+interface: null  # on several hosts: the network to reach servers by, such as ib0 or 10.1.0.0/16
+admit_all: false  # true lets a host prove the run's secret from any address, as behind NAT
+private: true  # false lets this host's other users reach the servers, and run code as you

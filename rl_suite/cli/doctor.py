@@ -10,9 +10,22 @@ import sys
 from collections.abc import Callable
 
 from rl_suite.errors import Refusal
+from rl_suite.runtime.cards import why_unseen
+from rl_suite.runtime.protection import require_protection
 from rl_suite.runtime.resources import usable_cores, usable_memory
 
 ENOUGH_MEMORY = 3e9
+
+GPU_TRIAL = """
+tf.config.set_soft_device_placement(False)
+for card in tf.config.list_physical_devices("GPU"):
+    tf.config.experimental.set_memory_growth(card, True)
+for device in tf.config.list_logical_devices("GPU"):
+    with tf.device(device.name):
+        planes = tf.nn.conv2d(tf.ones([2, 8, 8, 4]), tf.ones([3, 3, 4, 4]), 1, "SAME")
+        tf.matmul(planes, planes, transpose_b=True).numpy()
+"""
+"""A card can be listed and still fail, as when cuDNN is missing or its memory is taken."""
 
 
 def main(arguments: list[str]) -> int:
@@ -53,22 +66,43 @@ def _memory() -> str:
     return size
 
 
+def _in_tensorflow(code: str) -> subprocess.CompletedProcess[str]:
+    """In another process, since a broken TensorFlow may crash."""
+    command = [sys.executable, "-P", "-c", f"import tensorflow as tf\n{code}"]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+
+def _cause(done: subprocess.CompletedProcess[str]) -> str:
+    return "".join(done.stderr.strip().splitlines()[-1:]) or f"status {done.returncode}"
+
+
 @functools.cache
 def _tensorflow() -> list[str]:
-    """Its version and its count of GPUs. From another process, since a broken one may crash."""
-    gpus = "len(tf.config.list_physical_devices('GPU'))"
-    probe = f"import tensorflow as tf; print(tf.__version__, {gpus})"
-    done = subprocess.run([sys.executable, "-P", "-c", probe], capture_output=True, text=True)
+    """Its version and its count of GPUs."""
+    done = _in_tensorflow("print(tf.__version__, len(tf.config.list_physical_devices('GPU')))")
     if done.returncode:
-        cause = "".join(done.stderr.strip().splitlines()[-1:]) or f"status {done.returncode}"
-        raise Refusal(f"It cannot be imported ({cause}): pip install --force-reinstall tensorflow.")
+        raise Refusal(
+            f"It cannot be imported ({_cause(done)}): pip install --force-reinstall tensorflow."
+        )
     return done.stdout.split()[-2:]
 
 
 def _gpu() -> str:
     if not (count := int(_tensorflow()[1])):
-        raise Refusal("None is visible. For an NVIDIA card: pip install 'tensorflow[and-cuda]'.")
-    return f"{count} visible"
+        raise Refusal(why_unseen() or "This host has no NVIDIA card, so runs use the CPU.")
+    if (done := _in_tensorflow(GPU_TRIAL)).returncode:
+        raise Refusal(
+            f"{count} visible, but a convolution failed there ({_cause(done)}). Check with "
+            "nvidia-smi that memory is free, and update the driver and the extra gpu."
+        )
+    return f"{count} usable"
+
+
+def _other_users() -> str:
+    if sys.platform != "linux":
+        return "runs here are one process, with no server"
+    require_protection()
+    return "cannot reach a run's servers"
 
 
 def _roms() -> str:
@@ -126,6 +160,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Memory": _memory,
     "TensorFlow": lambda: _tensorflow()[0],
     "GPU": _gpu,
+    "Other users": _other_users,
     "Atari ROMs": _roms,
     "MuJoCo rendering": _mujoco,
     "Video": _video,

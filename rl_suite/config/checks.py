@@ -1,18 +1,23 @@
 """Refuses, before anything starts, a config whose parts cannot work together."""
 
 import importlib.util
+import logging
 import socket
 import subprocess
 import sys
 from collections.abc import Callable
 
 from rl_suite.config.compose import Composer
+from rl_suite.config.weights import least_weights
 from rl_suite.envs.base import describe_env
 from rl_suite.errors import Refusal
 from rl_suite.importing import locate
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runtime.cards import no_gpu_error
+from rl_suite.runtime.gateway import address_on
 from rl_suite.runtime.job import Job
+from rl_suite.runtime.protection import require_protection
 from rl_suite.runtime.resources import usable_memory
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.envs import EnvSettings
@@ -20,9 +25,18 @@ from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.schemas.validation import change_env, flatten
 from rl_suite.specs import EnvSpec
 
+log = logging.getLogger(__name__)
+
 PROCESS_BYTES = 100 << 20
 """The least that a forked role adds to the memory in use."""
 
+WEIGHT_BYTES = 4
+COPIES_A_TRAINER, OTHER_COPIES = 2, 4
+"""Of the weights, at least: a trainer's network and what it last received; a gradient, the
+server's, the chief's network and the evaluator's."""
+
+CALL_BYTES = 1 << 31
+"""The most that a protocol buffer holds."""
 
 SHAPING_KEYS = (
     "network.",
@@ -43,14 +57,16 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         raise Refusal(f"{objection}. Set it under eval.env instead.")
     if config.eval.env:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
-    _check_opponent(job)
     if config.tensorboard and not importlib.util.find_spec("tensorboard"):
         raise Refusal("tensorboard=true needs TensorBoard: pip install 'rl-suite[tensorboard]'.")
     if not elsewhere:
         _check_memory(job)
+    _check_shards(job)
+    _check_opponent(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
     if not config.dry_run and not elsewhere:
+        _check_access(job)
         _check_ports(job)
         if config.device == "gpu":
             _check_gpu()
@@ -129,12 +145,36 @@ def _check_memory(job: Job) -> None:
     needs = {key: int(size * share) for key, size in needs.items()}
     if not config.cluster.in_process:
         needs["cluster.workers"] = PROCESS_BYTES * len(job.here.tasks)
+    copies = COPIES_A_TRAINER * len(job.local_trainers) + OTHER_COPIES
+    for key, count in least_weights(config, job.spec).items():
+        needs[key] = needs.get(key, 0) + WEIGHT_BYTES * copies * count
     if (total := sum(needs.values())) > (available := usable_memory()):
         key = max(needs, key=lambda name: needs[name])
         raise Refusal(
             f"This run needs at least {total / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} "
             f"GB is all there is. Lower {key}, which takes {needs[key] / 1e9:,.1f} GB."
         )
+
+
+def _check_shards(job: Job) -> None:
+    weights, servers = least_weights(job.config, job.spec), len(job.servers)
+    if servers and WEIGHT_BYTES * (total := sum(weights.values())) > CALL_BYTES * servers:
+        raise Refusal(
+            f"The network has at least {total:,} weights, and a server's share of them must fit in "
+            f"2 GB. Lower {max(weights, key=lambda key: weights[key])}, or raise cluster.ps."
+        )
+
+
+def _check_access(job: Job) -> None:
+    cluster = job.config.cluster
+    if cluster.interface and len(job.sites) == 1:
+        log.warning("cluster.interface has no effect, since this run is on one host.")
+    elif cluster.interface and {*job.servers} & {*job.here.tasks}:
+        address_on(cluster.interface)
+    if job.servers and cluster.private:
+        require_protection()
+    elif job.servers:
+        log.warning("With cluster.private=false, every user of its hosts can run code as you.")
 
 
 def _check_warm_start(job: Job, source: Run) -> None:
@@ -174,4 +214,4 @@ def _check_gpu() -> None:
     """Asks another process, since opening a GPU here would hold it for the whole run."""
     probe = "import tensorflow as tf; raise SystemExit(not tf.config.list_physical_devices('GPU'))"
     if subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=300).returncode:
-        raise Refusal("device=gpu, but TensorFlow sees no GPU. Use device=auto or device=cpu.")
+        raise Refusal(no_gpu_error())

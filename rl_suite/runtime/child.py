@@ -9,13 +9,16 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, NoReturn
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.files import explaining_disk_errors
 from rl_suite.runtime import pulse
 from rl_suite.runtime.job import Job, Task
+from rl_suite.runtime.log_limit import open_log, shorten
 from rl_suite.runtime.signals import signal_when_orphaned
+from rl_suite.runtime.unnamed import unnamed_file
 from rl_suite.runtime.watchdog import Watchdog
 
 CRASHED, DONE, GAVE_UP, LOST_SERVER, STUCK, FROZEN = 1, 100, 101, 102, 103, 104
@@ -30,23 +33,33 @@ class Exit(NamedTuple):
 
 
 class Child:
-    """Forks. Last words go through memory, since the disk may be what failed."""
+    """Forks. Last words go through memory, since the disk may be what failed.
 
-    def __init__(self, job: Job, task: Task, after_fork: Callable[[], None]) -> None:
+    Args:
+        turn: the job's, at this host's GPUs.
+    """
+
+    def __init__(self, job: Job, task: Task, turn: int, after_fork: Callable[[], None]) -> None:
         self.task, self._verdict = task, 0
-        self._words = os.fdopen(os.memfd_create("last words"), "w+b", buffering=0)
+        self._words = unnamed_file("last words")
         parent, own_pulse = os.getpid(), pulse.Pulse()
         self.pid = os.fork()
         if self.pid == 0:
             after_fork()
             pulse.own = own_pulse
-            self._become(job, parent)
+            self._become(job, turn, parent)
         with contextlib.suppress(OSError):
             os.setpgid(self.pid, self.pid)  # the child does so too; either may come first
         self._watchdog = Watchdog(self.pid, own_pulse, job.hang_seconds)
+        self._log: BinaryIO | None = None
+        with contextlib.suppress(OSError):  # the child says why, as it fails to open it too
+            _log_file(job, task).touch()
+            self._log = open_log(_log_file(job, task))
 
     def watch(self) -> None:
-        """Kills it if it is frozen or stuck."""
+        """Keeps its log short, and kills it if it is frozen or stuck."""
+        if self._log is not None:
+            shorten(self._log)
         self._watchdog.check()
         if self._verdict:
             return
@@ -65,13 +78,16 @@ class Child:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        if self._log is not None:
+            shorten(self._log)
+            self._log.close()
         with self._words:
             self._words.seek(0)
             return Exit(
                 self._verdict or status, self._words.read().decode(errors="replace").strip()
             )
 
-    def _become(self, job: Job, parent: int) -> NoReturn:
+    def _become(self, job: Job, turn: int, parent: int) -> NoReturn:
         from rl_suite.runtime.connection import ServerLost
         from rl_suite.runtime.process import play
 
@@ -83,7 +99,7 @@ class Child:
                 faulthandler.register(signal.SIGUSR1, self._words)
                 with explaining_disk_errors(job.run.path):
                     _log_to_file(job, self.task)
-                    play(job, self.task)
+                    play(job, self.task, turn)
                 status = DONE
         except BaseException as error:
             foreseen = isinstance(error, RunError | Refusal)
@@ -99,8 +115,12 @@ class Child:
                 os._exit(status)
 
 
+def _log_file(job: Job, task: Task) -> Path:
+    return job.run.logs / f"{task}.log"
+
+
 def _log_to_file(job: Job, task: Task) -> None:
-    with (job.run.logs / f"{task}.log").open("ab") as file:
+    with _log_file(job, task).open("ab") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
     faulthandler.enable()

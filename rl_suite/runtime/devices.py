@@ -1,10 +1,20 @@
 """Which device a trainer's numerics run on."""
 
 import contextlib
+import itertools
+import logging
+from collections import defaultdict
+from collections.abc import Mapping
 
 import tensorflow as tf
 
 from rl_suite.errors import RunError
+from rl_suite.runtime.cards import are_hidden, no_gpu_error, why_unseen
+from rl_suite.runtime.job import Job, Task
+
+log = logging.getLogger(__name__)
+
+CPU = "/device:CPU:0"
 
 
 def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:
@@ -15,9 +25,9 @@ def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:
     """
     physical = tf.config.list_physical_devices(accelerator)
     if setting == "gpu" and not physical:
-        raise RunError("device=gpu, but TensorFlow sees no GPU. Use device=auto or device=cpu.")
+        raise RunError(no_gpu_error())
     if not physical:
-        return "/device:CPU:0"
+        return CPU
     # Refused once TensorFlow has run, as it may have in a notebook: what is visible then stays.
     with contextlib.suppress(RuntimeError):
         if setting == "cpu":
@@ -29,5 +39,36 @@ def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:
                 tf.config.experimental.set_memory_growth(card, True)
     logical = tf.config.list_logical_devices(accelerator)
     if setting == "cpu" or not logical:
-        return "/device:CPU:0"
+        return CPU
     return logical[turn // len(physical) % len(logical)].name
+
+
+def announce_devices(job: Job, turns: Mapping[Task, int], own: str) -> None:
+    """Says in one line where this host's trainers compute, and warns of a card that goes unused.
+
+    Args:
+        own: the device that `choose_device` gave the caller, who is one of them.
+    """
+    cards = len(tf.config.list_physical_devices("GPU"))
+    placed: dict[str, list[Task]] = defaultdict(list)
+    for task, turn in turns.items():
+        placed["the CPU" if own == CPU else f"GPU {turn % cards}"].append(task)
+    where = f" of {job.here}" if len(job.sites) > 1 else ""
+    shares = (f"{_briefly(tasks)} on {device}" for device, tasks in placed.items())
+    log.info("Devices%s: %s.", where, "; ".join(shares))
+    if own == CPU and job.config.device == "auto" and not are_hidden():
+        settled = "TensorFlow has already run without it in this process. Start a new one."
+        if reason := settled if cards else why_unseen():
+            log.warning("A GPU goes unused. %s (device=cpu silences this.)", reason)
+
+
+def _briefly(tasks: list[Task]) -> str:
+    """Such as `learner 0 and worker 1, 3, ..., 31`."""
+    parts = []
+    for role, own in itertools.groupby(tasks, lambda task: task.role):
+        numbers = [task.number for task in own]
+        words = list(map(str, numbers))
+        if len(numbers) > 4 and len({b - a for a, b in itertools.pairwise(numbers)}) == 1:
+            words[2:-1] = ["..."]
+        parts.append(f"{role} {', '.join(words)}")
+    return " and ".join(parts)

@@ -7,6 +7,7 @@ Over the socket FD it takes `(task, site, generation)`, answers `(task, pid)`, a
 
 import gc
 import os
+import resource
 import signal
 import sys
 from dataclasses import replace
@@ -15,6 +16,7 @@ from multiprocessing.connection import Connection
 from rl_suite.importing import locate
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.cards import job_turn
 from rl_suite.runtime.child import Child
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.signals import STOP_SIGNALS, signal_when_orphaned
@@ -22,14 +24,14 @@ from rl_suite.runtime.signals import STOP_SIGNALS, signal_when_orphaned
 _PEEK = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
-def serve(job: Job, launcher: Connection) -> None:
+def serve(job: Job, launcher: Connection, turn: int) -> None:
     children: dict[int, Child] = {}
     try:
         while True:
             if launcher.poll(0.1):
                 task, site, generation = launcher.recv()
                 own = replace(job, site=site, generation=generation)
-                child = Child(own, task, after_fork=launcher.close)
+                child = Child(own, task, turn, after_fork=launcher.close)
                 children[child.pid] = child
                 launcher.send((child.task, child.pid))
             for pid, child in list(children.items()):
@@ -58,7 +60,11 @@ def main() -> None:
     if job.config.algo.target.startswith("rl_suite."):  # others might run TensorFlow at import
         locate(job.config.algo.target, object)  # so that kernels are compiled once, not per role
     gc.freeze()  # or each child's collector writes to, and so copies, every shared page
-    serve(job, Connection(int(sys.argv[2])))
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # Each role takes a few files, both here and in a server.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with job_turn(job.config.device) as turn:
+        serve(job, Connection(int(sys.argv[2])), turn)
     os._exit(0)
 
 

@@ -1,25 +1,48 @@
-"""The door through which other hosts reach a server, which itself hears only loopback."""
+"""How other hosts reach a server: from one of the run's addresses, and with the server's secret."""
 
 import contextlib
 import ipaddress
 import logging
 import socket
-import threading
 from collections.abc import Callable
 
-from rl_suite.errors import RunError
+import psutil
+
+from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.files import read_json
 from rl_suite.runtime.job import Job
+from rl_suite.runtime.relay import Connect, start_relay
+from rl_suite.runtime.secret import challenge, respond
 
 log = logging.getLogger(__name__)
 
-BUFFER_BYTES = 1 << 20
+HANDSHAKE_SECONDS = 10
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 
 def parse_ip(text: str) -> Address:
     return ipaddress.ip_address(text.removeprefix("::ffff:").partition("%")[0])
+
+
+def address_on(interface: str) -> str:
+    """This host's address on an interface, or in a subnet. IPv4 comes first."""
+    own = [
+        (name, address)
+        for family in (socket.AF_INET, socket.AF_INET6)
+        for name, entries in psutil.net_if_addrs().items()
+        for address in (parse_ip(entry.address) for entry in entries if entry.family == family)
+        if not (address.version == 6 and address.is_link_local)
+    ]
+    for name, address in own:
+        with contextlib.suppress(ValueError):
+            if name == interface or address in ipaddress.ip_network(interface, strict=False):
+                return str(address)
+    choices = ", ".join(f"{name} ({address})" for name, address in own)
+    raise Refusal(
+        f"cluster.interface={interface} names no interface or subnet in which "
+        f"{socket.gethostname()} has an address. It has {choices}."
+    )
 
 
 def admitted_hosts(job: Job) -> Callable[[Address], bool]:
@@ -38,55 +61,43 @@ def admitted_hosts(job: Job) -> Callable[[Address], bool]:
     return admits
 
 
-def open_gateway(host: str, port: int, inner_port: int, admits: Callable[[Address], bool]) -> int:
-    """Relays admitted connections to `inner_port`, from threads. Returns the port that it took."""
+def open_gateway(
+    address: str, port: int, connect: Connect, admits: Callable[[Address], bool], secret: bytes
+) -> int:
+    """Listens on one address, or on all if that is empty. Returns the port that it took."""
+    is_dual = not address and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if is_dual or ":" in address else socket.AF_INET
     try:
-        if host in ("localhost", "127.0.0.1"):
-            door = socket.create_server(("127.0.0.1", port))
-        elif socket.has_dualstack_ipv6():
-            door = socket.create_server(("", port), family=socket.AF_INET6, dualstack_ipv6=True)
-        else:
-            door = socket.create_server(("", port))
+        listener = socket.create_server(
+            (address, port), family=family, backlog=socket.SOMAXCONN, dualstack_ipv6=is_dual
+        )
     except OSError as error:
-        raise RunError(f"Cannot listen on port {port} of {host}: {error.strerror}.") from None
-    threading.Thread(target=_keep_door, args=(door, inner_port, admits), daemon=True).start()
-    return door.getsockname()[1]
+        where = address or socket.gethostname()
+        raise RunError(f"Cannot listen on port {port} of {where}: {error.strerror}.") from None
+    said: set[str] = set()
+
+    def admit(visitor: socket.socket) -> bool:
+        visitor.settimeout(HANDSHAKE_SECONDS)
+        if not admits(source := parse_ip(visitor.getpeername()[0])):
+            reason = "is no host of this run"
+        elif not challenge(visitor, secret):
+            reason = "did not prove this run's secret"
+        else:
+            return True
+        if reason not in said:
+            said.add(reason)
+            log.warning("A server refused %s, which %s.", source, reason)
+        return False
+
+    return start_relay(listener, admit, connect)
 
 
-def _keep_door(door: socket.socket, inner_port: int, admits: Callable[[Address], bool]) -> None:
-    has_warned = False
-    while True:
-        with contextlib.suppress(OSError):
-            outer, (source, *_) = door.accept()
-            if admits(parse_ip(source)):
-                threading.Thread(target=_relay, args=(outer, inner_port), daemon=True).start()
-                continue
-            outer.close()
-            if not has_warned:
-                has_warned = True
-                log.warning("A server refused %s, which is no host of this run.", parse_ip(source))
-
-
-def _relay(outer: socket.socket, inner_port: int) -> None:
-    with (
-        contextlib.suppress(OSError),
-        outer,
-        socket.create_connection(("127.0.0.1", inner_port)) as inner,
-    ):
-        outer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        back = threading.Thread(target=_pump, args=(inner, outer), daemon=True)
-        back.start()
-        _pump(outer, inner)
-        back.join()
-
-
-def _pump(source: socket.socket, sink: socket.socket) -> None:
-    """Until either end closes, which then ends the other direction too."""
-    buffer = memoryview(bytearray(BUFFER_BYTES))
-    with contextlib.suppress(OSError):
-        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        while size := source.recv_into(buffer):
-            sink.sendall(buffer[:size])
-    for end in (source, sink):
-        with contextlib.suppress(OSError):
-            end.shutdown(socket.SHUT_RDWR)
+def dial_gateway(address: tuple[str, int], secret: bytes) -> socket.socket:
+    """A connection to the server behind a gateway. Raises an `OSError` that says why not."""
+    gateway = socket.create_connection(address, timeout=HANDSHAKE_SECONDS)
+    try:
+        respond(gateway, secret)
+    except OSError:
+        gateway.close()
+        raise
+    return gateway

@@ -2,7 +2,8 @@
 
 Encoding a network's weights for gRPC costs more than the optimiser's step on them. So the call
 carries only the place of each vector, and the server reads and writes it there. The memory is a
-file with no name, which the server opens through `/proc`: nothing outlives the two processes.
+file with no name, which the server opens through `/proc`: no other user can, and nothing outlives
+the two processes.
 """
 
 import contextlib
@@ -15,6 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
+
+from rl_suite.runtime.unnamed import unnamed_file
 
 SHORTEST = 1 << 15
 """Shorter networks travel in the call itself, which spares the server a call into Python."""
@@ -32,7 +35,7 @@ class Courier(NamedTuple):
 class _Memory:
     def __init__(self) -> None:
         name = f"rl_suite-{secrets.token_hex(8)}"
-        self._file = os.fdopen(os.memfd_create(name), "r+b")
+        self._file = unnamed_file(name)
         self.address = f"/proc/{os.readlink('/proc/self')}/fd/{self._file.fileno()} {name}"
         self.grow(1)
 

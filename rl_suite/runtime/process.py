@@ -6,6 +6,7 @@ import os
 import socket
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -15,14 +16,17 @@ from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.backend import limit_threads
 from rl_suite.runtime.chief import Chief
 from rl_suite.runtime.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
-from rl_suite.runtime.devices import choose_device
+from rl_suite.runtime.devices import announce_devices, choose_device
+from rl_suite.runtime.door import LOOPBACK, open_door
 from rl_suite.runtime.evaluator import run_evaluator
-from rl_suite.runtime.gateway import admitted_hosts, open_gateway
+from rl_suite.runtime.gateway import address_on, admitted_hosts, dial_gateway, open_gateway
 from rl_suite.runtime.hooks import StopHook
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.mailbox import Courier, PostOffice
+from rl_suite.runtime.protection import require_protection
 from rl_suite.runtime.resources import usable_cores
-from rl_suite.runtime.server import start_server
+from rl_suite.runtime.secret import create_secret
+from rl_suite.runtime.server import Server, start_server
 from rl_suite.runtime.store import Store
 from rl_suite.runtime.trainer import run_trainer
 from rl_suite.schemas.run import split_address
@@ -32,10 +36,16 @@ log = logging.getLogger(__name__)
 REACH_SECONDS = 30
 
 
-def play(job: Job, task: Task) -> None:
-    """Runs a task until the run ends. A server never returns."""
+def play(job: Job, task: Task, turn: int) -> None:
+    """Runs a task until the run ends. A server never returns.
+
+    Args:
+        turn: the job's, at this host's GPUs.
+    """
+    if job.config.cluster.private and not job.is_leader and task == job.here.tasks[0]:
+        require_protection()  # the leader's host was tried before the start
     if task in job.trainers:
-        _train(job, task)
+        _train(job, task, turn)
         return
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     limit_threads(job.threads if task == EVALUATOR else 1)
@@ -49,22 +59,41 @@ def play(job: Job, task: Task) -> None:
 
 
 def _serve(job: Job, task: Task) -> None:
-    is_alone = len(job.sites) == 1
-    port, threads = job.port(task), min(usable_cores(), 8)
-    _server, address = start_server(job.config.cluster.host, port * is_alone, threads)
+    cluster, is_alone = job.config.cluster, len(job.sites) == 1
+    port, threads = job.port(task) * is_alone, min(usable_cores(), 8)
+    server = start_server(cluster.host, port, threads, cluster.private)
     office = PostOffice()
-    addresses = {"local": address, "site": job.here.name, "courier": office.courier}
+    addresses = {"local": server.address, "site": job.here.name, "courier": office.courier}
     if not is_alone:
-        host = job.here.host or socket.gethostname()
-        port = open_gateway(host, port, split_address(address)[1], admitted_hosts(job))
-        addresses["remote"] = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        addresses["remote"] = _open_to_other_hosts(job, task, server)
     write_json(job.run.address_file(task.number, job.generation), addresses)
     _drive(itertools.repeat(False), pause=0.25)
 
 
-def _train(job: Job, task: Task) -> None:
+def _open_to_other_hosts(job: Job, task: Task, server: Server) -> str:
+    """Returns the address that they are to dial."""
+    if interface := job.config.cluster.interface:
+        host = own = address_on(interface)
+    else:
+        host = job.here.host or socket.gethostname()
+        own = LOOPBACK if host in ("localhost", LOOPBACK) else ""
+    secret = create_secret(_secret_file(job, task))
+    port = open_gateway(own, job.port(task), server.connect, admitted_hosts(job), secret)
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _secret_file(job: Job, server: Task) -> Path:
+    """Each life of each server has its own, so a proof that is meant for one opens no other."""
+    return job.run.address_file(server.number, job.generation).with_suffix(".secret")
+
+
+def _train(job: Job, task: Task, turn: int) -> None:
     limit_threads(job.threads_for(task))
-    with tf.device(choose_device(job.config.device, job.local_trainers.index(task))):
+    turns = {each: turn * len(job.local_trainers) + n for n, each in enumerate(job.local_trainers)}
+    device = choose_device(job.config.device, turns[task])
+    if task == job.local_trainers[0]:
+        announce_devices(job, turns, device)
+    with tf.device(device):
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]
         servers, trainers = _find_servers(job), len(job.trainers)
@@ -114,13 +143,24 @@ def _find_server(job: Job, server: Task) -> str:
         time.sleep(0.05)
     if found["site"] == job.here.name:
         return found["local"]
-    deadline, cause = time.monotonic() + REACH_SECONDS, "it does not admit this host"
-    while time.monotonic() < deadline:
+    return _tunnel_to(job, server, found["remote"])
+
+
+def _tunnel_to(job: Job, server: Task, remote: str) -> str:
+    """gRPC cannot prove a secret, so it gets the address of a door in this process, which can."""
+
+    def dial() -> socket.socket:
+        return dial_gateway(split_address(remote), _secret_file(job, server).read_bytes())
+
+    deadline = time.monotonic() + REACH_SECONDS
+    while True:
         try:
-            with socket.create_connection(split_address(found["remote"]), timeout=10) as probe:
-                if probe.recv(1):  # gRPC speaks first
-                    return found["remote"]
+            dial().close()
+            return f"{LOOPBACK}:{open_door(0, dial, job.config.cluster.private)}"
         except OSError as error:
-            cause = error.strerror or str(error)
+            if time.monotonic() > deadline:
+                raise ServerLost(
+                    f"{server} cannot be reached at {remote}: {error.strerror or error}. If its "
+                    "host has several networks, choose one with cluster.interface."
+                ) from None
         time.sleep(0.5)
-    raise ServerLost(f"{server} cannot be reached at {found['remote']}: {cause}.")

@@ -1,26 +1,64 @@
-"""A parameter server that only this host can reach.
+"""A parameter server that only its owner can reach.
 
 TensorFlow's server runs any graph that it is sent, and listens on every interface whatever
-address it is given. So its socket is tied to the loopback device before it starts serving.
+address it is given. So it is moved to a private socket before it starts, and reached by a door.
 """
 
-import contextlib
 import os
-import resource
 import socket
-import time
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from rl_suite.errors import RunError
-from rl_suite.runtime.gateway import parse_ip
+from rl_suite.runtime.door import LOOPBACK, open_door
+from rl_suite.runtime.listeners import PrivateSocket, confine_to_loopback, replacing_listener
+from rl_suite.runtime.protection import OTHER_WAYS
+from rl_suite.runtime.relay import Connect
 
 
-def start_server(host: str, port: int, threads: int) -> tuple[tf.distribute.Server, str]:
-    """A running server and its address. Port 0 takes a free one."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)  # each worker takes a file or two
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+class Server(NamedTuple):
+    """Keep it for as long as it is to run."""
+
+    tensorflow: tf.distribute.Server
+    address: str
+    """For clients on this host."""
+    connect: Connect
+    """For this process, which need not pass the door."""
+
+
+def start_server(host: str, port: int, threads: int, private: bool = True) -> Server:
+    """Port 0 takes a free one. Unless it is `private`, every user of this host can reach it."""
+    os.environ["TF_GRPC_REUSE_PORT"] = "true" if private else "false"
+    return _start_private(host, port, threads) if private else _start_open(host, port, threads)
+
+
+def _start_private(host: str, port: int, threads: int) -> Server:
+    try:
+        inner = PrivateSocket()
+        with replacing_listener(inner.listener) as shared_port:
+            server = _create(host, shared_port, threads)
+    except OSError as error:
+        raise RunError(f"Cannot close a server to other users: {error}. {OTHER_WAYS}") from error
+    server.start()
+    return Server(server, f"{host}:{open_door(port, inner.connect)}", inner.connect)
+
+
+def _start_open(host: str, port: int, threads: int) -> Server:
+    server = _create(host, port, threads)
+    port = int(server.target.rpartition(":")[2])
+    try:
+        confine_to_loopback(port)
+    except OSError as error:
+        raise RunError(
+            f"Cannot confine a server to loopback ({error}). With cluster.private=false, that "
+            "needs Linux 5.7 or newer. Use cluster=single."
+        ) from None
+    server.start()
+    return Server(server, f"{host}:{port}", lambda: socket.create_connection((LOOPBACK, port)))
+
+
+def _create(host: str, port: int, threads: int) -> tf.distribute.Server:
     config = tf.compat.v1.ConfigProto(
         device_count={"GPU": 0},
         intra_op_parallelism_threads=1,
@@ -29,45 +67,6 @@ def start_server(host: str, port: int, threads: int) -> tuple[tf.distribute.Serv
     )
     try:
         # Each server is a cluster of its own, so no request is ever relayed through another.
-        server = tf.distribute.Server({"ps": [f"{host}:{port}"]}, config=config, start=False)
+        return tf.distribute.Server({"ps": [f"{host}:{port}"]}, config=config, start=False)
     except tf.errors.OpError as error:
         raise RunError(f"Cannot listen on port {port}: {error.message}") from error
-    port = int(server.target.rpartition(":")[2])
-    _confine_to_loopback(port)
-    server.start()
-    return server, f"{host}:{port}"
-
-
-def _confine_to_loopback(port: int) -> None:
-    listeners = 0
-    for own in _sockets_on(port):
-        if own.getsockopt(socket.SOL_SOCKET, socket.SO_ACCEPTCONN):
-            try:
-                own.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
-            except PermissionError:
-                raise RunError(
-                    "Confining a server to loopback needs Linux 5.7 or newer. Use cluster=single."
-                ) from None
-            listeners += 1
-    if not listeners:
-        raise RunError(f"Found no listening socket on port {port} to confine to loopback.")
-
-    time.sleep(0.1)  # gRPC accepts whoever connected while the socket was still open to all
-    for own in _sockets_on(port):
-        with contextlib.suppress(OSError):  # a listener has no peer
-            if not parse_ip(own.getpeername()[0]).is_loopback:
-                own.shutdown(socket.SHUT_RDWR)
-
-
-def _sockets_on(port: int) -> Iterator[socket.socket]:
-    """This process's internet sockets on a local port, which gRPC gives no handle to."""
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
-        try:
-            own = socket.socket(fileno=descriptor)
-        except OSError:
-            continue
-        try:
-            if own.family in (socket.AF_INET, socket.AF_INET6) and own.getsockname()[1] == port:
-                yield own
-        finally:
-            own.detach()

@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from rl_suite.runs.status import Status
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.backend import limit_threads
+from rl_suite.runtime.cards import job_turn
 from rl_suite.runtime.chief import Chief
-from rl_suite.runtime.devices import choose_device
+from rl_suite.runtime.devices import announce_devices, choose_device
 from rl_suite.runtime.evaluator import run_evaluator
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.trainer import run_trainer
@@ -23,7 +24,11 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
     for task in job.tasks:
         status.started(task.role, task.number, os.getpid())
     limit_threads(job.threads)
-    with tf.device(choose_device(job.config.device, 0)), ExitStack() as cleanup:
+    with ExitStack() as cleanup:
+        turn = cleanup.enter_context(job_turn(job.config.device))
+        device = choose_device(job.config.device, turn)
+        announce_devices(job, dict.fromkeys(job.trainers, turn), device)
+        cleanup.enter_context(tf.device(device))
         cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
         agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
         chief = Chief(job, agents[0].shared(), [None] * job.config.cluster.ps)

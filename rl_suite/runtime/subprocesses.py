@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_suite.runtime.backend import chosen_here
+from rl_suite.runtime.log_limit import keep_short
 
 
 def start_module(
@@ -17,9 +18,11 @@ def start_module(
     inherited = {key: value for key, value in os.environ.items() if key not in chosen_here}
     with log.open("ab") as file:
         options = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, **options}
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
             env=environment | inherited | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1"},
             start_new_session=True,
             **options,
         )
+    keep_short(log, lambda: process.returncode is None)
+    return process

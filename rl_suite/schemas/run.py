@@ -53,6 +53,8 @@ class ClusterSettings(Settings):
     nodes: Annotated[Count, Field(le=MAX_WORKERS)] = 1
     peer_seconds: Positive = 300
     admit_all: bool = False
+    private: bool = True
+    interface: Annotated[str, Field(min_length=1)] | None = None
     shared_memory: bool = True
     by_hand: bool = False
     ps_hosts: list[Host] = Field(default=[])

@@ -1,6 +1,7 @@
 """Long vectors through shared memory, with real servers."""
 
 import gc
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -96,6 +97,33 @@ def test_a_server_whose_memory_is_hidden_gets_vectors_in_the_call(server_process
     (store,) = connect(server_process, declare())
     assert (store.exchange("push", "agent", step(0))["net"] <= 0).all()
     assert (store.exchange("pull", "agent")["updates"], mapped(pid)) == (1, 0)
+
+
+# Stand-ins: a Python that was built against an old C library, and a C library that is old too.
+WITHOUT_MEMFD = """
+import ctypes, os
+for name in ("memfd_create", "pidfd_open", "copy_file_range", "splice", "eventfd", "getrandom"):
+    vars(os).pop(name, None)
+if os.environ["ALSO_IN_LIBC"] == "True":
+    ctypes.CDLL.memfd_create = None
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("also_in_libc", [False, True])
+def test_a_cluster_shares_memory_without_memfd_create(also_in_libc, monkeypatch):
+    Path("sitecustomize.py").write_text(WITHOUT_MEMFD)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    monkeypatch.setenv("ALSO_IN_LIBC", str(also_in_libc))
+    run = Run("run")
+    with launcher(*ENDLESS, "network.hidden=[256,256]") as started:
+        wait_for(lambda: run.env_steps or started.poll() is not None)
+        assert run.state == "running", started.stdout.read()
+        files = Path(f"/proc/{pid_of(run, 'worker')}/fd").iterdir()
+        shared = [file for file in files if "rl_suite-" in os.path.realpath(file)]
+        assert {file.stat().st_mode & 0o777 for file in shared} == {0o600}
+        assert {file.stat().st_nlink for file in shared} == {0}
+        assert {"memfd" in os.readlink(file) for file in shared} == {not also_in_libc}
 
 
 def test_a_run_s_workers_use_it_and_record_where_their_time_goes():

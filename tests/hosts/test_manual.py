@@ -9,7 +9,9 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import psutil
 import pytest
 from harness import (
     QUIET,
@@ -146,9 +148,17 @@ def test_a_fault_on_another_host_fails_every_launcher():
 
 
 SPEAK = """
-import socket, sys
-with socket.create_connection(("10.9.9.1", 2222), timeout=30) as server:
-    print("answered" if server.recv(1) else "refused")  # gRPC speaks first
+import pathlib, socket, sys
+from rl_suite.runtime.secret import respond
+(file,) = pathlib.Path("run/.live").glob("*.secret")
+try:
+    with socket.create_connection((sys.argv[1], 2222), timeout=30) as server:
+        respond(server, file.read_bytes() if sys.argv[2] == "True" else b"a guess")
+        print("answered" if server.recv(1) else "dropped")  # gRPC speaks first
+except ConnectionRefusedError:
+    print("closed")
+except ConnectionError:
+    print("refused")
 """
 
 
@@ -189,8 +199,9 @@ def ip(prefix, *commands):
     subprocess.run([*prefix, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
 
 
-def speak(prefix):
-    return subprocess.check_output([*prefix, sys.executable, "-c", SPEAK], text=True).strip()
+def speak(prefix, knows_secret=True, address="10.9.9.1"):
+    command = [*prefix, sys.executable, "-c", SPEAK, address, str(knows_secret)]
+    return subprocess.check_output(command, text=True).strip()
 
 
 @pytest.mark.slow
@@ -212,6 +223,7 @@ def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
             launchers.append(stack.enter_context(started))
         wait_for(lambda: run.env_steps and workers_since(run, 0) == {0, 1})
         assert (speak(second), speak(stranger)) == ("answered", "refused")
+        assert speak(second, knows_secret=False) == "refused"
 
         ip(switch, "link set port3 nomaster")
         time.sleep(3)  # for what was on its way to be counted
@@ -226,21 +238,33 @@ def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
 
 
 @pytest.mark.slow
-def test_admitting_all_is_a_setting_with_a_warning(hosts):
+def test_admitting_all_addresses_still_needs_the_secret_and_one_network_can_be_chosen(hosts):
     (server, first, _, stranger), _ = hosts
-    common = (
-        *QUIET,
-        *probe("Dice"),
-        "cluster=manual",
-        "cluster.admit_all=true",
-        "total_steps=1e12",
-    )
+    for number, host in ((1, server), (2, first), (4, stranger)):
+        ip(host, f"addr add 10.8.8.{number}/24 dev eth0")
+    common = (*QUIET, *probe("Dice"), "cluster=manual", "total_steps=1e12")
+    common += ("cluster.admit_all=true", "cluster.interface=10.8.8.0/24")
     common += ("cluster.ps_hosts=10.9.9.1:2222", "cluster.worker_hosts=10.9.9.2")
+    run = Run("run")
     with (
-        launcher(*common, *as_task("ps", 0), prefix=server),
+        launcher(*common, *as_task("ps", 0), prefix=server) as follower,
         launcher(*common, *as_task("worker", 0), prefix=first) as leader,
     ):
-        wait_for(lambda: Run("run").env_steps)
-        assert speak(stranger) == "answered"
+        wait_for(lambda: run.env_steps)
+        answers = [speak(stranger, knows, "10.8.8.1") for knows in (True, False)]
+        assert [*answers, speak(stranger)] == ["answered", "refused", "closed"]
+
+        (file,) = run.live.glob("*.secret")
+        secret = file.read_bytes()
+        assert (len(secret), file.stat().st_mode & 0o777) == (32, 0o600)
+        others = (path for path in run.path.rglob("*") if path.is_file() and path != file)
+        family = [p for one in (leader, follower) for p in psutil.Process(one.pid).children(True)]
+        exposed = [Path(f"/proc/{p.pid}/{n}") for p in family for n in ("cmdline", "environ")]
+        for path in (*others, *exposed):
+            with contextlib.suppress(FileNotFoundError):
+                assert not any(
+                    form in path.read_bytes() for form in (secret, secret.hex().encode())
+                )
         leader.terminate()
-        assert "can run code as you" in leader.communicate(timeout=60)[0]
+        output = leader.communicate(timeout=60)[0]
+    assert "can run code as you" in output and "10.8.8.4, which did not prove" in output

@@ -1,0 +1,135 @@
+"""What is said and done about GPUs. There is no real one: cards and their driver are stand-ins."""
+
+import contextlib
+import os
+import platform
+import secrets
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+from harness import ENDLESS, job_for, launcher, probe, train, wait_for
+
+from rl_suite.cli import doctor
+from rl_suite.errors import Refusal
+from rl_suite.runs.directory import Run
+from rl_suite.runtime import cards
+from rl_suite.runtime.devices import announce_devices
+
+HOLD_A_TURN = """
+from rl_suite.runtime.cards import job_turn
+with job_turn("auto") as turn:
+    print(turn, flush=True)
+    input()
+"""
+
+# Three cards that compute on the CPU. A process leaves word of the one that it opens.
+STAND_IN_CARDS = """
+import pathlib, sys, types
+if "rl_suite.runtime.forkserver" in sys.orig_argv:
+    import tensorflow as tf
+    cards = [types.SimpleNamespace(number=number, device_type="") for number in range(3)]
+    tf.config.list_physical_devices = lambda kind: cards
+    tf.config.set_visible_devices = lambda card, kind: pathlib.Path(f"card-{card.number}").touch()
+    tf.config.list_logical_devices = lambda kind: [types.SimpleNamespace(name="/CPU:0")]
+"""
+
+
+@pytest.fixture(autouse=True)
+def bare_host(monkeypatch):
+    """No card, no driver, and turns that no other test shares."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", f"GPU-{secrets.token_hex(4)}")
+    monkeypatch.setenv("PATH", str(Path.cwd()))
+    monkeypatch.setattr(cards, "PCI_DEVICES", Path("pci"))
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    monkeypatch.setattr(cards, "_LIBRARIES", ("absent",))
+
+
+def plug_in(says=None, status=0):
+    Path("pci/0").mkdir(parents=True)
+    Path("pci/0/vendor").write_text("0x10de\n")
+    Path("pci/0/class").write_text("0x030200\n")
+    if says:
+        Path("nvidia-smi").write_text(f"#!/bin/sh\necho '{says}'\nexit {status}\n")
+        Path("nvidia-smi").chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("says", "status", "fix"),
+    [
+        (None, 0, "(there is no nvidia-smi). Install NVIDIA's driver"),
+        ("No devices were found", 6, "says: No devices were found"),
+        ("NVIDIA A100", 0, "NVIDIA A100, but the CUDA libraries are not installed"),
+    ],
+)
+def test_doctor_says_why_a_card_cannot_be_used(says, status, fix, monkeypatch):
+    monkeypatch.setattr(doctor, "_tensorflow", lambda: ["2", "0"])
+    with pytest.raises(Refusal, match="has no NVIDIA card"):
+        doctor.CHECKS["GPU"]()
+    plug_in(says, status)
+    with pytest.raises(Refusal) as refused:
+        doctor.CHECKS["GPU"]()
+    assert fix in str(refused.value)
+
+
+def test_a_card_with_its_libraries_may_be_hidden_or_have_an_old_driver(monkeypatch):
+    plug_in("NVIDIA A100")
+    monkeypatch.setattr(cards, "_LIBRARIES", ())
+    assert "Update the driver" in cards.why_unseen()
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert "CUDA_VISIBLE_DEVICES=-1 hides it" in cards.why_unseen()
+
+
+@pytest.mark.parametrize("trial", ["", "raise SystemExit('No DNN support')"])
+def test_doctor_tries_a_card_that_is_listed(trial, monkeypatch):
+    Path("tensorflow.py").write_text("")
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    monkeypatch.setattr(doctor, "_tensorflow", lambda: ["2", "1"])
+    monkeypatch.setattr(doctor, "GPU_TRIAL", trial)
+    with pytest.raises(Refusal, match="No DNN support") if trial else contextlib.nullcontext():
+        assert doctor.CHECKS["GPU"]() == "1 usable"
+
+
+@pytest.mark.parametrize(("device", "warnings"), [("auto", 1), ("cpu", 0)])
+def test_a_run_names_its_device_and_warns_of_a_card_that_goes_unused(device, warnings, capsys):
+    plug_in("NVIDIA A100")
+    train(*probe("Dice"), "total_steps=10", f"device={device}")
+    output = "".join(capsys.readouterr())
+    assert "Devices: worker 0 on the CPU." in output
+    assert output.count("pip install 'rl-suite[gpu]'") == warnings
+
+
+def test_many_trainers_take_one_line(monkeypatch, caplog):
+    job = job_for("env=cartpole", "cluster.workers=32")
+    turns = {task: task.number for task in job.trainers}
+    caplog.set_level("INFO", "rl_suite")
+    announce_devices(job, turns, "/device:CPU:0")
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a card", "another"])
+    announce_devices(job, turns, "/device:GPU:0")
+    assert caplog.messages == [
+        "Devices: worker 0, 1, ..., 31 on the CPU.",
+        "Devices: worker 0, 2, ..., 30 on GPU 0; worker 1, 3, ..., 31 on GPU 1.",
+    ]
+
+
+def test_jobs_take_turns_and_a_killed_one_gives_its_turn_back():
+    command, pipe = [sys.executable, "-c", HOLD_A_TURN], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe) as other:
+        assert other.stdout.readline() == b"0\n"
+        with cards.job_turn("cpu"), cards.job_turn("auto") as second:
+            other.kill(), other.wait()
+            with cards.job_turn("gpu") as third, cards.job_turn("auto") as fourth:
+                assert (second, third, fourth) == (1, 0, 2)
+
+
+@pytest.mark.slow
+def test_a_one_worker_job_beside_another_opens_the_next_card(monkeypatch):
+    Path("sitecustomize.py").write_text(STAND_IN_CARDS)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    with cards.job_turn("auto"), launcher(*ENDLESS, "cluster.workers=1") as started:
+        wait_for(lambda: Run("run").env_steps or started.poll() is not None)
+        started.terminate()
+        assert "Devices: worker 0 on GPU 1." in started.communicate(timeout=60)[0]
+    assert [path.name for path in Path().glob("card-*")] == ["card-1"]
