@@ -2,7 +2,7 @@ in_process: false
 ps: 1  # servers that the weights are sharded over
 workers: null  # null is one per usable core
 threads: null  # per worker; null divides the usable cores among them
-host: 127.0.0.1  # where this host's processes reach its servers
+host: 127.0.0.1  # servers admit loopback connections only
 port: null  # of the first server, the others counting up from it; null takes free ports
 shared_memory: true  # weights reach a server on the same host that way; false always uses gRPC
 hang_seconds: 60  # a process with no sign of life for this long is replaced; null never is

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -15,6 +16,14 @@ from rl_suite.runtime.job import Job, Task
 log = logging.getLogger(__name__)
 
 CPU = "/device:CPU:0"
+
+
+def deal_turns(trainers: list[Task], job_turn: int) -> dict[Task, int]:
+    """Each trainer's turn, going on from the jobs before this one as if they were of its size."""
+    first = job_turn * len(trainers)
+    # Each round starts a card later, or the learners of all jobs could meet on one.
+    first += first // math.lcm(len(trainers), len(tf.config.list_physical_devices("GPU")) or 1)
+    return {task: turn for turn, task in enumerate(trainers, first)}
 
 
 def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:

@@ -16,7 +16,7 @@ from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.backend import limit_threads
 from rl_suite.runtime.chief import Chief
 from rl_suite.runtime.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
-from rl_suite.runtime.devices import announce_devices, choose_device
+from rl_suite.runtime.devices import announce_devices, choose_device, deal_turns
 from rl_suite.runtime.door import LOOPBACK, open_door
 from rl_suite.runtime.evaluator import run_evaluator
 from rl_suite.runtime.gateway import address_on, admitted_hosts, dial_gateway, open_gateway
@@ -89,7 +89,7 @@ def _secret_file(job: Job, server: Task) -> Path:
 
 def _train(job: Job, task: Task, turn: int) -> None:
     limit_threads(job.threads_for(task))
-    turns = {each: turn * len(job.local_trainers) + n for n, each in enumerate(job.local_trainers)}
+    turns = deal_turns(job.local_trainers, turn)
     device = choose_device(job.config.device, turns[task])
     if task == job.local_trainers[0]:
         announce_devices(job, turns, device)

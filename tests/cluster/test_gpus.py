@@ -16,7 +16,8 @@ from rl_suite.cli import doctor
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
 from rl_suite.runtime import cards
-from rl_suite.runtime.devices import announce_devices
+from rl_suite.runtime.devices import announce_devices, deal_turns
+from rl_suite.runtime.job import Task
 
 HOLD_A_TURN = """
 from rl_suite.runtime.cards import job_turn
@@ -102,8 +103,7 @@ def test_a_run_names_its_device_and_warns_of_a_card_that_goes_unused(device, war
 
 
 def test_many_trainers_take_one_line(monkeypatch, caplog):
-    job = job_for("env=cartpole", "cluster.workers=32")
-    turns = {task: task.number for task in job.trainers}
+    job, turns = job_for("env=cartpole"), {Task("worker", n): n for n in range(32)}
     caplog.set_level("INFO", "rl_suite")
     announce_devices(job, turns, "/device:CPU:0")
     monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a card", "another"])
@@ -112,6 +112,16 @@ def test_many_trainers_take_one_line(monkeypatch, caplog):
         "Devices: worker 0, 1, ..., 31 on the CPU.",
         "Devices: worker 0, 2, ..., 30 on GPU 0; worker 1, 3, ..., 31 on GPU 1.",
     ]
+
+
+@pytest.mark.parametrize("roles", ["worker", "actor learner", "a b c learner"])
+def test_four_jobs_spread_each_role_and_all_their_trainers_over_four_cards(roles, monkeypatch):
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["a card"] * 4)
+    tasks = [Task(role, 0) for role in roles.split()]
+    jobs = [deal_turns(tasks, turn) for turn in range(4)]
+    assert all({job[task] % 4 for job in jobs} == {0, 1, 2, 3} for task in tasks)
+    first_two = [turn % 4 for job in jobs[:2] for turn in job.values()]
+    assert len(set(first_two)) == min(len(first_two), 4)
 
 
 def test_jobs_take_turns_and_a_killed_one_gives_its_turn_back():
