@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import gymnasium
 
+from rl_suite.cli.start import start
 from rl_suite.cli.stored import StoredAgent
-from rl_suite.cli.train import start
 from rl_suite.config.compose import Composer
 from rl_suite.config.plan import plan
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy

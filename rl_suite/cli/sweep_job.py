@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from rl_suite.cli.train import start
+from rl_suite.cli.start import start
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import normalize
 from rl_suite.config.plan import plan

@@ -4,13 +4,11 @@ import argparse
 
 import yaml
 
-from rl_suite.cli.dry_run import describe_job
+from rl_suite.cli.start import start
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS
 from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal
-from rl_suite.runtime.job import Job
-from rl_suite.runtime.launch import Ending, launch
 
 EXAMPLES = """\
 commands:
@@ -68,11 +66,3 @@ def main(arguments: list[str]) -> int:
         print(yaml.safe_dump(job.config.model_dump(), sort_keys=False, allow_unicode=True), end="")
         return 0
     return start(job, arguments).exit_status
-
-
-def start(job: Job, arguments: list[str]) -> Ending:
-    """Launches the job, or under `dry_run` only says what that would start."""
-    if not job.config.dry_run:
-        return launch(job, ["python", "-m", "rl_suite", *arguments])
-    describe_job(job, arguments)
-    return Ending(0)
