@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,9 +16,10 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from rl_suite.config.overrides import GROUPS
+from rl_suite.config.overrides import GROUPS, key_of, parse
 from rl_suite.config.user_source import search_path_override
 from rl_suite.errors import Refusal, suggest
+from rl_suite.schemas.expansion import require_few_interpolations
 from rl_suite.schemas.validation import flatten
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -35,17 +37,26 @@ OmegaConf.register_new_resolver("auto_network", _auto_network, replace=True)
 
 
 class Composer:
-    """The built-in configs, together with a user's own folder of them."""
+    """The built-in configs, together with a user's own folders of them."""
 
-    def __init__(self, config_dir: str | None = None) -> None:
-        self._folders = [CONF]
-        self.search_path = []
+    def __init__(self, config_dir: str | None = None, overrides: Sequence[str] = ()) -> None:
+        """Of the `overrides`, only `hydra.searchpath` counts. It comes after `config_dir`."""
+        places: list[Path | str] = []
         if config_dir is not None:
             folder = Path(config_dir).expanduser().absolute()
             if not folder.is_dir():
                 raise Refusal(f"--config-dir {config_dir} is not a directory.")
-            self._folders.append(folder)
-            self.search_path = [search_path_override(folder)]
+            places.append(folder)
+        for override in parse(text for text in overrides if key_of(text) == "hydra.searchpath"):
+            if not isinstance(entries := override.value(), list):
+                raise Refusal("hydra.searchpath is a list, as in hydra.searchpath=[file://conf].")
+            for entry in (str(each).removeprefix("file://") for each in entries):
+                places.append(entry if "://" in entry else Path(entry).absolute())
+        self._folders = [CONF, *(place for place in places if isinstance(place, Path))]
+        self.search_path = [search_path_override(places)] if places else []
+
+    def is_group(self, key: str) -> bool:
+        return any(os.path.isdir(folder / key.partition("@")[0]) for folder in self._folders)
 
     def options(self, group: str) -> list[str]:
         return sorted({p.stem for folder in self._folders for p in (folder / group).glob("*.yaml")})
@@ -55,6 +66,11 @@ class Composer:
         with self.explaining(overrides):
             composed = self._compose(overrides)
             return to_values(composed, composed.hydra.runtime.choices)
+
+    def hydra_settings(self, overrides: Sequence[str]) -> DictConfig:
+        """The section that `compose` leaves out."""
+        with self.explaining(overrides):
+            return self._compose(overrides).hydra
 
     def section(self, group: str, option: str, overrides: Sequence[str] = ()) -> dict[str, Any]:
         """One option of a group, on its own."""
@@ -84,6 +100,7 @@ class Composer:
             yaml.YAMLError,
             ValueError,
             OSError,
+            RecursionError,
         ) as error:
             if unknown := re.match(r"Could not override '([^']+)'", str(error)):
                 hint = suggest(unknown[1], self._keys_near(unknown[1], overrides))
@@ -106,7 +123,8 @@ class Composer:
         """The keys of `key`'s section if it names one, or else all keys."""
         choices = [text for text in overrides if text.partition("=")[0] in GROUPS]
         values = cast(dict[str, Any], OmegaConf.to_container(self._compose(choices)))
-        del values["hydra"]
+        if not key.startswith("hydra."):
+            del values["hydra"]
         keys = [*GROUPS, *(name for name in flatten(values) if not name.endswith("_"))]
         section = key.partition(".")[0] + "."
         return [name for name in keys if name.startswith(section)] or keys
@@ -121,6 +139,7 @@ def _built_in(overrides: tuple[str, ...]) -> dict[str, Any]:
 def to_values(composed: DictConfig, choices: Mapping[str, str | None]) -> dict[str, Any]:
     """Plain data, with each group's section named after the option that was chosen."""
     own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+    require_few_interpolations(cast(dict[str, Any], OmegaConf.to_container(own)))
     values = cast(dict[str, Any], OmegaConf.to_container(own, resolve=True, throw_on_missing=True))
     for group in GROUPS:
         if group == "experiment":

@@ -1,5 +1,6 @@
 """Hydra's `key=value` overrides."""
 
+import ast
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,7 +10,7 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from rl_suite.errors import Refusal
-from rl_suite.schemas.validation import merge
+from rl_suite.schemas.validation import flatten, merge
 
 GROUPS = ("env", "algo", "network", "cluster", "experiment")
 
@@ -46,6 +47,33 @@ def normalize(override: str, sweep: bool = False) -> str:
     if key in (f"+{group}" for group in GROUPS):
         return override[1:]
     return override
+
+
+def key_of(override: str) -> str:
+    return override.lstrip("+~").partition("=")[0]
+
+
+def from_flag(flag: str) -> list[str]:
+    """The overrides that `--key=value` stands for. `wandb agent` prints values as Python does."""
+    key, _, text = flag.removeprefix("--").partition("=")
+    try:
+        value = ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        value = text
+    if not isinstance(value, dict | list | None):
+        return [f"{key}={text}"]
+    return [f"{name}={_written(leaf)}" for name, leaf in flatten({key: value}).items()]
+
+
+def _written(value: Any) -> str:
+    """In Hydra's grammar."""
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{key}:{_written(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_written, value))}]"
+    if isinstance(value, str):
+        return QuotedString(value, Quote.single).with_quotes()
+    return "null" if value is None else str(value)
 
 
 def parse(overrides: Iterable[str]) -> list[Override]:

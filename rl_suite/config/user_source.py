@@ -3,49 +3,78 @@
 Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---` or a comment.
 """
 
-import codecs
+import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
+import charset_normalizer
+from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
-from hydra.plugins.config_source import ConfigResult
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 
 from rl_suite.errors import Refusal
+from rl_suite.schemas.expansion import require_few_aliases
+
+ENCODINGS = ["utf_16", "utf_8", "cp1252", "cp437"]
+"""The first that fits is taken, since a config has too few words to guess from. The last fits any
+bytes, so that a comment in some other encoding does no harm."""
 
 
-class UserSource(FileConfigSource):
+class UserSource(ConfigSource):
     @staticmethod
     def scheme() -> str:
         return "user"
 
     def load_config(self, config_path: str) -> ConfigResult:
-        path = Path(self.path, self._normalize_file_name(config_path))
-        lines = _decode(path.read_bytes()).splitlines()
-        if not any(line.strip() for line in lines):
+        path = self._file(config_path)
+        readings = charset_normalizer.from_bytes(
+            path.read_bytes(),
+            cp_isolation=ENCODINGS,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        )
+        text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
+        if not text.strip():
             raise Refusal(f"{path} is empty.")
-        directives = (line for line in lines if re.match(r"#\s*@package\s", line))
+        text = "\n".join(text.splitlines()) + "\n"
+        packages = re.findall(r"^#[ \t]*@package[ \t](.*)", text, re.MULTILINE)
+        if any(len(words.split()) != 1 for words in packages):
+            raise Refusal(f"In {path}, `# @package` should be followed by one name, as `_global_`.")
         try:
-            header = self._get_header_dict("\n".join(directives))
-            config = OmegaConf.create("\n".join(lines) + "\n")
+            require_few_aliases(text, path)
+            config = OmegaConf.create(text)
+        except Refusal:
+            raise
         except Exception as error:
             raise Refusal(f"{path} is not valid YAML. {error}") from None
-        return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", config, header)
+        header = {"package": packages[-1].strip() if packages else None}
+        return ConfigResult(self.provider, self.full_path(), config, header)
+
+    def available(self) -> bool:
+        return self.is_group("")
+
+    def is_group(self, config_path: str) -> bool:
+        return Path(self.path, config_path).is_dir()
+
+    def is_config(self, config_path: str) -> bool:
+        return self._file(config_path).is_file()
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        folder = Path(self.path, config_path)
+        kinds = {path.stem: ObjectType.CONFIG for path in folder.glob("*.yaml")}
+        kinds |= {path.name: ObjectType.GROUP for path in folder.glob("*/")}
+        return sorted(name for name, kind in kinds.items() if results_filter in (None, kind))
+
+    def _file(self, config_path: str) -> Path:
+        return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
 
 
-def search_path_override(folder: Path) -> str:
-    """The override that adds `folder` to the places where Hydra looks."""
+def search_path_override(places: Iterable[Path | str]) -> str:
+    """The override that has Hydra look in these folders, and at these addresses (`pkg://...`)."""
     Plugins.instance().register(UserSource)
-    location = QuotedString(f"{UserSource.scheme()}://{folder}", Quote.single)
-    return f"hydra.searchpath=[{location.with_quotes()}]"
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    addresses = (f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places)
+    quoted = (QuotedString(address, Quote.single).with_quotes() for address in addresses)
+    return f"hydra.searchpath=[{','.join(quoted)}]"
