@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from rl_suite.cli.streams import tolerate_any_text
 from rl_suite.errors import Refusal, RunError, suggest
 
 COMMANDS = {"eval": "evaluate"} | {
@@ -16,6 +17,7 @@ COMMANDS = {"eval": "evaluate"} | {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    tolerate_any_text()
     # Under the console script too, `env.id=module:Id-v0` must find a module next to the user.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
