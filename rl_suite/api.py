@@ -9,6 +9,7 @@ import gymnasium
 from rl_suite.cli.start import start
 from rl_suite.cli.stored import StoredAgent
 from rl_suite.config.compose import Composer
+from rl_suite.config.hydra_settings import check_single_run
 from rl_suite.config.plan import plan
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
 from rl_suite.errors import Refusal, RunError
@@ -39,7 +40,9 @@ def train(
     """
     if isinstance(overrides, str):
         raise Refusal(f"train takes a list of overrides, such as {overrides.split()}.")
-    job = plan(overrides, Composer(os.fspath(config_dir) if config_dir else None), trust)
+    composer = Composer(os.fspath(config_dir) if config_dir else None, overrides)
+    check_single_run(overrides, composer)
+    job = plan(overrides, composer, trust)
     _require_reachable(job.config)
     exit_status = start(job, list(overrides)).exit_status
     if exit_status > 128:

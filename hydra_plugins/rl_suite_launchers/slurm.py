@@ -1,13 +1,12 @@
 """`hydra/launcher=slurm`: submitit's launcher, with resources that follow from each job."""
 
 import copy
-import getpass
 import importlib
 import shlex
 import shutil
-import subprocess
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from hydra.core.singleton import Singleton
@@ -21,7 +20,6 @@ if TYPE_CHECKING:
 POLL_SECONDS = (1, 30)
 """The first pause between questions to SLURM, and the longest."""
 
-_SIZING = ("workers_per_node", "default_workers")
 _COMMON = ("timeout_min", "cpus_per_task", "gpus_per_node", "tasks_per_node", "mem_gb", "nodes")
 
 try:
@@ -32,15 +30,20 @@ except ImportError:
 
 
 class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore[misc]
-    def expect(self, jobs: Sequence["Job"]) -> None:
-        """Takes the checked jobs of the next `launch`."""
-        self._jobs = jobs
+    def expect(self, jobs: Sequence["Job"], has_gpu: bool = False) -> None:
+        """Takes the checked jobs of the next `launch`, and whether they ask for a GPU."""
+        self._jobs, self._has_gpu = jobs, has_gpu
 
     def launch(
         self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int
     ) -> Sequence[JobReturn]:
         if not shutil.which("sbatch"):
             raise Refusal("hydra/launcher=slurm needs SLURM's sbatch. On one host, use parallel.")
+        if "array_parallelism" in self.params:
+            raise Refusal(
+                "hydra.launcher.array_parallelism needs hydra/launcher=submitit_slurm, since "
+                "hydra/launcher=slurm submits each job on its own."
+            )
         jobs, self._jobs = self._jobs, ()  # this object is pickled into each job
         numbered = enumerate(zip(job_overrides, jobs, strict=True), initial_job_idx)
         submitted = [self._submit(number, *job) for number, job in numbered]
@@ -57,10 +60,12 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
         import submitit
 
         from rl_suite.runtime.allocation import allocation
+        from rl_suite.runtime.slurm_queue import remember
 
         params = copy.deepcopy(self.params)
         del params["detach"]
-        needs = allocation(job, params["nodes"], *map(params.pop, _SIZING))._asdict()
+        sizing = (params["nodes"], params.pop("workers_per_node"), params.pop("default_workers"))
+        needs = allocation(job, *sizing, self._has_gpu)._asdict()
         if params["mem_per_cpu"] or params["mem_per_gpu"]:
             del needs["mem_gb"]
         params |= {key: need for key, need in needs.items() if params[key] is None}
@@ -69,9 +74,12 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
         folder, tries = params.pop("submitit_folder"), params.pop("max_num_timeout")
         executor = submitit.AutoExecutor(folder, "slurm", slurm_max_num_timeout=tries)
         common = (*_COMMON, "name", "stderr_to_stdout")
-        executor.update_parameters(
-            **{key if key in common else f"slurm_{key}": value for key, value in params.items()}
-        )
+        try:
+            executor.update_parameters(
+                **{key if key in common else f"slurm_{key}": value for key, value in params.items()}
+            )
+        except (NameError, AssertionError) as error:  # an unknown key, or a wrong type
+            raise Refusal(f"submitit refuses hydra.launcher. {error}") from None
         arguments = (list(overrides), "hydra.sweep.dir", number, "", Singleton.get_state())
         try:
             submitted = executor.submit(self, *arguments)
@@ -80,6 +88,7 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
             raise RunError(
                 f"SLURM refused {job.run.path.name}, which asked for {asked}: {error}"
             ) from None
+        remember({submitted.job_id: job.run})
         size = ", ".join(f"{key} {params[key]}" for key in needs)
         print(
             f"[job {number}] {job.run.path.name} is SLURM's {submitted.job_id} ({size})", flush=True
@@ -89,13 +98,13 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
 
 def _wait(ids: set[str]) -> None:
     """Asks squeue, since sacct needs an accounting server that a cluster may not have."""
+    from rl_suite.runtime.slurm_queue import entries
+
     pause, longest = POLL_SECONDS
     while ids:
         time.sleep(pause := min(1.1 * pause, longest))  # type: ignore[assignment]
-        command = ["squeue", "--noheader", "--format=%i", f"--user={getpass.getuser()}"]
-        answer = subprocess.run(command, capture_output=True, text=True)
-        if answer.returncode == 0:
-            ids &= set(answer.stdout.split())
+        with suppress(RunError):
+            ids &= set(entries())
 
 
 def _outcome(submitted: Any) -> JobReturn:

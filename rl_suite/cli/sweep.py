@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 from unittest import mock
 
@@ -16,8 +17,16 @@ from omegaconf import DictConfig, OmegaConf
 
 from rl_suite.cli.dry_run import describe_job
 from rl_suite.cli.sweep_job import SweepJob, job_directory, own_overrides
+from rl_suite.cli.sweep_slurm import (
+    asks_for_gpu,
+    check_launcher,
+    extend_setup,
+    noting_array,
+    still_queued,
+)
 from rl_suite.config.compose import CONF, Composer
-from rl_suite.config.overrides import normalize
+from rl_suite.config.hydra_settings import check_sweep
+from rl_suite.config.overrides import key_of, normalize
 from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.status import is_abandoned
@@ -29,7 +38,7 @@ class Overseer:
     """Stands between the sweeper and its launcher, so that every launcher behaves alike.
 
     A failed job does not stop the rest. A launcher that submits to a queue gets only jobs that
-    have work left, and none until all have been checked.
+    have work left and are not in the queue, and none until all have been checked.
     """
 
     def __init__(self, composer: Composer, trust: bool) -> None:
@@ -42,9 +51,15 @@ class Overseer:
     def adopt(self, hydra_context: HydraContext, task_function: Any, config: DictConfig) -> Any:
         """In place of `Plugins.instantiate_launcher`."""
         self._loader, self._config = hydra_context.config_loader, config
+        check_sweep(config.hydra)
+        self._submits = "submitit_folder" in config.hydra.launcher
+        self._on_slurm = self._submits and "partition" in config.hydra.launcher
+        if self._on_slurm:
+            check_launcher(config.hydra.launcher)
+            self._has_gpu = asks_for_gpu(config.hydra.launcher)
+            extend_setup(config.hydra.launcher)
         self._launcher: Launcher = self._instantiate(hydra_context, task_function, config)
         self.folder = config.hydra.sweep.dir
-        self._submits = "submitit_folder" in config.hydra.launcher
         if config.hydra.launcher.get("detach") and "n_trials" in config.hydra.sweeper:
             raise Refusal("A search needs its jobs' scores, so it cannot detach.")
         return self
@@ -54,6 +69,8 @@ class Overseer:
         names = [config.hydra.sweep.subdir for config in configs]
         jobs = self._check(names, configs) if self._submits else {}
         returns: dict[str, JobReturn] = {}
+        open_runs = [j.run for j in jobs.values() if not (j.config.dry_run or j.is_complete())]
+        queued = still_queued(open_runs) if self._on_slurm else {}
         for name, job in jobs.items():
             if job.config.dry_run:
                 describe_job(job, [])
@@ -61,6 +78,9 @@ class Overseer:
                 returns[name] = _completed(job.run.score)
             elif job.run.state == "running" and not is_abandoned(job.run):
                 print(f"{name} is running already, so it is not submitted again.")
+                returns[name] = _completed(None)
+            elif entry := queued.get(job.run.path):
+                print(f"{name} is queued as SLURM's {entry.id}, so it is not submitted again.")
                 returns[name] = _completed(None)
 
         # Two values of a budget, say, name one directory, which only one job can hold at a time.
@@ -71,9 +91,11 @@ class Overseer:
         ):
             raise Refusal("Some jobs differ only in budgets or wandb.*, and would share a run_dir.")
         if hasattr(self._launcher, "expect"):
-            self._launcher.expect([jobs[name] for name in left])
+            self._launcher.expect([jobs[name] for name in left], self._has_gpu)
         if left:
-            results = self._launcher.launch(list(left.values()), initial_job_idx)
+            is_array = self._on_slurm and not hasattr(self._launcher, "expect")
+            with noting_array([jobs[name].run for name in left]) if is_array else nullcontext():
+                results = self._launcher.launch(list(left.values()), initial_job_idx)
             returns |= zip(left, results, strict=True)
         return [_completed(self._note(name, returns[name])) for name in names]
 
@@ -86,6 +108,12 @@ class Overseer:
                 if (nodes := self._nodes(job)) != job.config.cluster.nodes:
                     spread = [*own, f"cluster.nodes={nodes}"]
                     job = plan(spread, self._composer, self._trust, elsewhere=True)
+                if self._on_slurm and job.config.device == "gpu" and not self._has_gpu:
+                    raise Refusal(
+                        "device=gpu, but the job asks SLURM for no GPU. Add "
+                        "hydra.launcher.gres=gpu:1, or use device=auto on nodes whose GPUs need "
+                        "no request."
+                    )
                 jobs[name] = job
             except Refusal as refusal:
                 problems.append(f"\n  {name}: {refusal}")
@@ -116,22 +144,21 @@ def _completed(score: float | None) -> JobReturn:
     return JobReturn(status=JobStatus.COMPLETED, _return_value=score)
 
 
-def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
+def sweep(overrides: list[str], composer: Composer, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
-    composer, job = Composer(config_dir), SweepJob(config_dir, trust)
-    overseer = Overseer(composer, trust)
+    job, overseer = SweepJob(composer, trust), Overseer(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
     def run_job(config: DictConfig) -> float | None:
         return job.run(config)
 
     OmegaConf.register_new_resolver("job_directory", job_directory, replace=True)
-    argv = ["rl_suite", "-m", *(normalize(text, sweep=True) for text in overrides)]
+    own = (normalize(text, sweep=True) for text in overrides if key_of(text) != "hydra.searchpath")
     try:
         # hydra.main reads only sys.argv, and exits 1 on a bad config unless told to raise.
         with (
-            mock.patch.object(sys, "argv", [*argv, *composer.search_path]),
+            mock.patch.object(sys, "argv", ["rl_suite", "-m", *own, *composer.search_path]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
             mock.patch.object(Plugins, "instantiate_launcher", overseer.adopt),
             composer.explaining([]),

@@ -9,6 +9,7 @@ import sys
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
@@ -39,7 +40,8 @@ def job_directory(overrides: Iterable[str]) -> str:
 
 def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
     """A job's, with its directory and W&B group. `settings` is Hydra's section of `config`."""
-    folder = os.path.abspath(os.path.expanduser(settings.sweep.dir))
+    # Under hydra.job.chdir, the working directory is no longer the command's.
+    folder = os.path.abspath(Path(settings.runtime.cwd, os.path.expanduser(settings.sweep.dir)))
     group = [] if config.wandb.group else [f"wandb.group={os.path.basename(folder)}"]
     placing = [f"run_dir={os.path.join(folder, settings.sweep.subdir)}", *group]
     return [*settings.overrides.task, *map(normalize, placing)]
@@ -47,7 +49,7 @@ def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
 
 @dataclass(frozen=True)
 class SweepJob:
-    config_dir: str | None
+    composer: Composer
     trust: bool
 
     def run(self, config: DictConfig) -> float | None:
@@ -59,7 +61,7 @@ class SweepJob:
             own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
         print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
         try:
-            job = plan(own, Composer(self.config_dir), self.trust)
+            job = plan(own, self.composer, self.trust)
             ending = start(job, own)
         except Exception as error:  # under cluster=single, a job's own exception comes through
             is_foreseen = isinstance(error, Refusal | RunError)
@@ -81,8 +83,11 @@ def _fail_in_slurm_too(on_slurm: bool) -> None:
 
 
 def _leave(ending: Ending, on_slurm: bool) -> None:
-    """Exits with no result, since the job is not over. Hydra would go on after an `Exception`."""
-    if on_slurm and signal.SIGUSR2 in ending.signals:
+    """Exits with no result, since the job is not over. Hydra would go on after an `Exception`.
+
+    SIGTERM means that the job is cancelled or pre-empted, and its script finds out which.
+    """
+    if on_slurm and signal.SIGUSR2 in ending.signals and signal.SIGTERM not in ending.signals:
         if os.environ["SLURM_PROCID"] != "0":
             raise SystemExit(0)  # a cluster may kill the leader for any other status
         try:

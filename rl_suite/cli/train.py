@@ -1,12 +1,15 @@
 """`python -m rl_suite [key=value ...]`: trains one run."""
 
 import argparse
+import re
+import sys
 
 import yaml
 
 from rl_suite.cli.start import start
 from rl_suite.config.compose import Composer
-from rl_suite.config.overrides import GROUPS
+from rl_suite.config.hydra_settings import check_single_run
+from rl_suite.config.overrides import GROUPS, from_flag
 from rl_suite.config.plan import plan
 from rl_suite.errors import Refusal
 
@@ -30,6 +33,8 @@ examples:
   python -m rl_suite -m seed=0,1,2 cluster=medium hydra/launcher=slurm
 """
 
+_OVERRIDE_AS_FLAG = re.compile(r"--(?!(help|multirun|cfg|resolve|trust)=)[+~]*[\w./@]+=")
+
 
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
@@ -47,8 +52,13 @@ def main(arguments: list[str]) -> int:
     add("-c", "--cfg", choices=["job"], help="print the config that would run, and exit")
     add("--resolve", action="store_true", help=argparse.SUPPRESS)  # Hydra's; always in effect
     add("--trust", action="store_true", help="resume another's run that imports outside code")
+    arguments = [
+        override
+        for word in arguments
+        for override in (from_flag(word) if _OVERRIDE_AS_FLAG.match(word) else [word])
+    ]
     options = parser.parse_intermixed_args(arguments)
-    composer = Composer(options.config_dir)
+    composer = Composer(options.config_dir, options.overrides)
 
     if options.help:
         groups = "".join(f"  {g:<12}{', '.join(composer.options(g))}\n" for g in GROUPS)
@@ -60,9 +70,13 @@ def main(arguments: list[str]) -> int:
             raise Refusal("--cfg prints one job's config. For a sweep's jobs, use dry_run=true.")
         from rl_suite.cli.sweep import sweep
 
-        return sweep(options.overrides, options.config_dir, options.trust)
+        return sweep(options.overrides, composer, options.trust)
+    check_single_run(options.overrides, composer)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:
-        print(yaml.safe_dump(job.config.model_dump(), sort_keys=False, allow_unicode=True), end="")
+        # Where the terminal lacks a letter, YAML's own escape keeps the output a valid config.
+        is_unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
+        values = job.config.model_dump()
+        print(yaml.safe_dump(values, sort_keys=False, allow_unicode=is_unicode), end="")
         return 0
     return start(job, arguments).exit_status

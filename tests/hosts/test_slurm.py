@@ -13,11 +13,14 @@ import psutil
 import pytest
 from harness import QUIET, launcher, pid_of, probe, rows_with, wait_for
 
+from rl_suite.cli.main import main
 from rl_suite.runs.finding import find_runs
 
 ROOT = Path(__file__).parents[2]
 FOLDER = """it's my "study" (1)"""
 SWEEP = ("-m", *QUIET, f"hydra.sweep.dir={FOLDER}")
+DETACHED = ("hydra/launcher=slurm", "hydra.launcher.detach=true")
+AT_WORK = {"RUNNING", "SIGNALING", "COMPLETING"}
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("slurmctld", path="/usr/sbin"), reason="needs SLURM"),
@@ -25,9 +28,10 @@ pytestmark = [
 
 
 @pytest.fixture(autouse=True)
-def slurm(monkeypatch):
+def slurm(request, monkeypatch):
+    """Its parameter, if it has one, is further lines for slurm.conf."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [ROOT / "launch/slurm-sandbox", folder]
+        command = [ROOT / "launch/slurm-sandbox", folder, *getattr(request, "param", ())]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sandbox:
             try:
                 assert "SLURM is up" in sandbox.stdout.readline()
@@ -49,6 +53,22 @@ def sweep(*overrides):
     with launcher(*SWEEP, *overrides) as process:
         output = process.communicate(timeout=400)[0]
     return process.returncode, output + "".join(p.read_text() for p in Path().rglob("*_log.*"))
+
+
+def listed(capsys):
+    capsys.readouterr()
+    assert main(["status", FOLDER, "--json"]) == 0
+    return [row["state"] for row in json.loads(capsys.readouterr().out)]
+
+
+def submit(how, *task, nodes=1):
+    if how == "train.sbatch":
+        script = ("--export", f"ALL,PYTHON={sys.executable}", ROOT / "launch/train.sbatch")
+        ask("sbatch", f"--nodes={nodes}", *script, *QUIET, *task, f"run_dir={FOLDER}/plain")
+        return ""
+    status, output = sweep(*DETACHED, f"hydra.launcher.nodes={nodes}", *task)
+    assert status == 0, output
+    return output
 
 
 def only_run():
@@ -78,6 +98,9 @@ def test_a_two_by_two_sweep_fails_only_its_broken_jobs_and_then_submits_only_tho
         *command, "hydra.launcher.detach=true", "+hydra.launcher.additional_parameters.hold=true"
     )
     assert (status, states()[4:]) == (0, ["PENDING"] * 2), output
+    ask("scancel", "5", "6")
+    for useless in ("+hydra.launcher.array_parallelism=2", "+hydra.launcher.partiton=main"):
+        assert sweep(*command, useless)[0] == 2
     status, output = sweep(*command, "hydra.launcher.mem_gb=1000")
     assert (
         status == 1
@@ -86,7 +109,7 @@ def test_a_two_by_two_sweep_fails_only_its_broken_jobs_and_then_submits_only_tho
     )
 
 
-def test_a_job_on_two_nodes_outlives_preemption_and_a_lost_node():
+def test_a_job_on_two_nodes_outlives_its_time_limit_and_a_lost_node():
     task = (
         *probe("Dice"),
         "cluster.workers=2",
@@ -102,7 +125,7 @@ def test_a_job_on_two_nodes_outlives_preemption_and_a_lost_node():
         wait_for(lambda: run.state == "interrupted")
         saved = run.env_steps
         wait_for(lambda: hosts_at_work(run, 1) == {"node1", "node2"})
-        assert saved and not rows_with(run, "event"), "preemption lost work"
+        assert saved and not rows_with(run, "event"), "the requeue lost work"
 
         _, second_launcher, *_ = psutil.Process(pid_of(run, "worker", 1)).parents()
         second_launcher.kill()
@@ -114,6 +137,83 @@ def test_a_job_on_two_nodes_outlives_preemption_and_a_lost_node():
     assert run.status()["seconds"] >= 12 and hosts_at_work(run, 2) == {"node1", "node2"}
     wandb_id = json.loads(run.provenance_file.read_text())["id"]
     assert [p.name.rpartition("-")[2] for p in run.path.glob("wandb/offline-*")] == [wandb_id] * 3
+
+
+@pytest.mark.parametrize("how", ["the launcher", "train.sbatch"])
+def test_a_job_that_a_higher_partition_preempts_is_requeued_and_finishes(how, capsys):
+    task = (*probe("Dice"), "cluster.workers=2", "max_seconds=10", "wandb.mode=offline")
+    submit(how, *task, nodes=2)
+    run = only_run()
+    wait_for(lambda: run.env_steps)
+    ask("sbatch", "--partition=urgent", "--nodes=2", "--exclusive", "--wrap=sleep 600")
+    wait_for(lambda: states()[0] not in AT_WORK)
+    assert (states()[0], run.state) == ("PENDING", "interrupted")
+    saved = run.env_steps
+    if how == "the launcher":
+        assert "is queued as SLURM's 1" in submit(how, *task, nodes=2)
+        assert listed(capsys) == ["queued"]
+
+    ask("scancel", "2")
+    wait_for(lambda: states() == ["COMPLETED", "CANCELLED"], seconds=300)
+    assert run.state == "finished" and run.env_steps > saved
+    assert not rows_with(run, "event"), "pre-emption lost work"
+    wandb_id = json.loads(run.provenance_file.read_text())["id"]
+    assert [p.name.rpartition("-")[2] for p in run.path.glob("wandb/offline-*")] == [wandb_id] * 2
+
+
+def test_scancel_stops_a_job_for_good(capsys):
+    task = (*probe("Dice"), "cluster=single", "total_steps=1e12")
+    for how in ("the launcher", "train.sbatch"):
+        submit(how, *task)
+    wait_for(lambda: len(list(Path().rglob("status.json"))) == 2)
+    runs = find_runs([FOLDER])
+    wait_for(lambda: all(run.env_steps for run in runs))
+    ask("scancel", "1", "2")
+    wait_for(lambda: not AT_WORK & set(states()))
+    assert states() == ["CANCELLED"] * 2 and listed(capsys) == ["interrupted"] * 2
+
+
+@pytest.mark.parametrize("slurm", [["PartitionName=secret Nodes=ALL Hidden=YES"]], indirect=True)
+def test_a_repeated_sweep_leaves_its_queued_jobs_alone(capsys, monkeypatch):
+    if os.getuid() == 0:  # nothing is hidden from root
+        Path(os.environ["SLURM_CONF"]).parent.chmod(0o755)
+        as_nobody = f"setpriv --reuid=65534 --regid=65534 --clear-groups {shutil.which('squeue')}"
+        Path("squeue").write_text(f'#!/bin/sh\nexec {as_nobody} "$@"\n')
+        Path("squeue").chmod(0o755)
+        monkeypatch.setenv("PATH", str(Path.cwd()), prepend=os.pathsep)
+    held = ("hydra.launcher.partition=secret", "+hydra.launcher.additional_parameters.hold=true")
+    task = ("env=cartpole", "cluster=single", *held)
+    with launcher(*SWEEP, "hydra/launcher=submitit_slurm", *task, "seed=0,1"):
+        wait_for(lambda: len(list(Path().rglob("slurm.json"))) == 2)
+    monkeypatch.setenv("SQUEUE_PARTITION", "main")
+
+    def repeat():
+        status, output = sweep(*DETACHED, *task, "seed=0,1,2")
+        return status, len(re.findall(r"is SLURM's \d", output))
+
+    assert (repeat(), repeat(), listed(capsys)) == ((0, 1), (0, 0), ["queued"] * 3)
+
+    ask("scancel", "1_0")
+    note = next(Path().glob("*/*seed=2*/slurm.json"))  # as if another job now had this one's id
+    note.write_text(json.dumps(json.loads(note.read_text()) | {"script": "/another.sh"}))
+    assert (listed(capsys), repeat()) == (["unstarted", "queued", "unstarted"], (0, 2))
+
+    Path("empty.conf").touch()
+    monkeypatch.setenv("SLURM_CONF", str(Path("empty.conf").absolute()))
+    status, output = sweep(*DETACHED, *task, "seed=0")
+    assert status == 1 and "Nothing was submitted" in output, output
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.parametrize("slurm", [["TaskPlugin=task/affinity"]], indirect=True)
+@pytest.mark.parametrize("name", ["slurm", "submitit_slurm"])
+def test_a_job_gets_the_cores_that_it_asked_for(name, monkeypatch):
+    monkeypatch.setenv("SLURM_CPU_BIND", "cores")
+    task = (*probe("Dice"), "cluster=single", "total_steps=1e12", "hydra.launcher.cpus_per_task=2")
+    with launcher(*SWEEP, f"hydra/launcher={name}", *task):
+        assert len(os.sched_getaffinity(only_run().status()["launcher"]["pid"])) == 2
+    ask("scancel", "1")
+    wait_for(lambda: states() == ["CANCELLED"])
 
 
 def test_hydras_own_launcher_works_too():

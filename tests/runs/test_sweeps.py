@@ -139,6 +139,63 @@ def test_replay_counts_towards_the_memory_asked_for():
     assert large.mem_gb - small.mem_gb == 6  # twice 33 bytes for each transition
 
 
+def memory_for(*overrides, has_gpu=False):
+    return allocation(job_for("dry_run=true", *overrides), 1, 16, 4, has_gpu).mem_gb
+
+
+def test_each_process_that_opens_a_gpu_counts_towards_the_memory_asked_for():
+    def added(*overrides):
+        task = ("env=cartpole", *overrides)
+        return memory_for(*task, has_gpu=True) - memory_for(*task)
+
+    assert added("cluster=small") == 4 * 2
+    assert added("cluster=single", "cluster.workers=4") == 2
+    assert added("cluster=small", "device=cpu") == 0
+
+
+def test_each_game_of_starcraft_counts_towards_the_memory_asked_for(stand_in_starcraft):
+    task = ("cluster=small", "env.num_envs=3", "eval.episodes=10")
+    assert memory_for("env=sc2", *task) - memory_for("env=sc2_sim", *task) == 4 * 3 + 4
+
+
+@pytest.mark.parametrize(
+    ("request_", "counts"),
+    [
+        ("hydra.launcher.gres=gpu:a100:2", True),
+        ("hydra.launcher.gres='tmp:10G,gpu'", True),
+        ("hydra.launcher.gpus_per_node=1", True),
+        ("+hydra.launcher.gpus_per_task=1", True),
+        ("+hydra.launcher.additional_parameters.gpus=a100:10", True),
+        ("hydra.launcher.setup=['#SBATCH --gres=gpu:1']", True),
+        ("SBATCH_GPUS_PER_NODE=1", True),
+        ("hydra.launcher.partition=gpu", False),
+        ("hydra.launcher.gres=gpu:0", False),
+        ("hydra.launcher.gres=tmp:10G", False),
+        ("hydra.launcher.mem_per_gpu=8G", False),
+    ],
+)
+def test_a_job_that_needs_a_gpu_must_ask_slurm_for_one(request_, counts, capsys, monkeypatch):
+    words = [request_]
+    if request_.startswith("SBATCH"):
+        monkeypatch.setenv(*words.pop().split("="))
+    task = ["-m", "hydra/launcher=slurm", "env=cartpole", "device=gpu", "dry_run=true"]
+    assert main([*task, *words]) == (0 if counts else 2)
+    assert ("asks SLURM for no GPU" in capsys.readouterr().err) != counts
+
+
+def test_hydras_settings_for_a_job_work_under_a_sweep():
+    Path("conf/experiment").mkdir(parents=True)
+    Path("conf/experiment/mine.yaml").write_text("# @package _global_\nseed: 7\n")
+    callback = "+hydra.callbacks.a._target_=hydra.experimental.callbacks.PickleJobInfoCallback"
+    own = ("hydra.job.chdir=true", "hydra.output_subdir=.hydra", callback, "experiment=mine")
+    where = ("hydra.sweep.dir=s", "hydra.sweep.subdir=seed-${seed}")
+    for way in (["--config-dir", "conf"], ["hydra.searchpath=[file://conf]"]):
+        assert main(["-m", *BRIEF, *own, *where, *way]) == 0
+    (run,) = find_runs(["."])
+    assert (str(run), run.state) == ("s/seed-7", "finished")
+    assert (run.path / ".hydra/job_return.pickle").exists()
+
+
 def test_nothing_is_submitted_if_any_job_is_bad(capsys):
     for name in ("slurm", "submitit_slurm"):
         message = refusal(capsys, "-m", f"hydra/launcher={name}", "env=cartpole", "algo=a3c,ddpg")
