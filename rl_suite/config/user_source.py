@@ -43,6 +43,8 @@ class UserSource(ConfigSource):
         packages = re.findall(r"^#[ \t]*@package[ \t](.*)", text, re.MULTILINE)
         if any(len(words.split()) != 1 for words in packages):
             raise Refusal(f"In {path}, `# @package` should be followed by one name, as `_global_`.")
+        if odd := re.search(r"^[ -]*[\w.]+:\xa0.*", text, re.MULTILINE):
+            raise Refusal(f"In {path}, a no-break space follows the colon of {odd[0].strip()!r}.")
         try:
             require_few_aliases(text, path)
             config = OmegaConf.create(text)

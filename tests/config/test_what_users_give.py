@@ -43,6 +43,11 @@ def test_a_comment_in_any_other_encoding_does_no_harm():
     assert Composer("conf").compose(["experiment=mine"])["seed"] == 3
 
 
+def test_a_no_break_space_after_a_key_is_named(capsys):
+    overlay("algo:\n  lr:\xa03e-4")
+    assert "no-break space" in refusal(capsys, *MINE)
+
+
 def tower(line):
     """Twelve keys, each of which names the one before it nine times."""
     lines = [line(f"k{i + 1}", f"k{i}") for i in range(12)]
