@@ -144,10 +144,11 @@ def _completed(score: float | None) -> JobReturn:
     return JobReturn(status=JobStatus.COMPLETED, _return_value=score)
 
 
-def sweep(overrides: list[str], composer: Composer, trust: bool) -> int:
+def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
-    job, overseer = SweepJob(composer, trust), Overseer(composer, trust)
+    composer = Composer(config_dir, overrides)
+    job, overseer = SweepJob(None, trust, composer.search_path), Overseer(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
     def run_job(config: DictConfig) -> float | None:

@@ -7,7 +7,7 @@ import re
 import signal
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,8 +49,12 @@ def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
 
 @dataclass(frozen=True)
 class SweepJob:
-    composer: Composer
+    """It is pickled into SLURM's jobs, which may wait in the queue while the suite is upgraded."""
+
+    config_dir: str | None
     trust: bool
+    search_path: Sequence[str] = ()
+    """A composer's, which holds its folders wherever the job's working directory is."""
 
     def run(self, config: DictConfig) -> float | None:
         """The run's score. A failure is raised, which Hydra records without ending the sweep."""
@@ -61,7 +65,7 @@ class SweepJob:
             own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
         print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
         try:
-            job = plan(own, self.composer, self.trust)
+            job = plan(own, Composer(self.config_dir, self.search_path), self.trust)
             ending = start(job, own)
         except Exception as error:  # under cluster=single, a job's own exception comes through
             is_foreseen = isinstance(error, Refusal | RunError)

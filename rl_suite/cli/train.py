@@ -70,7 +70,7 @@ def main(arguments: list[str]) -> int:
             raise Refusal("--cfg prints one job's config. For a sweep's jobs, use dry_run=true.")
         from rl_suite.cli.sweep import sweep
 
-        return sweep(options.overrides, composer, options.trust)
+        return sweep(options.overrides, options.config_dir, options.trust)
     check_single_run(options.overrides, composer)
     job = plan(options.overrides, composer, options.trust)
     if options.cfg:

@@ -50,10 +50,10 @@ class Composer:
         for override in parse(text for text in overrides if key_of(text) == "hydra.searchpath"):
             if not isinstance(entries := override.value(), list):
                 raise Refusal("hydra.searchpath is a list, as in hydra.searchpath=[file://conf].")
-            for entry in (str(each).removeprefix("file://") for each in entries):
+            for entry in (re.sub("^(file|user)://", "", str(each)) for each in entries):
                 places.append(entry if "://" in entry else Path(entry).absolute())
         self._folders = [CONF, *(place for place in places if isinstance(place, Path))]
-        self.search_path = [search_path_override(places)] if places else []
+        self.search_path = [search_path_override(*places)] if places else []
 
     def is_group(self, key: str) -> bool:
         return any(os.path.isdir(folder / key.partition("@")[0]) for folder in self._folders)

@@ -5,7 +5,6 @@ Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---
 
 import math
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import charset_normalizer
@@ -74,7 +73,7 @@ class UserSource(ConfigSource):
         return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
 
 
-def search_path_override(places: Iterable[Path | str]) -> str:
+def search_path_override(*places: Path | str) -> str:
     """The override that has Hydra look in these folders, and at these addresses (`pkg://...`)."""
     Plugins.instance().register(UserSource)
     addresses = (f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places)

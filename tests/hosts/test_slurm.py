@@ -101,7 +101,8 @@ def test_a_two_by_two_sweep_fails_only_its_broken_jobs_and_then_submits_only_tho
     ask("scancel", "5", "6")
     for useless in ("+hydra.launcher.array_parallelism=2", "+hydra.launcher.partiton=main"):
         assert sweep(*command, useless)[0] == 2
-    status, output = sweep(*command, "hydra.launcher.mem_gb=1000")
+    status, output = sweep(*command, "hydra.launcher.gres=gpu:1")  # which the sandbox lacks
+    assert "hydra.launcher.mem_gb=4" in output, output
     assert (
         status == 1
         and "SLURM refused" in output
