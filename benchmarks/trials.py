@@ -15,8 +15,9 @@ import psutil
 from peers.install import python_of
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import read_json
+from rl_suite.runs.merging import weight
 from rl_suite.runs.metrics import Row, Tail, read_rows
+from rl_suite.runs.progress import Progress
 
 WARMUP_SECONDS = 4
 PATIENCE_SECONDS = 120
@@ -81,10 +82,10 @@ class Trial:
 
     def counts(self) -> Iterator[Row]:
         """`env_steps` and `seconds` just after the count has risen, as it does in jumps."""
-        steps = 0
+        steps, live = 0, Progress(self.run)
         for _ in self._ticks():
             written = [row for row in self._tail.read() if "episode/return" not in row]
-            progress = read_json(self.run.progress_file)  # ours, and more frequent than its rows
+            progress = live.counts()  # ours, and more frequent than its rows
             for count in [progress] if progress else written:
                 if count["env_steps"] > steps:
                     steps = count["env_steps"]
@@ -165,7 +166,7 @@ def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> d
             if row["env_steps"] > goal.steps:
                 break
             if "episode/return" in row:
-                latest.append(row["episode/return"])
+                latest.extend([row["episode/return"]] * min(weight(row), goal.episodes))
                 if len(latest) == goal.episodes and fmean(latest) >= goal.score:
                     whole = time.monotonic() - trial.began
                     return {"seconds": row["seconds"], "whole": whole, "steps": row["env_steps"]}

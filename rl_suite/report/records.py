@@ -9,7 +9,8 @@ import numpy as np
 
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.runs.metrics import Row, read_rows
+from rl_suite.runs.merging import weight
+from rl_suite.runs.metrics import Row, standing_rows
 from rl_suite.runs.status import is_abandoned
 from rl_suite.schemas.validation import flatten
 
@@ -47,7 +48,7 @@ class Record:
 
 def read_record(run: Run, metric: str) -> Record:
     try:
-        status, rows = run.status(), read_rows(run.metrics_file)
+        status, rows = run.status(), standing_rows(run.metrics_file)
         record = Record(
             str(run),
             "dead" if is_abandoned(run) else str(status.get("state", "unreadable")),
@@ -69,7 +70,8 @@ def read_record(run: Run, metric: str) -> Record:
         record.final = score if _is_number(score) else None
     elif record.state == "finished" and len(points):
         share = 0 if metric.startswith("eval/") else FINAL_SHARE
-        record.final = float(points[points[:, 0] >= (1 - share) * points[:, 0].max(), 2].mean())
+        last = points[points[:, 0] >= (1 - share) * points[:, 0].max()]
+        record.final = float(np.average(last[:, 2], weights=last[:, 3]))
     return record
 
 
@@ -84,13 +86,17 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
 
 
 def _points(rows: list[Row], metric: str) -> np.ndarray:
-    found = [(r["env_steps"], r["seconds"], r[metric]) for r in rows if _is_number(r.get(metric))]
-    return np.array(found, float).reshape(-1, 3)
+    """Rows of steps, seconds, the metric and its weight."""
+    having = (row for row in rows if _is_number(row.get(metric)))
+    found = [(row["env_steps"], row["seconds"], row[metric], weight(row)) for row in having]
+    return np.array(found, float).reshape(-1, 4)
 
 
 def _binned(points: np.ndarray) -> np.ndarray:
     _, spans = np.unique(points[:, 0] * POINTS // (points[:, 0].max() + 1), return_inverse=True)
-    return np.stack([np.bincount(spans, c) for c in points.T], 1) / np.bincount(spans)[:, None]
+    *columns, weights = points.T
+    sums = np.stack([np.bincount(spans, column * weights) for column in columns], 1)
+    return sums / np.bincount(spans, weights)[:, None]
 
 
 def _is_number(value: Any) -> bool:

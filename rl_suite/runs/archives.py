@@ -4,15 +4,17 @@ The zip format checksums every array, so a damaged file fails to load instead of
 """
 
 import json
+import os
 import zipfile
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rl_suite.errors import RunError
-from rl_suite.runs.files import replacing
+from rl_suite.runs.files import patiently, replacing
 from rl_suite.specs import Arrays
 
 _HEADER = "header.json"
@@ -24,7 +26,8 @@ class Damaged(Exception):
 
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
     try:
-        path.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            patiently(lambda: os.mkdir(path.parent))
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(_HEADER, json.dumps(header))
             for key, array in arrays.items():
@@ -38,15 +41,19 @@ def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None
 
 def read_archive(path: Path, only: Container[str] | None = None) -> tuple[dict[str, Any], Arrays]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(archive.read(_HEADER))
-            arrays = {}
-            for name in archive.namelist():
-                if name != _HEADER and (only is None or name.removesuffix(".npy") in only):
-                    with archive.open(name) as member:
-                        array = np.lib.format.read_array(member, allow_pickle=False)
-                        member.read()  # the checksum is compared at the member's end
-                    arrays[name.removesuffix(".npy")] = array
-            return header, arrays
+        return patiently(lambda: _read(path, only))
     except Exception as error:  # zipfile and NumPy raise a dozen kinds on stray bytes
         raise Damaged(f"{path} is damaged ({error}).") from error
+
+
+def _read(path: Path, only: Container[str] | None) -> tuple[dict[str, Any], Arrays]:
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(archive.read(_HEADER))
+        arrays = {}
+        for name in archive.namelist():
+            if name != _HEADER and (only is None or name.removesuffix(".npy") in only):
+                with archive.open(name) as member:
+                    array = np.lib.format.read_array(member, allow_pickle=False)
+                    member.read()  # the checksum is compared at the member's end
+                arrays[name.removesuffix(".npy")] = array
+        return header, arrays

@@ -1,9 +1,12 @@
 """Checkpoints: each is one archive of all the shared state, with the run's counters."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.nesting import nested
 from rl_suite.runs.archives import Damaged, read_archive, write_archive
 from rl_suite.runs.directory import FORMAT, Run
+from rl_suite.runs.files import patiently
 from rl_suite.specs import Arrays
 
 log = logging.getLogger(__name__)
@@ -46,22 +50,29 @@ class Checkpoints:
 
     def files(self) -> dict[int, Path]:
         """By step, oldest first."""
-        names = (re.fullmatch(r"step-(\d+)\.npz", p.name) for p in self._run.checkpoints.glob("*"))
-        return dict(sorted((int(m[1]), self._run.checkpoints / m[0]) for m in names if m))
+        folder = self._run.checkpoints
+        try:  # `glob` would take a failed call for a run with no checkpoint
+            names = patiently(lambda: os.listdir(folder))
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            return {}
+        found = (re.fullmatch(r"step-(\d+)\.npz", name) for name in names)
+        return dict(sorted((int(m[1]), folder / m[0]) for m in found if m))
 
     def save(self, checkpoint: Checkpoint, keep: int) -> None:
         steps = checkpoint.header.env_steps
-        for leftover in self._run.checkpoints.glob(".step-*.partial"):  # of a killed chief
-            leftover.unlink()
+        with suppress(OSError):  # what cannot be removed now goes at the next checkpoint
+            for leftover in self._run.checkpoints.glob(".step-*.partial"):  # of a killed chief
+                leftover.unlink()
         write(self._run.checkpoints / f"step-{steps:012}.npz", checkpoint)
         files = self.files()
         kept = [step for step in files if step <= steps][-keep:]
         for step, path in files.items():
             # A later file is one that `newest` passed over as damaged: it stays, out of the way.
             if step > steps:
-                path.replace(path.with_suffix(".damaged"))
+                patiently(partial(path.replace, path.with_suffix(".damaged")))
             elif step not in kept:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.unlink()
 
     def newest(self) -> Checkpoint | None:
         """The newest that loads, or None if the run has written none."""

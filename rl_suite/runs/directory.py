@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,8 @@ import filelock
 import yaml
 
 from rl_suite.errors import Refusal
-from rl_suite.runs.files import read_json, replacing, write_json
+from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
+from rl_suite.runs.locking import take_lock
 from rl_suite.specs import EnvSpec
 
 FORMAT = 1
@@ -37,9 +38,10 @@ class Run:
         self.private = self.checkpoints / "private"
         self.logs = self.path / "logs"
         self.sent_file = self.path / "wandb" / "sent.json"
+        self.wandb_file = self.path / "wandb" / "run.json"
         self.media = self.path / "media"
         # Where the processes of the current attempt leave word for each other.
-        self.live = self.path / ".live"
+        self.live = self.path / LIVE
         self.stop_file = self.live / "stop"
         self.progress_file = self.live / "progress.json"
         self.outcome_file = self.live / "outcome.json"
@@ -78,14 +80,14 @@ class Run:
         return read_json(self.status_file)
 
     def exists(self) -> bool:
-        return os.path.isfile(self.config_file)
+        return exists(self.config_file)
 
     def read_config(self) -> dict[str, Any]:
         """The stored config as plain data: nothing in it is interpolated or imported."""
         if not self.exists():
             raise Refusal(f"{self} is not a run: it has no config.yaml.")
         try:
-            values = yaml.load(self.config_file.read_bytes(), _SAFE_LOADER)
+            values = yaml.load(patiently(self.config_file.read_bytes), _SAFE_LOADER)
         except (OSError, yaml.YAMLError) as error:
             raise Refusal(f"Cannot read {self.config_file}: {error}") from None
         if not isinstance(values, dict) or not {"env", "algo", "network"} <= values.keys():
@@ -114,20 +116,28 @@ class Run:
         return self.live / f"site-{site.replace(' ', '-')}.json"
 
     def clear_live(self) -> None:
+        """Leaves `.live` empty and private, with the files that processes keep open in place."""
         shutil.rmtree(self.live, ignore_errors=True)
-        self.live.mkdir(exist_ok=True)
-        self.ballast_file.write_bytes(os.urandom(BALLAST_BYTES))
+        self.live.mkdir(0o700, exist_ok=True)
+        if self.live.stat().st_mode & 0o077:  # NFS keeps a folder while a file in it is open
+            self.live.chmod(0o700)
+        for path in (self.stop_file, self.outcome_file):  # either would end the new attempt
+            with suppress(FileNotFoundError):
+                patiently(path.unlink)
+        with replacing(self.ballast_file, durable=False) as file:
+            file.write(os.urandom(BALLAST_BYTES))
+        write_json(self.progress_file, {}, durable=False)
+        for path in (self.metrics_file, self.notices_file):
+            path.touch()
 
     @contextmanager
     def locked(self, site: str | None = None) -> Iterator[None]:
         """Makes the directory and holds it, or a follower's place. A killed holder's is freed."""
-        lock = filelock.FileLock(
-            self.path / (f".lock-{site.replace(' ', '-')}" if site else ".lock")
-        )
+        name = f".lock-{site.replace(' ', '-')}" if site else ".lock"
         try:
             for folder in (self.checkpoints, self.logs, self.media):
                 folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire(timeout=0)
+            lock = take_lock(self.path / name)
         except filelock.Timeout:
             raise Refusal(
                 f"{f'{site} of ' if site else ''}{self} is in use by another launcher."

@@ -4,12 +4,61 @@ import errno
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from rl_suite.errors import RunError
+
+LIVE = ".live"
+"""The folder of a run in which every file is its owner's alone."""
+
+RETRY_PAUSES = (0, 0.01, 0.05, 0.2, 0.5, 1, 1, 2)
+
+Result = TypeVar("Result")
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Rides out what passes: NFS's stale handles, and on Windows a file that a reader has open.
+
+    A missing file is looked for once more.
+    """
+    was_missing = False
+    for pause in RETRY_PAUSES:
+        try:
+            return action()
+        except FileNotFoundError:
+            if was_missing:
+                raise
+            was_missing = True
+        except OSError as error:
+            is_open_elsewhere = sys.platform == "win32" and isinstance(error, PermissionError)
+            if error.errno != errno.ESTALE and not is_open_elsewhere:
+                raise
+            time.sleep(pause)
+    return action()
+
+
+def size_of(path: Path) -> int | None:
+    """None if there is no such file."""
+    try:
+        return patiently(path.stat).st_size
+    except (OSError, ValueError):
+        return None
+
+
+def exists(path: Path) -> bool:
+    """For a decision that one missed call must not turn."""
+    return size_of(path) is not None
+
+
+def open_descriptor(path: str | os.PathLike[str], flags: int) -> int:
+    """An `opener` for `open`."""
+    mode = 0o600 if Path(path).parent.name == LIVE else 0o666
+    return patiently(lambda: os.open(path, flags, mode))
 
 
 @contextmanager
@@ -17,14 +66,16 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole (and, if `durable`, on disk)."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with open(partial, "wb", opener=open_descriptor) as file:
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        patiently(lambda: partial.replace(path))
+    except BaseException:
+        with suppress(OSError):
+            partial.unlink()
+        raise
 
 
 @contextmanager
@@ -50,7 +101,7 @@ def write_json(path: Path, value: Any, durable: bool = True) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a file, or an empty one if the file is missing or holds no object."""
     try:
-        value = json.loads(path.read_bytes())
+        value = json.loads(patiently(path.read_bytes))
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}

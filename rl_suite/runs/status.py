@@ -11,8 +11,10 @@ from typing import Any
 import psutil
 
 from rl_suite.runs.directory import FORMAT, Run
-from rl_suite.runs.files import read_json, strict_json, write_json
+from rl_suite.runs.files import strict_json, write_json
+from rl_suite.runs.progress import Progress
 
+REFRESH_SECONDS = 1
 STALE_SECONDS = 60
 """When a status that another host writes counts as abandoned. It allows for clocks and caches."""
 
@@ -41,8 +43,8 @@ class Status:
     """The launcher's side of the file. Progress comes from the chief, through the run directory."""
 
     def __init__(self, run: Run, simulated: bool = False) -> None:
-        self._run = run
-        self._lock = threading.Lock()
+        self._run, self._progress = run, Progress(run)
+        self._lock, self._has_news = threading.Lock(), threading.Event()
         self._processes: dict[tuple[str, int], dict[str, Any]] = {}
         before = run.status()
         self._earlier_restarts = before.get("restarts", 0)
@@ -61,7 +63,9 @@ class Status:
     def started(self, role: str, index: int, pid: int, host: str | None = None) -> None:
         with self._lock:
             entry = {"role": role, "index": index, "host": host or host_name(), "pid": pid}
-            self._processes[role, index] = entry
+            if self._processes.get((role, index)) != entry:
+                self._processes[role, index] = entry
+                self._has_news.set()
 
     def restarted(self) -> None:
         with self._lock:
@@ -75,7 +79,7 @@ class Status:
 
     def write(self, **changes: Any) -> None:
         with self._lock:
-            self._fields |= read_json(self._run.progress_file) | changes
+            self._fields |= self._progress.counts() | changes
             now = {
                 "updated": round(time.time(), 3),
                 "launcher": {"host": host_name(), "pid": os.getpid()},
@@ -92,14 +96,17 @@ class Status:
 
     @contextlib.contextmanager
     def kept_fresh(self) -> Iterator[None]:
-        """Rewrites the file twice a second from a thread, whatever the main thread is doing."""
+        """Rewrites the file from a thread, every second and whenever a process has started."""
         done = threading.Event()
 
         def refresh() -> None:
-            while not done.wait(0.5):
+            while not done.wait(0.1):  # processes that start together share one write
+                self._has_news.wait(REFRESH_SECONDS - 0.1)
+                self._has_news.clear()
                 # A full disk is the chief's to report, when it next writes.
                 with contextlib.suppress(OSError):
-                    self.write()
+                    if not done.is_set():
+                        self.write()
 
         self.write()
         thread = threading.Thread(target=refresh, daemon=True)
@@ -108,4 +115,5 @@ class Status:
             yield
         finally:
             done.set()
+            self._has_news.set()
             thread.join()

@@ -5,6 +5,7 @@ It reads files and needs no server, so it never slows an exchange down.
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,10 +16,12 @@ from rl_suite.errors import Refusal
 from rl_suite.runs import checkpoints as files
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
-from rl_suite.runs.files import read_json, replacing
-from rl_suite.runs.metrics import Row, append_rows, read_rows
+from rl_suite.runs.files import exists, read_json, replacing
+from rl_suite.runs.metrics import Row, append_rows, standing_rows
+from rl_suite.runs.progress import Progress
 from rl_suite.runs.provenance import attempt_number
 from rl_suite.runs.video import check_video_file, save_video
+from rl_suite.runs.watching import REOPEN_SECONDS, Flag
 from rl_suite.runtime import pulse
 from rl_suite.runtime.evaluation import film, play_episodes, summarize
 from rl_suite.runtime.job import Job
@@ -31,9 +34,12 @@ log = logging.getLogger(__name__)
 def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
     """Yields True after an evaluation, and False while none is due."""
     run, checkpoints = job.run, Checkpoints(job.run)
-    scored = {row["env_steps"] for row in read_rows(run.metrics_file) if "eval/return" in row}
-    seen = set(scored)
-    while not (outcome := read_json(run.outcome_file)):
+    scored = {row["env_steps"] for row in standing_rows(run.metrics_file) if "eval/return" in row}
+    seen, progress = set(scored), Progress(run)
+    while True:
+        saves, looked = progress.read().get("saves"), time.monotonic()
+        if outcome := read_json(run.outcome_file):
+            break
         due = None
         for step, path in checkpoints.files().items():
             if step not in seen:
@@ -44,6 +50,9 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
         if due and _evaluate(job, algorithm, due):
             scored.add(due.header.env_steps)
         yield due is not None
+        while progress.read().get("saves") == saves and time.monotonic() < looked + REOPEN_SECONDS:
+            yield False
+    progress.close()
     if outcome["finished"] and outcome["env_steps"] not in scored:
         _evaluate(job, algorithm, checkpoints.choose(step=outcome["env_steps"]))
 
@@ -58,9 +67,11 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
         "attempt": attempt_number(job.run),
     }
 
+    stop = Flag(job.run.stop_file)
+
     def abandon() -> bool:
         pulse.own.beat()
-        return job.run.stop_file.exists()
+        return stop.is_set()
 
     if job.spec.is_game:
         with pulse.own.slow():  # a deep search of a whole match's ply, or of a suite, is one call
@@ -90,7 +101,7 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
 def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:
     """A failure costs one warning, and the attempt's further videos."""
     run, failed = job.run, job.run.live / "no-video"
-    if not job.config.eval.video or failed.exists():
+    if not job.config.eval.video or exists(failed):
         return
     path = run.media / f"video-{stamp['env_steps']}.mp4"
     try:
@@ -99,7 +110,7 @@ def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:
             save(path)
         append_rows(run.metrics_file, [stamp | {"media/video": f"{run.media.name}/{path.name}"}])
     except Refusal as refusal:
-        failed.touch()
+        failed.touch(0o600)
         log.warning("Training goes on with no videos. %s", refusal)
 
 

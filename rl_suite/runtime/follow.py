@@ -8,7 +8,7 @@ from dataclasses import replace
 from rl_suite.errors import RunError
 from rl_suite.runs.status import Status
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.peers import Follower, await_leader
+from rl_suite.runtime.peers import Follower, await_leader, has_ended
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.supervisor import Supervisor
 
@@ -19,8 +19,9 @@ def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
     """The exit status, which is the run's."""
     run, leader = job.run, job.sites[0].name
 
-    def has_ended() -> bool:
-        return stop.signal is not None or run.state != "running"
+    def is_over() -> bool:
+        tick()
+        return stop.signal is not None or has_ended(run)
 
     while True:
         status = Status(run)
@@ -31,8 +32,8 @@ def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
             peers.report(str(error))
             raise
         # If the run goes on, its leader was killed and has been started again.
-        await_leader(run, leader, job.config.cluster.peer_seconds, has_ended)
-        if has_ended():
+        await_leader(run, leader, job.config.cluster.peer_seconds, is_over)
+        if is_over():
             break
         job = replace(Job.stored(run), site=job.site)
     if stop.signal:

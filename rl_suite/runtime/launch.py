@@ -4,17 +4,18 @@ import logging
 import shutil
 import signal
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
 from rl_suite.runs.files import explaining_disk_errors, read_json
-from rl_suite.runs.metrics import read_rows
+from rl_suite.runs.metrics import standing_rows
 from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.status import Status
+from rl_suite.runs.tenure import FolderLost, Tenure
 from rl_suite.runtime.backend import import_tensorflow
 from rl_suite.runtime.follow import follow
 from rl_suite.runtime.job import Job
@@ -42,6 +43,7 @@ def launch(job: Job, command: list[str]) -> Ending:
     run = job.run
     if not job.is_leader:
         return _join(job)
+    job.config.wandb.require_acceptable()
     with run.locked(), ExitStack() as stack:
         terminal = stack.enter_context(Terminal(job.config, run))
         if job.is_complete():
@@ -49,8 +51,7 @@ def launch(job: Job, command: list[str]) -> Ending:
             terminal.conclude()
             return Ending(0)
 
-        stack.callback(shutil.rmtree, run.live, ignore_errors=True)
-        _prepare(job, command)
+        tenure = stack.enter_context(_occupied(job, command))
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
@@ -67,12 +68,13 @@ def launch(job: Job, command: list[str]) -> Ending:
             with WandbProcess(job, stop) as feed:
 
                 def tick() -> None:
+                    tenure.poll()
                     terminal.refresh()
                     feed.check()
                     if events:
                         events.refresh()
 
-                exit_status = _attempt(job, status, stop, tick)
+                exit_status = _attempt(job, status, stop, tenure, tick)
                 terminal.finish_progress()
         except KeyboardInterrupt:
             exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
@@ -96,12 +98,31 @@ def _join(job: Job) -> Ending:
                 job.run,
                 ", ".join(map(str, job.here.tasks)),
             )
-            exit_status = follow(job, stop, terminal.refresh)
+            tenure = Tenure(job.run, is_leader=False)
+
+            def tick() -> None:
+                tenure.poll()
+                terminal.refresh()
+
+            with tenure.confirmed():
+                exit_status = follow(job, stop, tick)
         if job.run.state == "running":
             log.info("%s has left. The same command joins the run again.", job.here.name)
         else:
             terminal.conclude()
         return Ending(exit_status, stop.signals)
+
+
+@contextmanager
+def _occupied(job: Job, command: list[str]) -> Iterator[Tenure]:
+    """Readies the folder for an attempt, and clears up afterwards if it is still this run's."""
+    tenure = None
+    try:
+        _prepare(job, command)
+        yield (tenure := Tenure(job.run, is_leader=True))
+    finally:
+        if not (tenure and tenure.is_lost):
+            shutil.rmtree(job.run.live, ignore_errors=True)
 
 
 def _prepare(job: Job, command: list[str]) -> None:
@@ -118,9 +139,11 @@ def _prepare(job: Job, command: list[str]) -> None:
     trust.remember(run, values)
 
 
-def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], None]) -> int:
+def _attempt(
+    job: Job, status: Status, stop: StopRequest, tenure: Tenure, tick: Callable[[], None]
+) -> int:
     try:
-        with explaining_disk_errors(job.run.path), status.kept_fresh():
+        with tenure.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
             if job.config.cluster.in_process:
                 import_tensorflow(convolutions=bool(job.spec.images))
                 from rl_suite.runtime.single import run_in_process
@@ -130,6 +153,8 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
                 peers = Leader(job, status)
                 peers.gather(lambda: stop.signal is None)
                 Supervisor(job, status, stop, peers).run(tick)
+    except FolderLost:
+        raise
     except KeyboardInterrupt:
         status.write(state="interrupted")
         raise
@@ -143,7 +168,7 @@ def _attempt(job: Job, status: Status, stop: StopRequest, tick: Callable[[], Non
 
     outcome = read_json(job.run.outcome_file)
     if outcome.get("finished"):
-        for row in reversed(read_rows(job.run.metrics_file)):
+        for row in reversed(standing_rows(job.run.metrics_file)):
             if "eval/return" in row and row["env_steps"] == outcome["env_steps"]:
                 status.write(state="finished", score=row["eval/return"])
                 return 0

@@ -19,14 +19,17 @@ import psutil
 
 from rl_suite.errors import RunError
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.files import exists, read_json, write_json
 from rl_suite.runs.status import Status
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.sites import Site
 
 log = logging.getLogger(__name__)
 
-BEAT_SECONDS = 0.5
+LISTEN_SECONDS = 1.5
+BEAT_SECONDS = 4
+"""How often a launcher rewrites its file when it has nothing new to say."""
+
 QUIET_SECONDS = 30
 """After this long without a report, the leader warns."""
 
@@ -41,11 +44,15 @@ class Listener:
         self.news = read_json(path)
         self.was_heard = False
         """Whether it has changed, and so is not left over from a killed launcher."""
+        self.is_missing = False
+        """As of the last look, which on NFS may be wrong."""
 
     def listen(self) -> None:
         before, self._listened = self._listened, time.monotonic()
-        self.silence += min(self._listened - before, 10 * BEAT_SECONDS)
-        if (news := read_json(self._path)) and news != self.news:
+        self.silence += min(self._listened - before, 3 * LISTEN_SECONDS)
+        news = read_json(self._path)
+        self.is_missing = not news
+        if news and news != self.news:
             self.news, self.silence, self.was_heard = news, 0.0, True
 
 
@@ -55,13 +62,15 @@ class Peers(ABC):
     def __init__(self, job: Job, status: Status) -> None:
         self._job, self._status, self._due = job, status, 0.0
         self._patience = job.config.cluster.peer_seconds
+        self._said: dict[str, Any] = {}
+        self._beat_due = 0.0
         self.is_over = False
         """Whether a follower's part has ended."""
 
     def poll(self) -> None:
         """Call it often. Raises a `RunError` if the run cannot go on."""
         if len(self._job.sites) > 1 and time.monotonic() >= self._due:
-            self._due = time.monotonic() + BEAT_SECONDS
+            self._due = time.monotonic() + min(LISTEN_SECONDS, self._patience / 8)
             self._exchange()
 
     @abstractmethod
@@ -72,9 +81,13 @@ class Peers(ABC):
     def _exchange(self) -> None: ...
 
     def _publish(self, **news: Any) -> None:
+        if news == self._said and time.monotonic() < self._beat_due:
+            return
         path = self._job.run.site_file(self._job.here.name)
-        with suppress(FileNotFoundError):  # the leader has cleared up
+        with suppress(OSError):  # the leader has cleared up, or the next beat may get through
             write_json(path, news | {"beat": time.time(), "addresses": _addresses()}, durable=False)
+            self._said = news
+            self._beat_due = time.monotonic() + min(BEAT_SECONDS, self._patience / 4)
 
 
 class Leader(Peers):
@@ -91,12 +104,13 @@ class Leader(Peers):
         if self._others:
             log.info("Waiting for %s.", ", ".join(str(site) for site, _ in self._others))
         while keep_waiting() and not all(other.was_heard for _, other in self._others):
-            self.poll()
-            time.sleep(0.1)
+            self._beat_due = 0.0  # a follower knows a living leader by a change in the roster
+            self._exchange()
+            time.sleep(0.5)
 
     def request_reboot(self) -> None:
         self._reboots += 1
-        self.generation = f"{self._attempt}-{self._reboots}"
+        self.generation, self._due = f"{self._attempt}-{self._reboots}", 0.0
 
     def _exchange(self) -> None:
         for site, other in self._others:
@@ -123,7 +137,7 @@ class Leader(Peers):
         if other.silence > self._patience and not other.was_heard:
             absent = ", ".join(str(each) for each, its in self._others if not its.was_heard)
             raise RunError(never_appeared(absent, run, self._patience))
-        if other.silence > self._patience and has_server and not run.outcome_file.exists():
+        if other.silence > self._patience and has_server and not exists(run.outcome_file):
             raise RunError(f"{site}, which has a server, has been gone for {self._patience:g} s.")
         is_missed = other.was_heard and other.silence > QUIET_SECONDS
         if is_missed != (site.name in self._missed):
@@ -134,17 +148,16 @@ class Leader(Peers):
 class Follower(Peers):
     def __init__(self, job: Job, status: Status) -> None:
         super().__init__(job, status)
-        self._roster_file = job.run.site_file(job.sites[0].name)
-        self._leader = Listener(self._roster_file)
+        self._leader = Listener(job.run.site_file(job.sites[0].name))
         self._attempt = self._leader.news.get("attempt")
         self.generation = self._leader.news.get("generation", "")
         self._spoilt: str | None = None
         servers = (task for task in job.here.tasks if task in job.servers)
-        if any(job.run.address_file(each.number, self.generation).exists() for each in servers):
+        if any(exists(job.run.address_file(each.number, self.generation)) for each in servers):
             self.request_reboot()  # an earlier launcher of this site took its servers along
 
     def request_reboot(self) -> None:
-        self._spoilt = self.generation
+        self._spoilt, self._due = self.generation, 0.0
 
     def report(self, error: str | None = None) -> None:
         counts = self._status.processes_and_restarts()
@@ -153,12 +166,19 @@ class Follower(Peers):
     def _exchange(self) -> None:
         self.report()
         self._leader.listen()
-        if not self._roster_file.exists() or self._leader.news["attempt"] != self._attempt:
+        is_quiet = self._leader.is_missing or self._leader.silence > 2 * BEAT_SECONDS
+        is_replaced = self._leader.news.get("attempt") != self._attempt
+        if is_replaced or (is_quiet and has_ended(self._job.run)):
             self.is_over = True
         elif self._leader.silence > self._patience:
             raise RunError(f"{self._job.sites[0]} has been gone for {self._patience:g} s.")
         else:
-            self.generation = self._leader.news["generation"]
+            self.generation = self._leader.news.get("generation", "")
+
+
+def has_ended(run: Run) -> bool:
+    """Only the leader's own word counts: a file that cannot be read now may be back in a moment."""
+    return run.state not in ("running", None)
 
 
 def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
@@ -167,7 +187,7 @@ def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bo
     while not roster.was_heard and not is_moot():
         if roster.silence > seconds:
             raise RunError(never_appeared(leader, run, seconds))
-        time.sleep(0.2)
+        time.sleep(0.5)
         roster.listen()
 
 

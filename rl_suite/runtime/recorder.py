@@ -1,16 +1,21 @@
 """Turns the trainers' messages into rows of `metrics.jsonl`."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
-from rl_suite.runs.metrics import Row, append_rows, read_rows
+from rl_suite.runs.merging import Allowance, is_frequent, merge
+from rl_suite.runs.metrics import Appender, Row, standing_rows
 from rl_suite.runs.provenance import attempt_number
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.ledger import Ledger
 
 SUMMARY_SECONDS = 2.0
+
+BURST_ROWS, STEPS_PER_ROW = 10_000, 50
+"""Episodes have a row each, until they outnumber one in so many steps by so many."""
 
 
 class Recorder:
@@ -18,6 +23,8 @@ class Recorder:
 
     def __init__(self, job: Job) -> None:
         self._path = job.run.metrics_file
+        self._file = Appender(self._path)
+        self._allowance = Allowance(BURST_ROWS, 1 / STEPS_PER_ROW)
         self._attempt = attempt_number(job.run)
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
@@ -27,8 +34,16 @@ class Recorder:
     def start(self, ledger: Ledger) -> None:
         self._summarized = ledger
 
-    def record(self, messages: Iterable[tuple[int, dict[str, Any]]], ledger: Ledger) -> None:
-        """Takes messages, each with the step count at which it reached the server."""
+    def record(
+        self,
+        messages: Iterable[tuple[int, dict[str, Any]]],
+        ledger: Ledger,
+        checkpoint: float = math.inf,
+    ) -> None:
+        """Takes messages, each with the step count at which it reached the server.
+
+        No merged row spans the step `checkpoint`, since a rollback to it keeps or drops whole rows.
+        """
         rows = []
         for env_steps, message in messages:
             if "row" in message:
@@ -38,7 +53,14 @@ class Recorder:
             for key, value in message.get("totals", {}).items():
                 self._totals[key] = max(value, self._totals.get(key, 0))
             self._cpu_seconds.update(message.get("cpu", {}))
-        append_rows(self._path, rows)
+        frequent = list(filter(is_frequent, rows))
+        if not self._allowance.admits(len(frequent), ledger.env_steps):
+            rows = [
+                *(row for row in rows if not is_frequent(row)),
+                *merge(row for row in frequent if row["env_steps"] <= checkpoint),
+                *merge(row for row in frequent if row["env_steps"] > checkpoint),
+            ]
+        self._file.append(sorted(rows, key=lambda row: row["env_steps"]))
         if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
             self.summarize(ledger)
 
@@ -53,15 +75,18 @@ class Recorder:
             row["system/steps_per_second"] = round(steps / seconds, 1)
             for phase, spent in self._cpu_seconds.items():
                 row[f"system/cores/{phase}"] = round(spent / seconds, 4)
-        append_rows(self._path, [row])
+        self._file.append([row])
         self._reports.clear()
         self._cpu_seconds.clear()
         self._summarized = ledger
 
     def roll_back_to(self, ledger: Ledger) -> None:
         """Marks the rows past a restored checkpoint, if there are any, as superseded."""
-        if any(row["env_steps"] > ledger.env_steps for row in read_rows(self._path)):
-            append_rows(self._path, [self._stamp(ledger) | {"event": "rollback"}])
+        if any(row["env_steps"] > ledger.env_steps for row in standing_rows(self._path)):
+            self._file.append([self._stamp(ledger) | {"event": "rollback"}])
+
+    def flush(self) -> None:
+        self._file.close()
 
     def _stamp(self, ledger: Ledger) -> Row:
         return {"env_steps": ledger.env_steps, "seconds": ledger.seconds, "attempt": self._attempt}

@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
+from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
 from rl_suite.runtime.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
 from rl_suite.runtime.faults import Faults
@@ -107,7 +108,7 @@ class Supervisor:
             self._kill_roles()
         elif is_outdated:
             self._rebooting, self._generation = False, self._peers.generation
-            has_trained = self._job.run.outcome_file.exists()
+            has_trained = exists(self._job.run.outcome_file)
             for task in self._job.here.tasks:
                 if task == EVALUATOR or not has_trained:
                     self._start(task)
@@ -122,7 +123,7 @@ class Supervisor:
             self._status.started(*task, news)
         else:
             del self._pids[task]
-            ended = self._job.run.outcome_file.exists()
+            ended = exists(self._job.run.outcome_file)
             if news.status != DONE and not self._rebooting and (task == EVALUATOR or not ended):
                 self._recover(task, news)
 

@@ -4,6 +4,8 @@ import logging
 import subprocess
 import time
 
+from rl_suite.runs.files import size_of
+from rl_suite.runs.tenure import FolderLost
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.subprocesses import start_module
@@ -21,8 +23,7 @@ class WandbProcess:
         self._log_file, self._stop = job.run.logs / "wandb.log", stop
         self._process = None
         if job.config.wandb.mode != "disabled":
-            metrics = job.run.metrics_file
-            offset = metrics.stat().st_size if metrics.exists() else 0
+            offset = size_of(job.run.metrics_file) or 0
             self._process = start_module(
                 "rl_suite.tracking.wandb_feed",
                 [str(job.run.path), str(offset)],
@@ -44,6 +45,9 @@ class WandbProcess:
         Ctrl-C has come."""
         if not self._process or not self._process.stdin:
             return
+        if kind is FolderLost:
+            self._kill()
+            return
         self._process.stdin.close()
         patient_until = time.monotonic() + PATIENCE_SECONDS * (kind is not KeyboardInterrupt)
         try:
@@ -56,9 +60,16 @@ class WandbProcess:
                 self._give_up("W&B did not finish")
 
     def _give_up(self, what: str) -> None:
+        self._kill()
+        log.warning(
+            "%s: see %s. metrics.jsonl holds the whole record, and `upload` sends the rest.",
+            what,
+            self._log_file,
+        )
+
+    def _kill(self) -> None:
         assert self._process and self._process.stdin
         self._process.stdin.close()
         self._process.kill()
         self._process.wait()
         self._process = None
-        log.warning("%s: see %s. metrics.jsonl holds the whole record.", what, self._log_file)

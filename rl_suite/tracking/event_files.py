@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 from rl_suite.runs.directory import Run
+from rl_suite.runs.merging import MERGED
 from rl_suite.runs.metrics import Tail
 
 
@@ -29,6 +30,8 @@ class EventFile:
         for row in self._rows.read():
             if row.get("event") == "rollback":  # TensorBoard then drops what it has from this step
                 self._write(step=row["env_steps"] + 1, session_log={"status": "START"})
+            if MERGED in row and "episode/return" in row:  # a scalar can carry no weight
+                row["system/merged_episodes"] = row[MERGED]
             numbers = ((k, v) for k, v in row.items() if "/" in k and isinstance(v, int | float))
             if values := [{"tag": key, "simple_value": value} for key, value in numbers]:
                 self._write(step=row["env_steps"], summary={"value": values})

@@ -9,19 +9,22 @@ import shlex
 import sys
 import time
 from collections import deque
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from tqdm import tqdm
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import read_json
+from rl_suite.runs.files import size_of
+from rl_suite.runs.merging import weight
 from rl_suite.runs.metrics import Row, Tail
+from rl_suite.runs.progress import COUNTS, Progress
+from rl_suite.runs.watching import HeldFile
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
 
 REFRESH_SECONDS = 0.25
+FOLLOWER_REFRESH_SECONDS = 5
 PLAIN_LINE_SECONDS = 10
 RECENT_EPISODES = 100
 RATE_WINDOW_SECONDS = 20
@@ -34,8 +37,9 @@ class Terminal(logging.Handler):
         super().__init__(logging.INFO)
         self._config, self._run, self._site = config, run, site
         self._label = "simulated " * config.env.simulated
-        self._rows = Tail(run.metrics_file, _size(run.metrics_file))
-        self._notices_read = _size(run.notices_file)
+        self._rows = Tail(run.metrics_file, size_of(run.metrics_file) or 0)
+        self._notices, self._progress = HeldFile(run.notices_file), Progress(run)
+        self._notices_read = size_of(run.notices_file) or 0
         self._scores: deque[float] = deque(maxlen=RECENT_EPISODES)
         self._history: deque[dict[str, Any]] = deque()
         self._bar: tqdm[Any] | None = None
@@ -77,12 +81,14 @@ class Terminal(logging.Handler):
         """Shows what is new. Cheap to call often."""
         if time.monotonic() < self._refresh_due:
             return
-        self._refresh_due = time.monotonic() + REFRESH_SECONDS
+        pause = FOLLOWER_REFRESH_SECONDS if self._site else REFRESH_SECONDS
+        self._refresh_due = time.monotonic() + pause
         self._relay_notices()
         for row in self._rows.read():
             self._note(row)
-        if (progress := read_json(self._run.progress_file)).get("env_steps"):
-            self._show(progress)
+        progress = self._run.status() if self._site else self._progress.read()
+        if progress.get("env_steps"):
+            self._show({key: progress[key] for key in COUNTS})
 
     def finish_progress(self) -> None:
         self._refresh_due = self._line_due = 0.0
@@ -92,6 +98,8 @@ class Terminal(logging.Handler):
     def conclude(self) -> None:
         """Says how the run ended, and where it is."""
         self._close_bar()
+        self._progress.close()
+        self._notices.close()  # opened anew, it shows what other hosts wrote
         self._relay_notices()
         status, run = self._run.status(), self._run
         extent = f"{run.env_steps:,} steps in {tqdm.format_interval(status.get('seconds', 0))}"
@@ -116,11 +124,13 @@ class Terminal(logging.Handler):
     def _note(self, row: Row) -> None:
         step = f"step {row['env_steps']:,}"
         if (score := row.get("episode/return")) is not None:
-            self._scores.append(score)
+            count = weight(row)
+            self._scores.extend([score] * min(count, RECENT_EPISODES))
             if self._config.verbose:
+                what = "Episode" if count == 1 else f"Mean of {count:,} episodes"
                 self._say(
-                    f"Episode at {step}: {self._label}return {score:g}, "
-                    f"length {row['episode/length']}, worker {row['worker']}"
+                    f"{what} at {step}: {self._label}return {score:g}, "
+                    f"length {row['episode/length']:.10g}, worker {row['worker']}"
                 )
         elif row.get("eval/return") is not None:
             self._say(
@@ -140,6 +150,8 @@ class Terminal(logging.Handler):
             )
 
     def _show(self, now: dict[str, Any]) -> None:
+        if self._history and any(now[key] < self._history[-1][key] for key in COUNTS):
+            self._history.clear()  # a rollback, whose row may have come before its counts
         if not self._history or now["env_steps"] != self._history[-1]["env_steps"]:
             self._history.append(now)
         while len(self._history) > 2 and (
@@ -175,10 +187,7 @@ class Terminal(logging.Handler):
 
     def _relay_notices(self) -> None:
         """Prints what the other processes logged for the user."""
-        if _size(self._run.notices_file) > self._notices_read:
-            with self._run.notices_file.open("rb") as file:
-                file.seek(self._notices_read)
-                text = file.read()
+        if text := self._notices.read(self._notices_read):
             self._notices_read += len(text)
             self._say(text.decode(errors="replace").rstrip())
 
@@ -205,7 +214,3 @@ def _game_figures(row: Row) -> str:
     if "eval/epd/points" in row:
         text += ", {eval/epd/points:,} of {eval/epd/max_points:,} EPD points".format_map(row)
     return text
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0

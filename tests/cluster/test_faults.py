@@ -82,6 +82,45 @@ def test_a_run_outlives_each_of_its_processes_then_stops_on_ctrl_c_and_resumes()
     assert (run.state, run.env_steps) == ("finished", budget)
 
 
+PACED = """
+import os, time
+import gymnasium
+
+class Paced(gymnasium.Wrapper):
+    def step(self, action):
+        time.sleep(0.01)
+        with open("steps", "ab") as file:
+            file.write(b".")
+        return super().step(action)
+"""
+
+
+@pytest.mark.slow
+def test_no_more_than_an_interval_is_ever_unsaved_however_chiefs_die():
+    """The environment counts its own steps, of which at most 200 fit in an interval."""
+    Path("paced.py").write_text(PACED)
+    run, made = Run("run"), Path("steps")
+    slowly = ("env.wrappers=[paced.Paced]", "env.num_envs=1", "algo.unroll=5", "cluster.workers=1")
+
+    def safe_until(condition):
+        def check():
+            steps = made.stat().st_size if made.exists() else 0
+            assert steps - max(Checkpoints(run).files(), default=0) <= 200 + 2 * 5
+            return condition(steps)
+
+        wait_for(check)
+
+    with launcher(*ENDLESS, *slowly, "checkpoint.every_seconds=2"):
+        safe_until(lambda steps: steps > 100)
+        for how in (signal.SIGSTOP, signal.SIGSTOP, signal.SIGKILL, signal.SIGKILL):
+            chief, before = pid_of(run, "chief"), made.stat().st_size
+            os.kill(chief, how)
+            safe_until(lambda _, old=chief: pid_of(run, "chief") != old)
+            if how == signal.SIGKILL:  # its replacement works for most of an interval
+                safe_until(lambda steps, since=before: steps > since + 220)
+        assert run.status()["restarts"] == 4 and not rows_with(run, "event")
+
+
 def lines(run):
     return run.metrics_file.read_text().splitlines()
 

@@ -23,6 +23,7 @@ from harness import (
 )
 
 from rl_suite.runs.directory import Run
+from rl_suite.runs.metrics import standing_rows
 from rl_suite.runs.private import load_private
 
 
@@ -83,7 +84,7 @@ def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the
         with launcher(*QUIET, *overrides, "run_dir=run", env=proxied) as process:
             process.stdout.close()
             assert process.wait(timeout=120) == 0
-    rows = rows_with(Run("run"), "worker")
+    rows = [row for row in standing_rows(Run("run").metrics_file) if "worker" in row]
     assert {row["worker"] for row in rows} == {0, 1}
     assert len({row["episode/return"] for row in rows}) == len(rows)
 
