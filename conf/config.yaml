@@ -45,12 +45,13 @@ eval:
   video: false  # films an episode after each evaluation, into media/ and W&B
   video_steps: 3000  # where a film is cut
 
+# What is left open here follows W&B's own settings, such as `wandb offline` and WANDB_PROJECT.
 wandb:
   mode: auto  # auto is online if you are logged in; or online, offline, disabled
-  project: rl_suite
+  project: null  # failing those, rl_suite
   entity: null
   group: null
-  name: null  # null is the run directory's name
+  name: null  # failing those, the run directory's name
   tags: []
   artifact: false  # uploads the best checkpoint when the run finishes
 

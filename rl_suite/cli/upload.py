@@ -15,9 +15,16 @@ def main(arguments: list[str]) -> int:
         description="Sends W&B what it lacks of each run. A resumed run is one run there.",
     )
     parser.add_argument("folders", nargs="+", metavar="DIR")
-    runs = find_runs(parser.parse_args(arguments).folders)
+    parser.add_argument(
+        "--anew",
+        action="store_true",
+        help="send each whole record to a new W&B run, as a run that was deleted there needs",
+    )
+    options = parser.parse_args(arguments)
+    runs = find_runs(options.folders)
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     from rl_suite.tracking.wandb_feed import is_logged_in, upload
+    from rl_suite.tracking.wandb_identity import renew
 
     if not is_logged_in():
         raise Refusal("You are not logged in to W&B. Run `wandb login`, or set WANDB_API_KEY.")
@@ -29,6 +36,8 @@ def main(arguments: list[str]) -> int:
             elif run.read_config()["wandb"]["mode"] == "disabled":
                 outcome = "has wandb.mode=disabled, so it is left out"
             else:
+                if options.anew:
+                    renew(run)
                 url = upload(run)
                 outcome = f"is at {url}" if url else "is there already"
             print(f"{run} {outcome}.")

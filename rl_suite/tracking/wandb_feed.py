@@ -9,99 +9,110 @@ import shlex
 import sys
 import threading
 import traceback
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import wandb
 
+from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
-from rl_suite.runs.metrics import Row, Tail
+from rl_suite.runs.metrics import Tail
 from rl_suite.runs.provenance import run_id
+from rl_suite.tracking.wandb_identity import identify
+from rl_suite.tracking.wandb_receipt import Receipt
+from rl_suite.tracking.wandb_rows import POSITION, Outbox
+from rl_suite.tracking.wandb_rows import OncePerStep as OncePerStep
 
-POSITION = "_record_bytes"
+RECORD = "_record_id"
+"""In the summary: the run whose record `POSITION` counts."""
+
 CONNECT_SECONDS = 20
+UPLOAD_RETRIES = 6
+"""Of one request. The client's own default would keep `upload` waiting for days."""
+
 ORPHAN_SECONDS = 8
 """How long it may outlive a killed launcher."""
 
 
-class OncePerStep:
-    """W&B cannot take rows back, so after a rollback it gets none for steps that it already has."""
-
-    def __init__(self) -> None:
-        self._furthest = self._known = -1
-        self._evaluated: set[tuple[int, bool]] = set()
-
-    def __call__(self, row: Row) -> bool:
-        step = row["env_steps"]
-        if row.get("event") == "rollback":
-            self._known = self._furthest
-            return True
-        if "eval/return" in row or "media/video" in row:
-            is_new = (key := (step, "eval/return" in row)) not in self._evaluated
-            self._evaluated.add(key)
-            return is_new
-        self._furthest = max(self._furthest, step)
-        return step > self._known
-
-
 def feed(run: Run, offset: int, complete: threading.Event) -> None:
     """Online, it starts with whatever earlier attempts did not send."""
-    client = _connect(run, run.read_config())
-    is_online = client.settings.mode == "online"
-    tail, is_news = _follow(run, _received(client, run) if is_online else offset)
-    last_round = False
+    if (mode := _mode(run)) == "disabled":
+        return
+    identity = identify(run, is_live=True)
+    client = _connect(run, identity, mode)
+    is_online = client.settings.mode != "offline"
+    outbox = Outbox(run.metrics_file, _received(client, run, identity) if is_online else offset)
+    receipt, last_round = _receipt(client, identity), False
     while not last_round:
         last_round = complete.wait(1.0)
-        _log(client, run, filter(is_news, tail.read()), tail)
+        _log(client, run, outbox)
+        if is_online and not receipt.failure:
+            receipt.refresh()
+            if receipt.failure:
+                _tell_user(run, f"W&B takes no more rows ({receipt.failure}). {_advice(run)}")
     _finish(client, run)
     if is_online:
-        _mark_sent(run, tail)
+        _mark_sent(run, identity, outbox, receipt)
 
 
 def upload(run: Run) -> str | None:
     """Sends what W&B lacks of the record. The run's address, or None if there was nothing."""
-    if _sent(run) and not any(Tail(run.metrics_file, _sent(run)).read()):
+    identity = identify(run, is_live=False)
+    if (sent := _sent(run, identity)) and not any(Tail(run.metrics_file, sent).read()):
         return None
-    client = _start(run, run.read_config(), "online")
-    url = client.url
     try:
-        tail, is_news = _follow(run, _received(client, run))
-        _log(client, run, filter(is_news, tail.read()), tail)
+        client = _start(run, identity, "online", x_file_stream_retry_max=UPLOAD_RETRIES)
+    except wandb.Error as error:
+        wandb.teardown()
+        raise RunError(f"{error} (If the run was deleted in W&B, add --anew.)") from error
+    url, receipt = client.url, _receipt(client, identity)
+    try:
+        outbox = Outbox(run.metrics_file, _received(client, run, identity))
+        _log(client, run, outbox)
     finally:
         _finish(client, run)
-    _mark_sent(run, tail)
+    _mark_sent(run, identity, outbox, receipt)
     return url
 
 
-def _follow(run: Run, offset: int) -> tuple[Tail, OncePerStep]:
-    tail, is_news = Tail(run.metrics_file), OncePerStep()
-    for row in tail.read(until=offset):
-        is_news(row)
-    return tail, is_news
+def _destination(identity: dict[str, Any]) -> list[str | None]:
+    return [identity.get(key) for key in ("entity", "project", "id")]
 
 
-def _sent(run: Run) -> int:
-    """How many bytes of the record a client had delivered when it last finished in good order."""
-    return read_json(run.sent_file).get("bytes", 0)
+def _sent(run: Run, identity: dict[str, Any]) -> int:
+    """How many bytes of the record had arrived there when a client last finished in good order."""
+    mark, here = read_json(run.sent_file), _destination(identity)
+    return mark.get("bytes", 0) if mark.get("to", here) == here else 0
 
 
-def _received(client: wandb.Run, run: Run) -> int:
-    """Those, or more if the summary of a resumed run shows that a killed client got further."""
-    return max(_sent(run), client.summary.get(POSITION) or 0)
+def _received(client: wandb.Run, run: Run, identity: dict[str, Any]) -> int:
+    """Those, or more if the summary of a resumed run shows that a client got further and failed."""
+    is_own = client.summary.get(RECORD) in (None, run_id(run))
+    received = max(_sent(run, identity), is_own * (client.summary.get(POSITION) or 0))
+    client.summary.update({RECORD: run_id(run), POSITION: received})
+    return received
 
 
-def _mark_sent(run: Run, tail: Tail) -> None:
+def _receipt(client: wandb.Run, identity: dict[str, Any]) -> Receipt:
+    settings = client.settings
+    folder = Path(settings.wandb_dir, f"run-{settings.timespec}-{identity['id']}")
+    return Receipt(folder / "logs" / "debug-internal.log")
+
+
+def _mark_sent(run: Run, identity: dict[str, Any], outbox: Outbox, receipt: Receipt) -> None:
+    receipt.refresh()
+    if not receipt.is_complete:
+        cause = receipt.failure or "its client's log does not confirm them"
+        raise RunError(f"W&B did not take all the rows ({cause}). {_advice(run)}")
     run.sent_file.parent.mkdir(exist_ok=True)
-    write_json(run.sent_file, {"bytes": tail.offset}, durable=False)
+    write_json(run.sent_file, {"bytes": outbox.offset, "to": _destination(identity)}, durable=False)
 
 
-def _log(client: wandb.Run, run: Run, rows: Iterable[Row], source: Tail) -> None:
-    for row in rows:
-        shown = {key: _shown(run, key, value) for key, value in row.items() if value is not None}
-        client.log(shown | {POSITION: source.offset})
+def _log(client: wandb.Run, run: Run, outbox: Outbox) -> None:
+    for row in outbox.take():
+        client.log({k: _shown(run, k, value) for k, value in row.items() if value is not None})
 
 
 def _finish(client: wandb.Run, run: Run) -> None:
@@ -117,7 +128,8 @@ def _finish(client: wandb.Run, run: Run) -> None:
         for path in (run.config_file, run.spaces_file, best):  # enough for `eval DIR --best`
             artifact.add_file(str(path), path.relative_to(run.path).as_posix())
         client.log_artifact(artifact)
-    if run.state == "interrupted":
+    # A sweep would queue a pre-empted run again, even one that it stopped itself.
+    if run.state == "interrupted" and not client.settings.sweep_id:
         client.mark_preempting()
     client.finish(exit_code=0 if run.state == "finished" else 1)
 
@@ -130,48 +142,55 @@ def _shown(run: Run, key: str, value: Any) -> Any:
     return wandb.Video(str(path), format=kind) if kind in ("gif", "mp4") else wandb.Image(str(path))
 
 
-def _connect(run: Run, config: dict[str, Any]) -> wandb.Run:
-    """Online if that is wanted and possible, and offline otherwise. Never prompts."""
-    mode = config["wandb"]["mode"]
-    if mode == "auto":
-        mode = os.environ.get("WANDB_MODE") or "online"
-    reason = ""
-    if mode == "online" and not is_logged_in():
-        mode, reason = "offline", " (not logged in)"
+def _mode(run: Run) -> str:
+    mode = run.read_config()["wandb"]["mode"]
+    mode = wandb.setup().settings.mode if mode == "auto" else mode
+    return "offline" if mode == "dryrun" else mode
 
-    if mode == "online":
+
+def _connect(run: Run, identity: dict[str, Any], mode: str) -> wandb.Run:
+    """Online if that is wanted and possible, and offline otherwise. Never prompts."""
+    for key in ("project", "entity"):
+        if run.read_config()["wandb"][key] not in (None, identity.get(key)):
+            _tell_user(run, f"wandb.{key} has no effect, since a W&B sweep has its own {key}.")
+    reason = ""
+    if mode != "offline" and not is_logged_in():
+        reason = " (not logged in)"
+    elif mode != "offline":
         try:
-            client = _start(run, config, mode)
+            client = _start(run, identity, mode)
             _tell_user(run, f"W&B: {client.url}")
             return client
         except Exception:
             traceback.print_exc()
             wandb.teardown()
-            mode, reason = "offline", " (it could not connect: see logs/wandb.log)"
-    client = _start(run, config, mode)
-    if mode != "disabled":
-        command = f"python -m rl_suite upload {shlex.quote(str(run))}"
-        _tell_user(run, f"W&B is offline{reason}. Upload later with: {command}")
+            reason = " (it could not connect: see logs/wandb.log)"
+    client = _start(run, identity, "offline")
+    _tell_user(run, f"W&B is offline{reason}. {_advice(run)}")
     return client
 
 
-def _start(run: Run, config: dict[str, Any], mode: Any) -> wandb.Run:
-    settings = config["wandb"]
+def _advice(run: Run) -> str:
+    return f"Upload later with: python -m rl_suite upload {shlex.quote(str(run))}"
+
+
+def _start(run: Run, identity: dict[str, Any], mode: Any, **more: Any) -> wandb.Run:
+    """Each of the suite's preferences gives way to the user's own setting of the client."""
+    preferred: dict[str, Any] = more | {
+        "root_dir": str(run.path),
+        "resume": None if mode == "offline" else "allow",
+        "init_timeout": CONNECT_SECONDS,
+        "console": "off",
+        "silent": True,
+        "disable_git": True,
+    }
+    users = wandb.setup().settings.model_fields_set
     client = wandb.init(
-        id=run_id(run),
-        resume="allow" if mode == "online" else None,
+        **identity,
         mode=mode,
-        dir=run.path,
-        config=config,
+        config=run.read_config(),
         allow_val_change=True,
-        project=settings["project"],
-        entity=settings["entity"],
-        group=settings["group"],
-        name=settings["name"] or run.path.name,
-        tags=settings["tags"],
-        settings=wandb.Settings(
-            init_timeout=CONNECT_SECONDS, console="off", silent=True, disable_git=True
-        ),
+        settings=wandb.Settings(**{k: v for k, v in preferred.items() if k not in users}),
     )
     client.define_metric("env_steps")
     client.define_metric("*", step_metric="env_steps")

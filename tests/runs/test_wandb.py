@@ -3,17 +3,25 @@
 import gzip
 import http.server
 import json
+import math
 import struct
+import subprocess
+import sys
 import threading
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import CARTPOLE, QUIET, launcher, probe, rows_with, train
+import yaml
+from harness import CARTPOLE, QUIET, launcher, probe, refusal, rows_with, train, wait_for
 from wandb.proto import wandb_internal_pb2
 
 from rl_suite.cli.main import main
 from rl_suite.runs.directory import Run
+from rl_suite.runs.merging import weight
+from rl_suite.runs.metrics import append_rows
 from rl_suite.runs.provenance import run_id
+from rl_suite.tracking.wandb_rows import POSITION, Outbox
 
 BLOCK, HEADER, WHOLE, LAST = 32768, 7, 1, 4
 SHORT = (*CARTPOLE, "total_steps=1600", "cluster.workers=2")
@@ -43,7 +51,9 @@ def as_dict(items):
     return {item.key or ".".join(item.nested_key): json.loads(item.value_json) for item in items}
 
 
-def test_one_offline_run_holds_the_config_every_row_and_the_summary(capsys):
+def test_one_offline_run_holds_the_config_every_row_and_the_summary(capsys, monkeypatch):
+    for name in ("PROJECT", "NAME", "RUN_GROUP", "TAGS"):
+        monkeypatch.setenv(f"WANDB_{name}", "overridden")
     labels = ("wandb.project=mine", "wandb.name=try 1 (b)", "wandb.group=g", "wandb.tags=[x,7]")
     run = train(*SHORT, "wandb.mode=auto", *labels)
     assert "W&B is offline (not logged in)" in capsys.readouterr().out
@@ -80,23 +90,63 @@ KEY = "5ec2e7" + "0" * 34
 
 
 class Service(http.server.BaseHTTPRequestHandler):
-    """A local stand-in for W&B's service: one answer that has every field the client asks for."""
+    """A local stand-in for W&B's service: one answer that has every field the client asks for.
+
+    It keeps each run's rows and summary, and gives an agent one run of a sweep.
+    """
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         if self.headers["Content-Encoding"] == "gzip":
             body = gzip.decompress(body)
-        self.server.requests.append((self.path, json.loads(body)))
+        self.server.requests.append((self.path, body := json.loads(body)))
         if self.server.refuses:
             return self.send_error(401)
+        if self.path.endswith("/file_stream"):
+            return self.take(self.path.split("/")[-2], body.get("files", {}))
+        name = body["variables"].get("name") if body.get("variables") else None
+        if "upsertBucket" in body["query"] and name in self.server.deleted:
+            return self.send_error(400, f"run {name} was previously created and deleted")
         owner = {"id": "1", "name": "me"}
-        bucket = {"id": "1", "name": "x", "project": {"id": "1", "name": "p", "entity": owner}}
+        project = {"id": "1", "name": "p", "entity": owner}
+        bucket = {"id": "1", "name": name or "x", "project": project}
+        commands = self.server.commands.pop(0) if "agentHeartbeat" in body["query"] else []
+        self.server.commands += [[]] * (not self.server.commands)
         data = {
             "viewer": {"id": "1", "entity": "me", "username": "me", "teams": {"edges": []}},
             "upsertBucket": {"bucket": bucket, "inserted": True},
             "createRunFiles": {"runID": "1", "uploadHeaders": [], "files": []},
+            "model": project | {"bucket": self.resumed(name)},
+            "project": {"sweep": {"id": "1", "config": self.server.sweep, "runs": {"edges": []}}},
+            "createAgent": {"agent": {"id": "1"}},
+            "agentHeartbeat": {"agent": {"id": "1"}, "commands": json.dumps(commands)},
         }
-        answer = json.dumps({"data": data} if self.path == "/graphql" else {}).encode()
+        self.answer({"data": {key: value for key, value in data.items() if key in body["query"]}})
+
+    def take(self, name, files):
+        rows = files.get("wandb-history.jsonl", {}).get("content", [])
+        if rows:
+            if not self.server.batches_left:
+                return self.send_error(403)
+            self.server.batches_left -= 1
+        self.server.rows[name] += map(json.loads, rows)
+        for summary in files.get("wandb-summary.json", {}).get("content", []):
+            self.server.summaries[name] = summary
+        self.answer({})
+
+    def resumed(self, name):
+        if name not in self.server.summaries:
+            return None
+        rows = self.server.rows[name]
+        return {
+            **{"id": "1", "name": name, "summaryMetrics": self.server.summaries[name]},
+            **{"logLineCount": 0, "historyLineCount": len(rows), "eventsLineCount": 0},
+            **{"historyTail": json.dumps(list(map(json.dumps, rows[-1:]))), "eventsTail": "[]"},
+            **{"config": "{}", "tags": [], "wandbConfig": '{"t": {}}'},
+        }
+
+    def answer(self, value):
+        answer = json.dumps(value).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
@@ -111,6 +161,8 @@ def service(monkeypatch):
     """The stand-in, with the user logged in to it as `wandb login` would leave them."""
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Service) as server:
         server.requests, server.refuses = [], False
+        server.rows, server.summaries, server.deleted = defaultdict(list), {}, set()
+        server.batches_left, server.sweep, server.commands = math.inf, None, [[]]
         threading.Thread(target=server.serve_forever, daemon=True).start()
         host, netrc = f"127.0.0.1:{server.server_port}", Path("netrc").absolute()
         netrc.write_text(f"machine {host}\n  login user\n  password {KEY}\n")
@@ -135,24 +187,164 @@ def test_a_refused_login_falls_back_to_offline(service, capsys):
     assert len(of_kind(run, "history")) == len(rows_with(run, "env_steps"))
 
 
-def test_training_finishes_when_wandb_cannot_even_start(capsys):
-    assert train(*SHORT, "wandb.mode=offline", "wandb.project=no/slashes").state == "finished"
+def test_training_finishes_when_wandb_cannot_even_start(capsys, monkeypatch):
+    monkeypatch.setenv("WANDB_INIT_TIMEOUT", "soon")
+    assert train(*SHORT, "wandb.mode=offline").state == "finished"
     assert "metrics.jsonl holds the whole record" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "words"),
+    [
+        ("wandb.tags", f"[a,{'b' * 65}]", "65 characters"),
+        ("wandb.tags", "['']", "0 characters"),
+        ("WANDB_TAGS", "a," + "b" * 65, "65 characters"),
+        ("wandb.project", "no/slashes", "none of /"),
+        ("WANDB_PROJECT", "p" * 129, "up to 128"),
+        ("WANDB_RUN_ID", "a:b", "none of :"),
+    ],
+)
+def test_what_the_client_would_refuse_is_refused_first(key, value, words, capsys, monkeypatch):
+    if key.isupper():
+        monkeypatch.setenv(key, value)
+    given = [f"{key}={value}"] * key.islower()
+    message = refusal(capsys, *SHORT, "run_dir=run", *given)
+    assert key in message and words in message and not Path("run").exists()
+
+
 def history(service):
-    streamed = [body for path, body in service.requests if path.endswith("/file_stream")]
-    chunks = (body.get("files", {}).get("wandb-history.jsonl", {}) for body in streamed)
-    return [json.loads(line)["env_steps"] for chunk in chunks for line in chunk.get("content", [])]
+    return [row["env_steps"] for rows in service.rows.values() for row in rows]
+
+
+def steps(run):
+    return [row["env_steps"] for row in rows_with(run, "env_steps")]
+
+
+def upload(*options, status=0):
+    with launcher("upload", ".", *options) as process:
+        output = process.communicate(timeout=120)[0]
+    assert process.returncode == status, output
+    return output
+
+
+def created(service):
+    """What the client said of the run that it last opened."""
+    asked = (body["variables"] for _, body in service.requests if "upsertBucket" in str(body))
+    return [variables for variables in asked if variables.get("displayName")][-1]
+
+
+def test_only_what_arrived_counts_as_sent(service, capsys):
+    service.batches_left = 0
+    run = train(*SHORT, "wandb.mode=online")
+    assert "`upload` sends the rest" in capsys.readouterr().err
+    assert "403 Forbidden" in upload(status=1) and not history(service)
+    service.batches_left = math.inf
+    assert "run is at" in upload()
+    assert history(service) == steps(run)
+
+
+@pytest.mark.slow
+def test_a_stream_that_dies_midway_is_reported_and_later_continued(service, monkeypatch):
+    monkeypatch.setenv("WANDB_X_FILE_STREAM_TRANSMIT_INTERVAL", "0.2")
+    run, endless = Run("run"), (*probe("Dice"), "cluster=single", "total_steps=1e12")
+    with launcher(*QUIET, *endless, "wandb.mode=online", "run_dir=run") as process:
+        wait_for(lambda: history(service) and service.summaries)
+        service.batches_left = 0
+        wait_for(lambda: "takes no more rows" in run.notices_file.read_text())
+        process.terminate()
+        process.communicate(timeout=60)
+    arrived, service.batches_left = len(history(service)), math.inf
+    upload()
+    (rows,) = service.rows.values()
+    episodes = sum(weight(row) for row in rows if "episode/return" in row)
+    assert arrived < len(rows) and episodes == run.status()["episodes"]
+
+
+@pytest.mark.slow
+def test_the_clients_own_settings_decide_and_are_remembered(service, monkeypatch):
+    subprocess.run([sys.executable, "-m", "wandb", "offline"], check=True, capture_output=True)
+    own = {"PROJECT": "theirs", "NAME": "n", "TAGS": "a,b", "RUN_GROUP": "g", "RUN_ID": "id7"}
+    with monkeypatch.context() as patch:
+        for name, value in own.items():
+            patch.setenv(f"WANDB_{name}", value)
+        run = train(*SHORT, "wandb.mode=auto")
+    record = of_kind(run, "run")[0]
+    assert not service.requests
+    assert (record.project, record.display_name, record.tags) == ("theirs", "n", ["a", "b"])
+    assert (record.run_group, record.run_id) == ("g", "id7")
+
+    upload()
+    keys = ("project", "displayName", "tags", "groupName", "name")
+    assert [created(service)[key] for key in keys] == ["theirs", "n", ["a", "b"], "g", "id7"]
+    train("total_steps=3200", "wandb.mode=online")
+    assert list(service.rows) == ["id7"] and history(service) == steps(run)
+
+    monkeypatch.setenv("WANDB_MODE", "disabled")
+    assert not (train(*SHORT, "wandb.mode=auto", run_dir="quiet").path / "wandb").exists()
+
+
+@pytest.mark.slow
+def test_a_run_that_was_deleted_there_is_uploaded_anew(service):
+    run = train(*SHORT, "wandb.mode=offline")
+    run.config_file.write_text(
+        run.config_file.read_text().replace("tags: []", f"tags: [{'t' * 65}]")
+    )
+    service.deleted.add(run_id(run))
+    assert "--anew" in upload(status=1)
+    upload("--anew")
+    assert history(service) == steps(run) and run_id(run) not in service.rows
+    assert (created(service)["project"], created(service)["tags"]) == ("rl_suite", ["t" * 64])
+    assert "is there already" in upload()
+    upload("--anew")
+    assert len(service.rows) == 2 and history(service) == 2 * steps(run)
+
+
+@pytest.mark.slow
+def test_a_sweeps_agent_gets_its_run(service):
+    fixed = [*QUIET, *SHORT, "cluster=single", "wandb.mode=auto", "run_dir=run"]
+    command = [sys.executable, "-m", "rl_suite", *fixed, "${args_no_hyphens}"]
+    service.sweep = yaml.safe_dump({"command": command})
+    chosen = {"algo.lr": {"value": 0.002}, "seed": {"value": 3}}
+    service.commands = [[{"type": "run", "run_id": "chosen", "program": "", "args": chosen}], []]
+    agent = [sys.executable, "-m", "wandb", "agent", "--count=1", "me/p/sweep1"]
+    done = subprocess.run(agent, capture_output=True, text=True, timeout=200)
+    run = Run("run")
+    assert run.state == "finished", done.stderr
+    assert (run.read_config()["algo"]["lr"], run.read_config()["seed"]) == (0.002, 3)
+    assert [created(service)[key] for key in ("name", "sweep", "project")] == [
+        "chosen",
+        "sweep1",
+        "p",
+    ]
+    assert history(service) == steps(run)
+    assert json.loads(service.summaries["chosen"])["score"] == run.score
+
+
+def test_wandb_gets_under_a_thousand_rows_a_minute_with_the_same_count_and_mean():
+    record, rows = Path("metrics.jsonl"), []
+    for tick in range(360):
+        stamp = {"env_steps": 100 * tick, "seconds": tick / 2, "attempt": 0}
+        episodes = range(2 if tick < 60 else 40)
+        rows += [stamp | {"episode/return": tick * n, "worker": n % 20} for n in episodes]
+        rows += [stamp | {"episode/return": 0.5, "worker": 0, "merged": 7}] * (tick > 300)
+        rows += [stamp | {"train/loss": 1}] * (tick % 4 == 0)
+    append_rows(record, rows)
+    sent = list(Outbox(record, 0).take())
+
+    def totals(rows):
+        episodes = [row for row in rows if "episode/return" in row]
+        score = sum(weight(row) * row["episode/return"] for row in episodes)
+        return sum(map(weight, episodes)), round(score), len(rows) - len(episodes)
+
+    assert max(Counter(row["seconds"] // 60 for row in sent).values()) < 1000
+    assert totals(sent) == totals(rows)
+    assert not any("merged" in row for row in sent if row["seconds"] < 30)
+    for cut in range(0, len(sent), 37):  # a client that fails after any row loses no later one
+        rest = list(Outbox(record, sent[cut][POSITION]).take())
+        assert totals(sent[: cut + 1] + rest)[0] >= totals(rows)[0]
 
 
 def test_a_resumed_offline_run_is_uploaded_as_one_and_only_once(service, capsys, monkeypatch):
-    def upload():
-        with launcher("upload", ".") as process:
-            output = process.communicate(timeout=120)[0]
-        assert process.returncode == 0, output
-        return output
-
     run = train(*SHORT, "wandb.mode=offline")
     train("total_steps=3200", "wandb.mode=offline")
     assert "python -m rl_suite upload run" in capsys.readouterr().out and not service.requests
