@@ -244,8 +244,7 @@ def test_only_what_arrived_counts_as_sent(service, capsys):
 
 
 @pytest.mark.slow
-def test_a_stream_that_dies_midway_is_reported_and_later_continued(service, monkeypatch):
-    monkeypatch.setenv("WANDB_X_FILE_STREAM_TRANSMIT_INTERVAL", "0.2")
+def test_a_stream_that_dies_midway_is_reported_and_later_continued(service):
     run, endless = Run("run"), (*probe("Dice"), "cluster=single", "total_steps=1e12")
     with launcher(*QUIET, *endless, "wandb.mode=online", "run_dir=run") as process:
         wait_for(lambda: history(service) and service.summaries)
