@@ -17,6 +17,7 @@ from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, open_dict
 
 from rl_suite.errors import Refusal, RunError
+from rl_suite.runtime.log_limit import keep_short
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.signals import STOP_SIGNALS, signal_when_orphaned
 
@@ -103,6 +104,7 @@ class ParallelLauncher(Launcher):
             with log.open("ab") as file:
                 os.dup2(file.fileno(), 1)
                 os.dup2(file.fileno(), 2)
+            keep_short(log)
             where = ("hydra.sweep.dir", "hydra.sweep.subdir")
             theirs.send(run_job(self._task, config, *where, self._context))
 

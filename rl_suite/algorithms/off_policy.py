@@ -161,7 +161,9 @@ class Learning(Role):
             math.ceil(self.settings.replay_size / context.peers),
             Transitions(blank, idle, idle[:, 0], np.zeros(1, bool), blank),
         )
-        xla = not agent.spec.images  # it slows convolutions down
+        # On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine.
+        is_alone = tf.config.threading.get_intra_op_parallelism_threads() == 1
+        xla = not agent.spec.images and (is_alone or bool(tf.config.list_logical_devices("GPU")))
         self.gradients = Compiled(agent.gradients, xla)
         self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)
 

@@ -42,7 +42,8 @@ def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
     """A job's, with its directory and W&B group. `settings` is Hydra's section of `config`."""
     # Under hydra.job.chdir, the working directory is no longer the command's.
     folder = os.path.abspath(Path(settings.runtime.cwd, os.path.expanduser(settings.sweep.dir)))
-    group = [] if config.wandb.group else [f"wandb.group={os.path.basename(folder)}"]
+    has_group = config.wandb.group or os.environ.get("WANDB_RUN_GROUP")
+    group = [] if has_group else [f"wandb.group={os.path.basename(folder)}"]
     placing = [f"run_dir={os.path.join(folder, settings.sweep.subdir)}", *group]
     return [*settings.overrides.task, *map(normalize, placing)]
 

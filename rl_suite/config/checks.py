@@ -53,6 +53,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
     """`elsewhere` leaves out what depends on the machine."""
     config = job.config
     _check_pairs(job, composer)
+    config.wandb.require_acceptable()
     if objection := config.env.objection_to_training():
         raise Refusal(f"{objection}. Set it under eval.env instead.")
     if config.eval.env:
@@ -141,7 +142,8 @@ def _check_opponent(job: Job) -> None:
 def _check_memory(job: Job) -> None:
     config = job.config
     needs = config.algo.memory(job.spec, config.env, config.cluster.workers)
-    share = len(job.local_trainers) / len(job.trainers)
+    has_learner = not set(job.local_trainers) <= set(job.workers)  # and with it any replay
+    share = 1 if has_learner else len(job.local_trainers) / len(job.trainers)
     needs = {key: int(size * share) for key, size in needs.items()}
     if not config.cluster.in_process:
         needs["cluster.workers"] = PROCESS_BYTES * len(job.here.tasks)

@@ -23,6 +23,7 @@ FINAL_SHARE = 0.1
 _INCIDENTAL = (
     *("run_dir", "job_name", "task_index"),
     *("cluster.host", "cluster.port", "cluster.ps_hosts", "cluster.worker_hosts"),
+    *("cluster.interface", "cluster.private", "cluster.admit_all"),
 )
 _FILES = ("env.path", "env.positions", "eval.epd", "eval.opponent")
 

@@ -13,6 +13,7 @@ import yaml
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
 from rl_suite.runs.locking import take_lock
+from rl_suite.schemas.expansion import require_few_aliases
 from rl_suite.specs import EnvSpec
 
 FORMAT = 1
@@ -87,7 +88,9 @@ class Run:
         if not self.exists():
             raise Refusal(f"{self} is not a run: it has no config.yaml.")
         try:
-            values = yaml.load(patiently(self.config_file.read_bytes), _SAFE_LOADER)
+            if b"*" in (text := patiently(self.config_file.read_bytes)):  # the check is slow
+                require_few_aliases(text, self.config_file)
+            values = yaml.load(text, _SAFE_LOADER)
         except (OSError, yaml.YAMLError) as error:
             raise Refusal(f"Cannot read {self.config_file}: {error}") from None
         if not isinstance(values, dict) or not {"env", "algo", "network"} <= values.keys():

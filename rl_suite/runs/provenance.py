@@ -1,4 +1,4 @@
-"""`provenance.json`: the run's id, and the command, versions and commit of each attempt."""
+"""`provenance.json`: the run's id, and each attempt's command, versions, hardware and commit."""
 
 import datetime
 import platform
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.hardware import describe_hardware
 
 _PACKAGES = ("rl-suite", "tensorflow", "keras", "numpy", "gymnasium", "ale-py", "mujoco", "wandb")
 
@@ -19,6 +20,7 @@ def record_attempt(run: Run, command: list[str]) -> None:
         "started": datetime.datetime.now().astimezone().isoformat(timespec="seconds"),
         "command": command,
         "versions": {"python": platform.python_version()} | {p: _version(p) for p in _PACKAGES},
+        "hardware": describe_hardware(),
         "git_commit": _commit(Path(__file__).parents[2]),
         "working_directory_commit": _commit(Path.cwd()),
     }

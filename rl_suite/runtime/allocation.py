@@ -40,14 +40,16 @@ def allocation(
     cluster = job.config.cluster
     if nodes is None:
         spreads = cluster.nodes == 1 and not (job.sized_by_cores or cluster.in_process)
-        nodes = math.ceil(cluster.workers / workers_per_node) if spreads else cluster.nodes
+        nodes = math.ceil(len(job.workers) / workers_per_node) if spreads else cluster.nodes
     workers = default_workers * nodes if job.sized_by_cores else cluster.workers
     sized = cluster.model_copy(update={"nodes": nodes, "workers": workers})
     job = replace(job, config=job.config.model_copy(update={"cluster": sized}))
     tasks = job.sites[0].tasks
     trainers, servers = (len({*tasks} & {*some}) for some in (job.trainers, job.servers))
     cores = (1 if cluster.in_process else trainers) * (cluster.threads or 1) + servers
-    buffers = sum(job.config.algo.memory(job.spec, job.config.env, workers).values()) / nodes
+    buffers: float = sum(job.config.algo.memory(job.spec, job.config.env, workers).values())
+    if job.trainers == job.workers:  # otherwise most of them are a learner's, on the first node
+        buffers /= nodes
     processes = 1 if cluster.in_process else len(tasks)
     # Twice the buffers: saving and dealing out replay take a copy.
     memory = BASE_GB + PROCESS_GB * processes + 2 * buffers / 2**30
@@ -62,7 +64,6 @@ def _games(job: Job) -> int:
     config = job.config
     if not isinstance(config.env, GameSettings):
         return 0
-    acting_role = next(iter(config.algo.roles(config.cluster.workers)))
-    actors = sum(task.role == acting_role for task in job.sites[0].tasks)
+    played = sum(map(job.envs_of, set(job.workers) & set(job.sites[0].tasks)))
     evaluated = min(config.eval.episodes, config.env.evaluation_batch)
-    return actors * config.env.num_envs + evaluated + config.eval.video
+    return played + evaluated + config.eval.video

@@ -80,7 +80,8 @@ class Chief:
             self._poll()
             yield False
 
-        deadline = time.monotonic() + STOP_PATIENCE_SECONDS
+        in_process = self._job.config.cluster.in_process  # where no trainer can go missing
+        deadline = math.inf if in_process else time.monotonic() + STOP_PATIENCE_SECONDS
         while not (self._poll() == DONE).all() and time.monotonic() < deadline:
             yield False
         store.close()  # the checkpoint hook saves as the session ends

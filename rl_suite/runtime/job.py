@@ -110,9 +110,8 @@ class Job:
         cluster = self.config.cluster
         if cluster.threads:
             return cluster.threads
-        return max(
-            1, usable_cores() // (1 if cluster.in_process else len(self.local_trainers) or 1)
-        )
+        trainers = 1 if cluster.in_process else len(self.local_trainers) or 1
+        return self._of_use(usable_cores() // trainers)
 
     def threads_for(self, task: Task) -> int:
         """Learners get the cores that the workers leave."""
@@ -120,9 +119,15 @@ class Job:
         learners = [each for each in self.local_trainers if each not in workers]
         if config.cluster.threads or config.cluster.in_process or task not in learners:
             return self.threads
-        beside = len(self.local_trainers) - len(learners)
-        spare = config.algo.learner_threads(self.spec, usable_cores(), beside)
-        return max(spare // len(learners), self.threads)
+        spare = config.algo.learner_threads(
+            usable_cores(), len(self.local_trainers) - len(learners)
+        )
+        return max(self._of_use(spare // len(learners)), self.threads)
+
+    def _of_use(self, threads: int) -> int:
+        weights = sum(self.config.network.weights(self.spec).values())
+        most = threads if self.spec.images else self.config.algo.useful_threads(weights)
+        return max(int(min(threads, most)), 1)
 
     def division_of_work(self) -> list[str]:
         """The totals that the run learns from, and what became of the cluster's size."""

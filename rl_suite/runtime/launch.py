@@ -59,7 +59,8 @@ def launch(job: Job, command: list[str]) -> Ending:
             log.info("%s", line)
         if job.config.cluster.admit_all and len(job.sites) > 1:
             log.warning(
-                "With cluster.admit_all, anyone who can reach a server can run code as you."
+                "With cluster.admit_all, whoever can read the run's secret can run code as you, "
+                "from any host."
             )
         events = EventFile(run) if job.config.tensorboard else None
         if events:

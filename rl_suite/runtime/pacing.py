@@ -2,21 +2,22 @@
 
 from collections import deque
 
-SHORTEST_SECONDS, LONGEST_SECONDS = 0.001, 0.05
+SHORTEST_SECONDS = 0.001
 
 
 class Pacing:
     """Asking costs both it and a server a call, and a role's waits are mostly alike. So it sleeps
     through most of its shortest recent wait, and then for a small part of what it has waited."""
 
-    def __init__(self) -> None:
+    def __init__(self, longest: float) -> None:
+        self._longest = longest
         self._recent = deque([0.0], maxlen=4)
         self._waited = 0.0
 
     def pause(self) -> float:
         """The seconds to sleep, after a turn with nothing to do."""
         expected = 0.8 * min(self._recent) - self._waited
-        seconds = min(max(expected, self._waited / 6, SHORTEST_SECONDS), LONGEST_SECONDS)
+        seconds = min(max(expected, self._waited / 6, SHORTEST_SECONDS), self._longest)
         self._waited += seconds
         return seconds
 

@@ -23,6 +23,7 @@ from rl_suite.runtime.gateway import address_on, admitted_hosts, dial_gateway, o
 from rl_suite.runtime.hooks import StopHook
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.mailbox import Courier, PostOffice
+from rl_suite.runtime.pacing import Pacing
 from rl_suite.runtime.protection import require_protection
 from rl_suite.runtime.resources import usable_cores
 from rl_suite.runtime.secret import create_secret
@@ -100,21 +101,22 @@ def _train(job: Job, task: Task, turn: int) -> None:
         store = Store(
             algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _couriers(job)
         )
-        _drive(run_trainer(job, task, algorithm, store), pause=0.02)
+        _drive(run_trainer(job, task, algorithm, store), pause=0.05)
         store.close()
 
 
 def _drive(pieces: Iterator[bool], pause: float) -> None:
-    """Sleeps up to `pause` between idle rounds, and less at first, since most waits are short."""
-    wait, has_worked = pause / 16, False
+    """Sleeps up to `pause` between idle rounds."""
+    pacing, has_worked = Pacing(pause), False
     for worked in pieces:
         pulse.own.beat()
         if worked and not has_worked:
             has_worked = True
             log.debug("The first piece of work is done.")
-        if not worked:
-            time.sleep(wait)
-        wait = pause / 16 if worked else min(1.3 * wait, pause)
+        if worked:
+            pacing.worked()
+        else:
+            time.sleep(pacing.pause())
 
 
 def _find_servers(job: Job) -> list[str]:

@@ -2,7 +2,7 @@
 
 import logging
 
-from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
+from rl_suite.algorithms.shared import SharedMoments, SharedState, SharedWeights
 from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
@@ -32,7 +32,9 @@ def _warm_start(values: dict[str, Arrays], declared: SharedState, source: Run) -
     """Copies weights, targets and observation statistics. All else starts afresh."""
     donor = Checkpoints(source).choose()
     for name, part in declared.items():
-        if isinstance(part, SharedQueue):
+        if not (
+            isinstance(part, SharedWeights) or (isinstance(part, SharedMoments) and part.inherited)
+        ):
             continue
         for key in part.weight_keys if isinstance(part, SharedWeights) else values[name]:
             given, needed = donor.shared.get(name, {}).get(key), values[name][key]

@@ -11,7 +11,6 @@ from rl_suite.runtime import pulse
 from rl_suite.runtime.context import TaskContext
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ledger import DONE, READY
-from rl_suite.runtime.pacing import Pacing
 from rl_suite.runtime.seeding import seed_globals
 from rl_suite.runtime.store import Store
 
@@ -37,7 +36,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             store.control("sync")
 
         saved = store.ledger.checkpoints
-        pieces, pacing = role.run(), Pacing()
+        pieces = role.run()
         deadline = time.monotonic() + FINISH_SECONDS
         while True:
             if not store.should_stop() or job.config.cluster.in_process:
@@ -58,11 +57,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             if store.has_news or store.ledger is known:
                 store.control("sync")
             stopwatch.own.switch(None)
-            if report is not None or context.pushes > pushes:
-                pacing.worked()
-            elif not job.config.cluster.in_process:
-                time.sleep(pacing.pause())
-            yield True
+            yield report is not None or context.pushes > pushes
         save()
         store.control("answer_roll", seat=[seat], answer=[DONE])
 

@@ -24,8 +24,11 @@ MAX_DEPTH = 32
 EXCHANGE_SECONDS = 5e-4
 """About what a call costs a server, which takes one at a time."""
 
-UPDATE_SECONDS = 5e-4
-"""About the least that an update from replay takes, on several cores."""
+UPDATE_SECONDS = 1e-3
+"""About the least that an update from replay takes."""
+
+PRODUCTS_PER_THREAD = 3e7
+"""Of weights and samples in a batch. With fewer, threads spend more time meeting than they save."""
 
 
 class AlgoSettings(Component):
@@ -70,9 +73,13 @@ class AlgoSettings(Component):
         """How many make the run faster, if one environment's step takes that long."""
         return cores
 
-    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
+    def learner_threads(self, cores: int, workers: int) -> int:
         """What the processes of the other roles may use together, beside so many workers."""
         return cores - workers
+
+    def useful_threads(self, weights: int) -> float:
+        """How many speed up the gradient of a dense network of that size."""
+        return math.inf
 
     def totals(self, envs: int, workers: int) -> str:
         """What is learned from so many environments, as a sentence for the start of a run."""
@@ -166,9 +173,11 @@ class PPOSettings(OnPolicySettings):
             return {"actor": self.employed(workers), "learner": 1}
         return super().roles(workers)
 
-    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
-        """The actors wait for it, but small dense layers gain nothing from threads."""
-        return cores if spec.images else 1
+    def learner_threads(self, cores: int, workers: int) -> int:
+        return cores  # the actors wait for it
+
+    def useful_threads(self, weights: int) -> float:
+        return weights * (self.minibatch_size or self.batch_size or 1) / PRODUCTS_PER_THREAD
 
     def minibatch_count(self, envs: int, recurrent: bool = False) -> int:
         """In an epoch over the rollouts of all environments, or under `batch_size` a worker's."""
@@ -279,8 +288,11 @@ class OffPolicySettings(AlgoSettings):
             return cores
         return math.ceil(min(step_seconds / (self.updates_per_step * UPDATE_SECONDS), cores))
 
-    def learner_threads(self, spec: EnvSpec, cores: int, workers: int) -> int:
+    def learner_threads(self, cores: int, workers: int) -> int:
         return cores - workers + 1  # the last actor is idle for much of the time
+
+    def useful_threads(self, weights: int) -> float:
+        return weights * self.batch_size / PRODUCTS_PER_THREAD
 
     def totals(self, envs: int, workers: int) -> str:
         where = "on one learner"

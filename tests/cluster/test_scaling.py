@@ -138,13 +138,15 @@ def test_workers_with_no_work_are_not_started_and_the_user_is_told(capsys):
     assert {row["worker"] for row in rows_with(run, "worker")} == set(range(6))
 
 
+WIDE = "network.hidden=[2048,2048]"
 SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
 
 
 @pytest.mark.parametrize(
     ("overrides", "roles", "threads"),
     [
-        (("env=pendulum", "algo=sac"), {"actor": 1, "learner": 1}, 16),
+        (("env=pendulum", "algo=sac"), {"actor": 1, "learner": 1}, 1),
+        (("env=pendulum", "algo=sac", WIDE), {"actor": 1, "learner": 1}, 16),
         (("env=pendulum", "algo=sac", SLEEPY), {"actor": 16, "learner": 1}, 1),
         (("env=pong", "algo=ppo", "cluster.workers=16"), {"actor": 16, "learner": 1}, 16),
         (("env=pong", "algo=ppo", "cluster.workers=4"), {"worker": 4}, 4),
@@ -165,7 +167,6 @@ from rl_suite.algorithms import off_policy, ppo, sac
 
 class OwnPPO(ppo.PPO):
     def role(self, name, context):
-        assert self.settings.batch_size == 6
         return ppo.Worker(self, context)
 
 class OwnSAC(sac.SAC):
@@ -195,10 +196,11 @@ def test_a_subclass_with_a_role_of_its_own_keeps_its_workers(name, parent, last_
     )
     assert run.status()["processes"][-2]["role"] == last_role
     assert final_values(run)["agent"]["updates"] > 0
+    assert parent != "ppo" or run.read_config()["algo"]["batch_size"] == 6
 
 
 def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
-    pacing, calls = Pacing(), []
+    pacing, calls = Pacing(longest=0.05), []
     for _ in range(8):
         waited = 0
         calls.append(0)

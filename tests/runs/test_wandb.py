@@ -301,7 +301,7 @@ def test_a_run_that_was_deleted_there_is_uploaded_anew(service):
 @pytest.mark.slow
 def test_a_sweeps_agent_gets_its_run(service):
     fixed = [*QUIET, *SHORT, "cluster=single", "wandb.mode=auto", "run_dir=run"]
-    command = [sys.executable, "-m", "rl_suite", *fixed, "${args_no_hyphens}"]
+    command = [sys.executable, "-m", "rl_suite", *fixed, "${args}"]
     service.sweep = yaml.safe_dump({"command": command})
     chosen = {"algo.lr": {"value": 0.002}, "seed": {"value": 3}}
     service.commands = [[{"type": "run", "run_id": "chosen", "program": "", "args": chosen}], []]
