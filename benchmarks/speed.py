@@ -40,7 +40,7 @@ RACES = {
         *(peer(SB3, "ppo", setup) for setup in ATARI),
     ],
     "ddpg": [
-        ours(f"env=reacher experiment=ddpg_classic {ENDLESS}"),
+        ours(f"env=reacher experiment=ddpg_classic algo.exchange_every=16 {ENDLESS}"),
         *(peer(SB3, "ddpg", setup) for setup in THREADS),
     ],
     "cartpole": [ours(CARTPOLE), *(peer(SB3, "cartpole", setup) for setup in THREADS)],
