@@ -59,6 +59,14 @@ def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
         mailing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
 
 
+def test_a_publication_outlasts_the_memory_that_carried_it(server_process):
+    (store,) = connect(server_process, declare(), shards=1)
+    values = store.exchange("pull", "agent") | {"net": np.ones(SIZE, "f")}
+    store.exchange("publish", "agent", values)
+    store._connections[0]._shard.mailbox._memory[:] = 7  # as the next one would, if then killed
+    assert (store.exchange("pull", "agent")["net"] == 1).all()
+
+
 def test_a_quorum_keeps_a_gradient_whose_memory_is_used_again(server_process):
     declared = declare(quorum=3)
     (mailing,), plain = connect(server_process, declared), chief_of(declared, [None, None])
