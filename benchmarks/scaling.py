@@ -46,6 +46,9 @@ def sleeping(seconds: float) -> str:
 
 ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32, RELEASE)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
+PENDULUM = "env=pendulum eval.every_steps=500"
+PUSHING, BOTH = "algo.exchange_every=1", (NOW, RELEASE)
+OFTEN = "eval.every_steps=5000 eval.episodes=3"
 PARTS = {
     "scores": [
         Case(
@@ -56,30 +59,19 @@ PARTS = {
         Case("impala-cartpole", f"env=cartpole algo=impala {ONCE}", SIZES),
     ],
     "asynchronous": [
-        Case("ddpg-reacher", f"env=reacher algo=ddpg algo.exchange_every=1 {ONCE}", (10,)),
-        Case("ddpg_classic-reacher", f"env=reacher experiment=ddpg_classic {ONCE}", (10,)),
+        Case("ddpg-reacher", f"env=reacher algo=ddpg {PUSHING} total_steps=2e4 {ONCE}", (10,)),
     ],
     "waiting": [
         Case("ppo-cartpole", f"algo=ppo {CARTPOLE}", (1, 16), 475),
         Case("a3c-cartpole", f"algo=a3c {CARTPOLE}", (1, 16), 475),
-        Case(
-            "sac-pendulum",
-            f"env=pendulum algo=sac {sleeping(0.1)} eval.every_steps=500",
-            (1, 16),
-            -200,
-        ),
+        Case("sac-pendulum", f"algo=sac {PENDULUM} {sleeping(0.1)}", (1, 16), -200),
     ],
     "race": [
-        Case("sac-pendulum", "env=pendulum algo=sac eval.every_steps=1000", (NOW, RELEASE), -160),
-        Case("ddpg-pendulum", "env=pendulum algo=ddpg eval.every_steps=1000", (NOW, RELEASE), -160),
-        Case("ddpg-reacher", "env=reacher algo=ddpg eval.every_steps=4000", (NOW, RELEASE), -4),
-        Case(
-            "sac-half_cheetah",
-            "experiment=sac_half_cheetah eval.every_steps=10000 eval.episodes=4",
-            (NOW, RELEASE),
-            5000,
-        ),
-        Case("ppo-pong", "experiment=ppo_pong", (NOW, RELEASE)),
+        Case("sac-pendulum", f"algo=sac {PENDULUM}", BOTH, -160),
+        Case("ddpg-pendulum", f"algo=ddpg {PENDULUM}", BOTH, -160),
+        Case("ddpg-reacher", "env=reacher algo=ddpg eval.every_steps=2000", BOTH, -4),
+        Case("sac-half_cheetah", f"experiment=sac_half_cheetah {OFTEN}", BOTH, 5000),
+        Case("ppo-pong", "experiment=ppo_pong eval.every_steps=1e5 eval.episodes=4", BOTH, 17),
     ],
 }
 

@@ -33,6 +33,10 @@ class Unroller(Role):
         """The one whose turn it is."""
         return self._collectors[0]
 
+    @collector.setter
+    def collector(self, collector: Collector) -> None:
+        self._collectors[0] = collector
+
     def catch_up(self) -> Arrays:
         """Takes on the shared state, and returns the agent's. Call it before the first rollout."""
         values = self.context.pull("agent")

@@ -13,6 +13,7 @@ over the round, a minibatch takes equally many steps from each environment where
 rewards are scaled by a constant instead of by running statistics.
 """
 
+import math
 import time
 from collections.abc import Generator, Iterator, Sequence
 from statistics import fmean
@@ -149,13 +150,20 @@ def _summary(reports: Sequence[Report], lr: float, entropy_weight: float) -> Rep
 
 
 class Actor(Unroller):
+    def __init__(self, agent: PPO, context: Context) -> None:
+        super().__init__(agent, context)
+        self.busy = not context.is_stopping
+
     def run(self) -> Iterator[Report | None]:
         context, answered = self.context, None
         while True:
-            if (called := context.advance("rounds", 0)) == answered:
+            called = context.advance("rounds", 0)
+            # The last call may have come just before the budget ran out.
+            self.busy = called != answered or not context.is_stopping
+            if called == answered:
                 yield None
                 continue
-            self.busy, answered = True, called
+            answered = called
             self.agent.load(
                 {"agent": context.policy("agent"), **self.agent.normalize.pull(context)}
             )
@@ -163,7 +171,6 @@ class Actor(Unroller):
             number = np.full(len(rollout.initial_state), called)
             yield from context.put("rollouts", rollout.rows() | {"round": number})
             self.show(rollout)
-            self.busy = False
             yield {}
 
 
@@ -194,25 +201,30 @@ class Learner(Role):
             agent.normalize.learn(context, rollout.observation)
             if not context.is_stopping:
                 self._round = context.advance("rounds")
-            yield _summary(reports, lr, entropy_weight)
+            missing = context.total_envs - len(rollout.initial_state)
+            yield {**_summary(reports, lr, entropy_weight), "missing_rollouts": missing}
 
     def gather(self) -> Generator[None, None, Rollout]:
         """The round's rollouts. If some never come, it goes on with the rest."""
-        context, began, deadline = self.context, time.monotonic(), float("inf")
-        parts, missing = list[Arrays](), context.total_envs
-        while True:
+        context, patience, began = self.context, self._patience, time.monotonic()
+        parts, missing, deadline = list[Arrays](), context.total_envs, math.inf
+        while missing:
             is_over = context.others_have_stopped()
-            rows = context.drain("rollouts")
-            if rows and len(fresh := np.flatnonzero(rows.pop("round") == self._round)[:missing]):
-                parts.append({key: part[fresh] for key, part in rows.items()})
-                missing -= len(fresh)
-                deadline = min(deadline, self._patience.deadline(time.monotonic() - began))
-            if not missing or (not rows and time.monotonic() > deadline):
-                break
-            if not rows:
+            if not (rows := context.drain("rollouts")):
+                if parts and (is_over or time.monotonic() > deadline):
+                    break
                 self.busy = not is_over
                 yield
-        self._patience.ran_out = missing > 0
+                continue
+            is_fresh = rows.pop("round") == self._round
+            if not is_fresh.all():  # their actor is slow, and not dead
+                patience.ran_out, deadline = False, math.inf
+            if len(fresh := np.flatnonzero(is_fresh)[:missing]):
+                parts.append({key: part[fresh] for key, part in rows.items()})
+                missing -= len(fresh)
+            if parts:
+                deadline = min(deadline, patience.deadline(time.monotonic() - began))
+        patience.ran_out = missing > 0
         return Rollout.of_rows({key: np.concatenate([p[key] for p in parts]) for key in parts[0]})
 
 

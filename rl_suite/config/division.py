@@ -11,6 +11,7 @@ from typing import Any
 from rl_suite.config.step_timing import time_a_step
 from rl_suite.errors import Refusal
 from rl_suite.importing import locate
+from rl_suite.runtime.cards import seems_usable
 from rl_suite.schemas.algos import AlgoSettings, OffPolicySettings, PPOSettings, TDLeafSettings
 from rl_suite.schemas.envs import MAX_ENVS, GymSettings
 from rl_suite.schemas.run import Config
@@ -37,6 +38,9 @@ def divide_work(
         choose_workers: `cluster.workers` is only the most that there are cores for.
         has_started: the algorithm's settings were settled then, and stay.
     """
+    if not (has_started or config.env.num_envs) and (each := config.algo.default_num_envs):
+        most = each if config.algo.total_envs else config.env.default_batch
+        config = _changed(config, "env", {"num_envs": min(each, most)})
     if not (config.env.num_envs or config.algo.total_envs):
         raise Refusal("algo.total_envs needs a value, or else env.num_envs for each worker.")
     asked = config
@@ -80,9 +84,12 @@ def _useful_workers(config: Config, spec: EnvSpec) -> int:
 def _settled(config: Config, spec: EnvSpec) -> Config:
     algo, workers = config.algo, config.algo.employed(config.cluster.workers)
     if _counts_per_worker(algo):
-        each = config.env.num_envs or math.ceil((algo.total_envs or 0) / workers)
-        config = _changed(config, "env", {"num_envs": each})
-        return _changed(config, "algo", algo.per_worker(workers))
+        changes, total = algo.per_worker(workers), algo.total_envs or 0
+        each = math.ceil(total / workers)
+        if isinstance(algo, PPOSettings):  # enough to fill a minibatch of its own
+            each = max(each, min(math.ceil(changes["batch_size"] / algo.unroll), total))
+        config = _changed(config, "env", {"num_envs": config.env.num_envs or each})
+        return _changed(config, "algo", changes)
     if isinstance(algo, PPOSettings):
         return _changed(config, "algo", {"gradients_by": _ppos_gradients(config, algo, spec)})
     return config
@@ -115,7 +122,8 @@ def _ppos_gradients(config: Config, algo: PPOSettings, spec: EnvSpec) -> str:
     if algo.gradients_by != "auto":
         return algo.gradients_by
     is_worth_it = spec.images and (algo.minibatch_size or 0) >= SMALLEST_SHARE * workers
-    return "workers" if can_split and is_worth_it and config.device != "gpu" else "learner"
+    has_gpu = config.device == "gpu" or (config.device == "auto" and seems_usable())
+    return "workers" if can_split and is_worth_it and not has_gpu else "learner"
 
 
 def _require_heeded(asked: Config, config: Config, given: Mapping[str, Any]) -> None:
@@ -124,6 +132,11 @@ def _require_heeded(asked: Config, config: Config, given: Mapping[str, Any]) -> 
     lost = [key for key in keys if getattr(asked.algo, key, None) != getattr(algo, key, None)]
     if isinstance(algo, OffPolicySettings) and algo.exchange_every:
         lost.append("publish_every")
+        if given.get("algo.exchange_every", 1) is None:
+            raise Refusal(
+                f"{algo.target} divides its work itself, so it has no learner. To give it ours, "
+                "set dividing_methods = () in a schema of its own."
+            )
     for key in lost:
         if given.get(f"algo.{key}") not in (None, "auto"):
             raise Refusal(f"algo.{key} would have no effect, since {_overruling(asked, key)}.")

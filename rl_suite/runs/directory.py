@@ -11,8 +11,8 @@ import filelock
 import yaml
 
 from rl_suite.errors import Refusal
+from rl_suite.locking import take_lock
 from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
-from rl_suite.runs.locking import take_lock
 from rl_suite.schemas.expansion import require_few_aliases
 from rl_suite.specs import EnvSpec
 

@@ -31,8 +31,10 @@ class Aggregator:
         """Notes the weights that the next gradients will be computed at."""
         if not self._values or values[UPDATES] != self._values[UPDATES]:
             self._owed = self._share
-        self._values = values
+        before, self._values = self._values, values
         if STALE in values:
+            if before and values[STALE] > before[STALE]:  # whoever was missing is only slow
+                self._patience.ran_out = False
             self._store.post({"totals": {"stale_gradients": int(values[STALE])}})
         return values
 

@@ -24,19 +24,6 @@ def signal_when_orphaned(number: int) -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, number)
 
 
-@contextmanager
-def stop_signals_blocked() -> Iterator[None]:
-    """They wait until the block ends. A program that is started in it never gets them."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
 class StopRequest:
     """With no `run`, it is only this launcher that is to stop."""
 

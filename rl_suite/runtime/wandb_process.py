@@ -7,7 +7,7 @@ import time
 from rl_suite.runs.files import size_of
 from rl_suite.runs.tenure import FolderLost
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.signals import StopRequest, stop_signals_blocked
+from rl_suite.runtime.signals import StopRequest
 from rl_suite.runtime.subprocesses import start_module
 
 log = logging.getLogger(__name__)
@@ -24,14 +24,13 @@ class WandbProcess:
         self._process = None
         if job.config.wandb.mode != "disabled":
             offset = size_of(job.run.metrics_file) or 0
-            with stop_signals_blocked():  # SLURM signals every process, and the feed must end last
-                self._process = start_module(
-                    "rl_suite.tracking.wandb_feed",
-                    [str(job.run.path), str(offset)],
-                    self._log_file,
-                    {"WANDB_ERROR_REPORTING": "false"},
-                    stdin=subprocess.PIPE,
-                )
+            self._process = start_module(
+                "rl_suite.tracking.wandb_feed",
+                [str(job.run.path), str(offset)],
+                self._log_file,
+                {"WANDB_ERROR_REPORTING": "false"},
+                stdin=subprocess.PIPE,
+            )
 
     def check(self) -> None:
         """Warns, once, if the feed has died."""

@@ -105,6 +105,8 @@ class CuriositySettings(Settings):
 
 
 class OnPolicySettings(AlgoSettings):
+    dividing_methods: ClassVar[tuple[str, ...]] = ("shared",)
+
     lr: Positive
     anneal_lr: bool
     optimizer: OptimizerSettings
@@ -141,7 +143,7 @@ class OnPolicySettings(AlgoSettings):
         return math.ceil(min(math.sqrt(work / EXCHANGE_SECONDS), cores))
 
     def totals(self, envs: int, workers: int) -> str:
-        each = min(self.envs_per_update or envs // workers, envs)
+        each = self.envs_per_update or envs // workers
         whole = envs if self.aggregate == "all" else each * (self.aggregate or 1)
         kind = "A synchronous" if self.aggregate else "An asynchronous"
         return f"{kind} update takes {whole * self.unroll:,} steps."
@@ -157,7 +159,7 @@ class A3CSettings(OnPolicySettings):
 
 
 class PPOSettings(OnPolicySettings):
-    dividing_methods = ("role", "shared", "minibatches", "batch_shape")
+    dividing_methods = ("role", "shared", "advantages", "minibatches", "batch_shape")
 
     aggregate: Count | Literal["all"]
     envs_per_update: None = None
@@ -186,7 +188,8 @@ class PPOSettings(OnPolicySettings):
         return max(rows // max(size, 1), 1)
 
     def totals(self, envs: int, workers: int) -> str:
-        size = self.minibatch_size or workers * (self.batch_size or 0)
+        own = min(self.batch_size or 0, envs // workers * self.unroll)
+        size = self.minibatch_size or own * (workers if self.aggregate == "all" else self.aggregate)
         where = "one learner" if self.gradients_by == "learner" else "the workers"
         return (
             f"A round takes {envs * self.unroll:,} steps, and then {self.epochs} epochs in "
@@ -194,7 +197,8 @@ class PPOSettings(OnPolicySettings):
         )
 
     def per_worker(self, workers: int) -> dict[str, Any]:
-        size = self.batch_size or max((self.minibatch_size or 1) // workers, 1)
+        parts = workers if self.aggregate == "all" else self.aggregate
+        size = self.batch_size or max((self.minibatch_size or 1) // parts, 1)
         own = {"minibatch_size": None, "batch_size": size, "gradients_by": "workers"}
         return super().per_worker(workers) | own
 

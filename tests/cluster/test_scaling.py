@@ -4,11 +4,15 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from harness import (
     QUIET,
+    agent_for,
     final_values,
     job_for,
     launcher,
@@ -24,6 +28,7 @@ from hypothesis import strategies as st
 
 from rl_suite.cli.main import main
 from rl_suite.config import plan
+from rl_suite.data.rollout import Rollout
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
@@ -94,6 +99,50 @@ def test_a_resume_on_another_cluster_keeps_the_totals_and_the_replay():
     assert len(set(load_private(run, "learner-0").replay["reward"])) == 240
 
 
+@pytest.mark.parametrize(
+    "own", [("algo.gradients_by=auto",), ("algo.aggregate=1", "env.num_envs=null")]
+)
+def test_a_command_that_leaves_a_key_to_the_plan_can_be_repeated(own):
+    command = (*probe("Dice"), "algo=ppo", "algo.unroll=1", "algo.epochs=1", *own)
+    train(*command, "total_steps=32")
+    assert train(*command, "total_steps=64").env_steps == 64
+
+
+def test_a_round_that_the_budget_ends_in_is_still_whole():
+    run = train(*PPO, "cluster.workers=3", "total_steps=25")
+    assert (run.env_steps, final_values(run)["agent"]["updates"]) == (48, 12)
+
+
+def test_ppos_learner_waits_again_for_an_actor_that_turns_out_to_be_slow(monkeypatch):
+    agent, clock, queue = agent_for(*PPO), [0.0], []
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(Rollout, "of_rows", lambda rows: len(rows["x"]))
+    context = SimpleNamespace(total_envs=2, advance=lambda _: 1, others_have_stopped=lambda: False)
+    context.drain = lambda _: {"round": np.array([queue.pop()]), "x": np.ones(1)} if queue else {}
+    learner = agent.role("learner", context)
+
+    def rollouts_in_a_round(arrivals):
+        """By the second, the number of the round that an arriving rollout was made for."""
+        gathering, began = learner.gather(), clock[0]
+        for second in range(100):
+            clock[0] = began + second
+            queue.extend(arrivals.get(second, ()))
+            try:
+                next(gathering)
+            except StopIteration as end:
+                return end.value, second
+
+    assert rollouts_in_a_round({1: [1], 5: [1]}) == (2, 5)
+    assert rollouts_in_a_round({1: [1]}) == (1, 12)  # one is dead
+    assert rollouts_in_a_round({1: [1]}) == (1, 3)
+    assert rollouts_in_a_round({1: [1], 2: [0], 7: [1]}) == (2, 7)  # it is back, and slow
+
+
+def test_an_algorithm_with_no_total_has_two_games_of_starcraft_a_worker(stand_in_starcraft):
+    own = ("env=sc2", "algo.default_num_envs=5", "cluster.workers=3", "dry_run=true")
+    assert [job_for(*own, *more).total_envs for more in ((), ["algo.total_envs=null"])] == [15, 6]
+
+
 def test_keys_that_count_per_worker_keep_their_meaning():
     for key in ("env.num_envs", "algo.default_num_envs"):
         job = job_for("env=cartpole", f"{key}=5", "cluster.workers=40")
@@ -101,6 +150,10 @@ def test_keys_that_count_per_worker_keep_their_meaning():
         assert (job.config.algo.total_envs, job.config.algo.envs_per_update) == (None, None)
     job = job_for("env=cartpole", "algo=ppo", "algo.batch_size=64", "cluster.workers=4")
     assert "minibatches of 256, computed by the workers" in job.division_of_work()[0]
+    for sizes, update in (("algo.batch_size=256", "4,096"), ("algo.aggregate=2", "512")):
+        job = job_for("env=pendulum", "algo=ppo", sizes, "cluster.workers=16")
+        assert (job.config.algo.batch_size, job.config.env.num_envs) == (256, 4)
+        assert f"minibatches of {update}," in job.division_of_work()[0]
     for choice in ("experiment=ddpg_classic", "algo.exchange_every=16"):
         job = job_for("env=pendulum", "algo=ddpg", choice, "cluster.workers=3")
         assert {task.role for task in job.trainers} == {"worker"}

@@ -74,6 +74,13 @@ def test_a_config_that_would_expand_without_bound_is_refused(text, capsys):
         assert "at most 10,000" in message or "in a circle" in message
 
 
+def test_a_stored_config_that_would_expand_without_bound_is_refused(capsys):
+    config = shutil.copytree(STORED, Path("run")) / "config.yaml"
+    tower = (f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9))
+    config.write_text(config.read_text() + "a0: &a0 x\n" + "".join(tower))
+    assert "at most 10,000" in refusal(capsys, "eval", "run")
+
+
 def test_aliases_and_interpolations_still_work(capsys):
     overlay("seed: &n 5\ncheckpoint:\n  keep: *n\n  every_steps: ${.keep}")
     assert printed_config(capsys, *MINE, "env=cartpole")["checkpoint"]["every_steps"] == 5

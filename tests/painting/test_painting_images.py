@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import gzip
 import os
 from pathlib import Path
@@ -77,6 +79,15 @@ def test_a_picture_reads_the_same_however_it_was_saved(name, save, colour):
     env = painting("images", 2, path="nowhere", size=16, colour=colour)
     env.fix_target(Path("art", name))
     assert (env.start()["target"] == target).all()
+
+
+def test_pictures_are_read_where_the_cache_has_no_flock(monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "flock", no_flock)
+    save_noise(range(3))
+    assert len(side(held_out=False)) + len(side(held_out=True)) == 3
 
 
 def test_pictures_are_padded_or_cropped_but_never_stretched():

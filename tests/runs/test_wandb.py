@@ -11,6 +11,7 @@ import threading
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 from harness import CARTPOLE, QUIET, launcher, probe, refusal, rows_with, train, wait_for
@@ -231,6 +232,21 @@ def created(service):
     """What the client said of the run that it last opened."""
     asked = (body["variables"] for _, body in service.requests if "upsertBucket" in str(body))
     return [variables for variables in asked if variables.get("displayName")][-1]
+
+
+@pytest.mark.slow
+def test_no_row_is_lost_when_every_process_is_signalled(service):
+    run = Run("run")
+    with launcher(
+        *QUIET, *CARTPOLE, "total_steps=1e9", "wandb.mode=online", "run_dir=run"
+    ) as process:
+        wait_for(lambda: history(service))
+        for each in (own := psutil.Process(process.pid), *own.children(recursive=True)):
+            each.terminate()  # as SLURM does at a pre-emption
+        output = process.communicate(timeout=60)[0]
+    assert run.state == "interrupted", output
+    upload()
+    assert set(history(service)) >= set(steps(run))
 
 
 def test_only_what_arrived_counts_as_sent(service, capsys):

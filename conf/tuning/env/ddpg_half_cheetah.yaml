@@ -1,4 +1,7 @@
 # @package _global_
+# A step costs a hundredth of an update, so fewer updates reach a score sooner.
 algo:
-  warmup_steps: 10_000
+  updates_per_step: 0.5
+  tau: 0.01
+  warmup_steps: 5000
   normalize_observations: true

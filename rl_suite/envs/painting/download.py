@@ -6,9 +6,8 @@ import logging
 import urllib.request
 from pathlib import Path
 
-from filelock import FileLock
-
 from rl_suite.errors import Refusal
+from rl_suite.locking import in_turn
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +33,7 @@ def download_mnist(mirror: str, folder: Path) -> None:
         return
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with in_turn(folder / ".lock"):
             for name, checksum in SHA256.items():
                 if not (folder / name).exists():
                     unfinished = folder / f".{name}.partial"

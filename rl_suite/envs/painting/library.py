@@ -8,13 +8,13 @@ from typing import IO
 
 import numpy as np
 import platformdirs
-from filelock import FileLock
 from tqdm import tqdm
 
 from rl_suite.envs.painting.fitting import Unreadable, fit, is_blank
 from rl_suite.envs.painting.sources import files_under, pictures_in
 from rl_suite.envs.painting.split import lot
 from rl_suite.errors import Refusal
+from rl_suite.locking import in_turn
 from rl_suite.schemas.painting import ImagesSettings
 
 FORMAT = 1
@@ -41,7 +41,7 @@ def open_library(settings: ImagesSettings) -> Library:
     pixels, index = folder / f"{version}.pixels", folder / f"{version}.npz"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
+        with in_turn(folder / "lock"):
             if not (index.exists() and pixels.exists()):
                 _build(files, settings, pixels, index)
             with np.load(index) as stored:
