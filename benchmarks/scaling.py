@@ -56,7 +56,7 @@ PARTS = {
         ),
         Case("sac-reacher", f"env=reacher algo=sac total_steps=2e4 {ONCE}", SIZES),
         Case("a3c-cartpole", f"env=cartpole algo=a3c {ONCE}", SIZES),
-        Case("impala-cartpole", f"env=cartpole algo=impala {ONCE}", SIZES),
+        Case("impala-cartpole", f"env=cartpole algo=impala total_steps=1.5e5 {ONCE}", SIZES),
     ],
     "asynchronous": [
         Case("ddpg-reacher", f"env=reacher algo=ddpg {PUSHING} total_steps=2e4 {ONCE}", (10,)),
@@ -91,7 +91,7 @@ def reached(run: Run, goal: float) -> dict[str, float] | None:
 
 
 def train(run: Run, case: Case, column: int | str, seed: int, tree: Path) -> None:
-    if run.exists() and (run.state == "finished" or (case.goal and reached(run, case.goal))):
+    if run.state == "finished" or (case.goal and run.exists() and reached(run, case.goal)):
         return
     workers = [f"cluster.workers={column}"] * isinstance(column, int)
     words = [*case.overrides.split(), *workers, f"seed={seed}", "wandb.mode=disabled"]

@@ -1,13 +1,14 @@
 """How long a role that is waiting for others sleeps before it asks again."""
 
 from collections import deque
+from statistics import median_low
 
 SHORTEST_SECONDS = 0.001
 
 
 class Pacing:
     """Asking costs both it and a server a call, and a role's waits are mostly alike. So it sleeps
-    through most of its shortest recent wait, and then for a small part of what it has waited."""
+    through most of its shortest recent wait, and then for an eighth of a usual one at a time."""
 
     def __init__(self, longest: float) -> None:
         self._longest = longest
@@ -17,7 +18,8 @@ class Pacing:
     def pause(self) -> float:
         """The seconds to sleep, after a turn with nothing to do."""
         expected = 0.8 * min(self._recent) - self._waited
-        seconds = min(max(expected, self._waited / 6, SHORTEST_SECONDS), self._longest)
+        step = max(median_low(self._recent), self._waited) / 8
+        seconds = min(max(expected, step, SHORTEST_SECONDS), self._longest)
         self._waited += seconds
         return seconds
 

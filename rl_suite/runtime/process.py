@@ -101,7 +101,7 @@ def _train(job: Job, task: Task, turn: int) -> None:
         store = Store(
             algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _couriers(job)
         )
-        _drive(run_trainer(job, task, algorithm, store), pause=0.05)
+        _drive(run_trainer(job, task, algorithm, store), pause=0.25)
         store.close()
 
 
