@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -77,6 +78,14 @@ def stand_in_starcraft(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHONPATH", str(TESTS / "starcraft"), prepend=os.pathsep)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def root_logger_as_it_was():
+    """A sweep in this process lets Hydra configure it."""
+    level = logging.root.level
+    yield
+    logging.root.setLevel(level)
 
 
 @pytest.fixture(autouse=True)

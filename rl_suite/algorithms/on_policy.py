@@ -14,7 +14,7 @@ from rl_suite.specs import Arrays
 class Unroller(Role):
     """Subclasses say what becomes of each rollout.
 
-    A worker with more environments than `envs_per_update` has them in groups, which take turns.
+    A worker with more environments than an update takes has them in groups, which take turns.
     """
 
     def __init__(self, agent: PolicyAgent, context: Context) -> None:
@@ -22,7 +22,7 @@ class Unroller(Role):
         self._decide = agent.decider(context.rng)
         self._collectors = deque(
             Collector(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
-            for env in context.make_envs(agent.settings.envs_per_update)
+            for env in context.make_envs(agent.settings.group_size)
         )
         if not context.env_steps:  # the first gradient should not see raw observations
             for collector in self._collectors:

@@ -30,10 +30,13 @@ def swap_time(episodes: Arrays) -> Arrays:
 
 
 class Actor(Role):
+    """It paints at most a batch at a time, since more would only grow old in the queue."""
+
     def __init__(self, agent: "Spiral", context: Context) -> None:
         self.agent, self.context = agent, context
-        self.env = context.make_env()
-        self.observation = self.env.start()
+        size = agent.settings.batch_size if agent.settings.total_envs else None
+        self._resting = deque((env, env.start()) for env in context.make_envs(size))
+        self.env, self.observation = self._resting.popleft()
 
     def run(self) -> Iterator[Report | None]:
         agent, context = self.agent, self.context
@@ -41,6 +44,8 @@ class Actor(Role):
             values = context.weights("agent")
             agent.load({"agent": values})
             episodes = self.paint()
+            self._resting.append((self.env, self.observation))
+            self.env, self.observation = self._resting.popleft()
             targets = episodes[TARGET]
             if context.wants_pictures():
                 self.show(episodes[CANVAS], targets)

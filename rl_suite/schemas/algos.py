@@ -123,6 +123,11 @@ class OnPolicySettings(AlgoSettings):
     envs_per_update: Count | None = None
     """None makes an update of each worker's rollout, whatever its size."""
 
+    @property
+    def group_size(self) -> int | None:
+        """The most environments that a worker unrolls at a time."""
+        return self.envs_per_update
+
     def annealed(self, progress: float) -> tuple[float, float]:
         """The learning rate and the entropy's weight."""
         left = 1 - progress
@@ -208,6 +213,11 @@ class ImpalaSettings(OnPolicySettings):
     envs_per_update: None = None
     batch_size: Annotated[Count, Field(le=4096)]
     queue_batches: Annotated[Count, Field(le=10_000)] | None
+
+    @property
+    def group_size(self) -> int | None:
+        """More than a batch would only grow old in the queue."""
+        return self.batch_size if self.total_envs else None
 
     def roles(self, workers: int) -> dict[str, int]:
         return {"actor": self.employed(workers), "learner": 1}

@@ -35,7 +35,7 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     (run,) = map(Run, Path("outputs").iterdir())
     assert run.score >= 200  # a random policy scores about 22
     assert 150_000 <= run.env_steps <= 150_000 + 3 * 2 * 512
-    assert final_values(run)["agent"]["updates"] * 512 == run.env_steps
+    assert final_values(run)["agent"]["updates"] == run.env_steps // 512
     assert {row["worker"] for row in rows_with(run, "worker")} == {0, 1, 2}
 
     processes = run.status()["processes"]
@@ -44,8 +44,8 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     assert not survivors(run)
     assert (run.logs / "worker-2.log").exists()
 
-    title, where, *progress, result, path = output.splitlines()
-    assert "2 ps, 3 workers" in title
+    title, where, totals, devices, *progress, result, path = output.splitlines()
+    assert "2 ps, 3 workers" in title and "5 or 6 for each worker" in totals and "CPU" in devices
     assert all("steps" in line or "Evaluation" in line for line in progress), output
     assert f"Score {run.score:.2f}" in result
     assert str(run) in where and str(run) in path

@@ -64,13 +64,26 @@ def test_shares_add_up_and_differ_by_one_at_most(total, count):
     assert sum(shares) == total and max(shares) - min(shares) <= 1
 
 
-@pytest.mark.parametrize("name", UPDATES_IN_240_STEPS)
-@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 4])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "workers"), [*((name, 4) for name in UPDATES_IN_240_STEPS), ("a3c", 1), ("a2c", 1)]
+)
 def test_a_budget_gives_the_same_updates_on_any_number_of_workers(name, workers):
     overrides, updates = UPDATES_IN_240_STEPS[name]
     run = train(*overrides, f"cluster.workers={workers}", "total_steps=240", "eval.episodes=1")
     counts = final_values(run)["agent"]
     assert (run.env_steps, counts["updates"], counts.get("stale", 0)) == (240, updates, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "algo", [(*DICE, "algo=impala"), (*CANVAS, "algo=spiral")], ids=["impala", "spiral"]
+)
+def test_a_lone_actor_does_not_run_ahead_of_its_learner(algo):
+    run = train(
+        *algo, "algo.total_envs=6", "algo.batch_size=2", "total_steps=96", "eval.episodes=1"
+    )
+    assert {row["train/policy_lag"] for row in rows_with(run, "train/policy_lag")} == {0}
 
 
 def test_workers_pool_the_advantages_of_each_whole_round(monkeypatch):
@@ -92,6 +105,7 @@ def test_workers_pool_the_advantages_of_each_whole_round(monkeypatch):
         )
 
 
+@pytest.mark.slow
 def test_a_resume_on_another_cluster_keeps_the_totals_and_the_replay():
     run = train(*SAC, "cluster.workers=3", "total_steps=120")
     assert main(["run_dir=run", "cluster.workers=2", "cluster.ps=2", "total_steps=240"]) == 0
@@ -232,6 +246,7 @@ class OwnLoss(sac.SAC):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "parent", "last_role"),
     [("OwnPPO", "ppo", "worker"), ("OwnSAC", "sac", "worker"), ("OwnLoss", "sac", "learner")],

@@ -123,7 +123,8 @@ def test_status_tells_a_dead_run_from_a_live_one(capsys):
         (["cluster=single"], 1, 1),
         (["cluster=local"], 1, 4),
         (["cluster=small", "cluster.threads=2"], 1, 4 * 2 + 1),
-        (["cluster=large"], 4, 16 + 1),
+        (["cluster=large", "algo.total_envs=64"], 4, 16 + 1),
+        (["cluster=large"], 1, 16 + 4),  # CartPole has work for 16
         (["cluster=medium", "cluster.nodes=2"], 2, 8 + 1),
         (["cluster=small", "env=paint_shapes", "algo=spiral"], 1, 4 + 2 + 1),
     ],
