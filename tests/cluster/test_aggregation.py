@@ -113,7 +113,7 @@ def test_ddpg_learns_in_step(capsys):
 def test_the_run_ends_with_one_worker_frozen_and_another_killed():
     run = Run("run")
     cluster = ("cluster.workers=3", "cluster.ps=2", "algo.aggregate=3", "run_dir=run")
-    with launcher(*QUIET, *probe("Dice"), *cluster, "max_seconds=6") as process:
+    with launcher(*QUIET, *probe("Dice"), *cluster, "total_steps=5e4") as process:
         wait_for(lambda: run.env_steps)
         os.kill(pid_of(run, "worker", 0), signal.SIGSTOP)
         os.kill(pid_of(run, "worker", 1), signal.SIGKILL)

@@ -246,7 +246,9 @@ def test_no_row_is_lost_when_every_process_is_signalled(service):
         output = process.communicate(timeout=60)[0]
     assert run.state == "interrupted", output
     upload()
-    assert set(history(service)) >= set(steps(run))
+    arrived = (row for rows in service.rows.values() for row in rows if "episode/return" in row)
+    assert sum(map(weight, arrived)) >= len(rows_with(run, "episode/return")) > 0
+    assert history(service)[-1] == steps(run)[-1]
 
 
 def test_only_what_arrived_counts_as_sent(service, capsys):
