@@ -59,7 +59,11 @@ PARTS = {
         Case("impala-cartpole", f"env=cartpole algo=impala total_steps=1.5e5 {ONCE}", SIZES),
     ],
     "asynchronous": [
-        Case("ddpg-reacher", f"env=reacher algo=ddpg {PUSHING} total_steps=2e4 {ONCE}", (10,)),
+        Case(
+            "ddpg-reacher-short", f"env=reacher algo=ddpg {PUSHING} total_steps=2e4 {ONCE}", (10,)
+        ),
+        Case("ddpg-reacher", f"env=reacher algo=ddpg {PUSHING} {ONCE}", (10,)),
+        Case("ddpg_classic-reacher", f"env=reacher experiment=ddpg_classic {ONCE}", (10,)),
     ],
     "waiting": [
         Case("ppo-cartpole", f"algo=ppo {CARTPOLE}", (1, 16), 475),
