@@ -68,7 +68,7 @@ def test_the_gradient_penalty_by_hand():
 
 def painted(agent, *overrides):
     env, rng = env_for(*overrides, num_envs=3), np.random.default_rng(0)
-    actor = Actor(agent, SimpleNamespace(make_env=lambda: env, rng=rng))
+    actor = Actor(agent, SimpleNamespace(make_envs=lambda _: [env], rng=rng))
     actor.paint()
     return swap_time(unpack(pack(swap_time(actor.paint()))))
 
