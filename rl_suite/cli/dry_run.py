@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 
+from rl_suite.runtime.announcement import division_of_work
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.sites import Site, Task
 
@@ -12,7 +13,7 @@ _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
 def describe_job(job: Job, arguments: list[str]) -> None:
     cluster = job.config.cluster
     print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
-    print(*job.division_of_work(), sep="\n")
+    print(*division_of_work(job), sep="\n")
     for site in job.sites:
         for task in site.tasks:
             print(f"  {task!s:<14}{_place(replace(job, site=site.name), site, task)}")

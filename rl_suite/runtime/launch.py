@@ -16,6 +16,7 @@ from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.status import Status
 from rl_suite.runs.tenure import FolderLost, Tenure
+from rl_suite.runtime.announcement import division_of_work
 from rl_suite.runtime.backend import import_tensorflow
 from rl_suite.runtime.follow import follow
 from rl_suite.runtime.job import Job
@@ -55,7 +56,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
-        for line in job.division_of_work():
+        for line in division_of_work(job):
             log.info("%s", line)
         if job.config.cluster.admit_all and len(job.sites) > 1:
             log.warning(

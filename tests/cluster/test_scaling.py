@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import yaml
 from harness import (
     QUIET,
     agent_for,
@@ -32,6 +33,7 @@ from rl_suite.data.rollout import Rollout
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
+from rl_suite.runtime.announcement import division_of_work
 from rl_suite.runtime.job import Task, share_of
 from rl_suite.runtime.pacing import Pacing
 
@@ -163,14 +165,24 @@ def test_keys_that_count_per_worker_keep_their_meaning():
         assert (len(job.workers), job.total_envs) == (40, 200)
         assert (job.config.algo.total_envs, job.config.algo.envs_per_update) == (None, None)
     job = job_for("env=cartpole", "algo=ppo", "algo.batch_size=64", "cluster.workers=4")
-    assert "minibatches of 256, computed by the workers" in job.division_of_work()[0]
+    assert "minibatches of 256, computed by the workers" in division_of_work(job)[0]
     for sizes, update in (("algo.batch_size=256", "4,096"), ("algo.aggregate=2", "512")):
         job = job_for("env=pendulum", "algo=ppo", sizes, "cluster.workers=16")
         assert (job.config.algo.batch_size, job.config.env.num_envs) == (256, 4)
-        assert f"minibatches of {update}," in job.division_of_work()[0]
+        assert f"minibatches of {update}," in division_of_work(job)[0]
     for choice in ("experiment=ddpg_classic", "algo.exchange_every=16"):
         job = job_for("env=pendulum", "algo=ddpg", choice, "cluster.workers=3")
         assert {task.role for task in job.trainers} == {"worker"}
+
+
+def test_an_algorithms_yaml_with_no_totals_trains_as_it_did(monkeypatch):
+    shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
+    monkeypatch.syspath_prepend(Path.cwd())
+    own = yaml.safe_load((path := Path("conf/algo/awr.yaml")).read_text())
+    del own["total_envs"], own["envs_per_update"]
+    path.write_text(yaml.safe_dump(own | {"default_num_envs": 3}))
+    run = train("-cd", "conf", *probe("Dice"), "algo=awr", "cluster.workers=2", "total_steps=120")
+    assert final_values(run)["agent"]["updates"] == 120 / (3 * own["unroll"])
 
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
