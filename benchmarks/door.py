@@ -14,12 +14,12 @@ import time
 
 import psutil
 
-from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.host.backend import import_tensorflow
 
 SERVE = """
-from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.host.backend import import_tensorflow
 import_tensorflow(convolutions=False)
-from rl_suite.runtime.server import start_server
+from rl_suite.runtime.ps.server import start_server
 servers = [start_server("127.0.0.1", 0, 2, private) for private in (True, False)]
 print(*(server.address for server in servers), flush=True)
 input()

@@ -23,7 +23,7 @@ from rl_suite.envs.painting.pictures import grid_picture
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import read_trusted_config
-from rl_suite.runtime.backend import import_tensorflow
+from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import change_env, validate
 from rl_suite.specs import Arrays

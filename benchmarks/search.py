@@ -20,7 +20,7 @@ from rl_suite.games.chess import Chess, decode, encode
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
-from rl_suite.runtime.backend import import_tensorflow, limit_threads
+from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 from rl_suite.search.searcher import Searcher
 
 REPEATS = 3

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 import gymnasium
 
-from rl_suite.cli.start import start
-from rl_suite.cli.stored import StoredAgent
 from rl_suite.config.compose import Composer
 from rl_suite.config.hydra_settings import check_single_run
 from rl_suite.config.plan import plan
+from rl_suite.control.loading import StoredAgent
+from rl_suite.control.starting import start
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run

@@ -10,13 +10,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from rl_suite.runtime.backend import import_tensorflow, limit_threads
+from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 
 TESTS = Path(__file__).parent
 SERVE = """
 import json, sys
-from rl_suite.runtime.mailbox import PostOffice
-from rl_suite.runtime.server import start_server
+from rl_suite.runtime.ps.shared_memory import PostOffice
+from rl_suite.runtime.ps.server import start_server
 servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
 office = PostOffice()
 print(json.dumps({server.address: office.courier for server in servers}), flush=True)

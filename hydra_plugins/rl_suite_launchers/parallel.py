@@ -17,9 +17,9 @@ from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig, open_dict
 
 from rl_suite.errors import Refusal, RunError
-from rl_suite.runtime.log_limit import keep_short
-from rl_suite.runtime.resources import usable_cores
-from rl_suite.runtime.signals import STOP_SIGNALS, signal_when_orphaned
+from rl_suite.runtime.host.log_limit import keep_short
+from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.runtime.host.signals import STOP_SIGNALS, signal_when_orphaned
 
 
 @dataclass

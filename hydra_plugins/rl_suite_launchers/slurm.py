@@ -59,8 +59,8 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
     def _submit(self, number: int, overrides: Sequence[str], job: "Job") -> Any:
         import submitit
 
-        from rl_suite.runtime.allocation import allocation
-        from rl_suite.runtime.slurm_queue import remember
+        from rl_suite.runtime.launcher.allocation import allocation
+        from rl_suite.runtime.launcher.slurm_queue import remember
 
         params = copy.deepcopy(self.params)
         del params["detach"]
@@ -98,7 +98,7 @@ class SlurmLauncher(_Stock.SlurmLauncher if _Stock else object):  # type: ignore
 
 def _wait(ids: set[str]) -> None:
     """Asks squeue, since sacct needs an accounting server that a cluster may not have."""
-    from rl_suite.runtime.slurm_queue import entries
+    from rl_suite.runtime.launcher.slurm_queue import entries
 
     pause, longest = POLL_SECONDS
     while ids:

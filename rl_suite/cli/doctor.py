@@ -10,9 +10,9 @@ import sys
 from collections.abc import Callable
 
 from rl_suite.errors import Refusal
-from rl_suite.runtime.cards import why_unseen
-from rl_suite.runtime.protection import require_protection
-from rl_suite.runtime.resources import usable_cores, usable_memory
+from rl_suite.runtime.access.protection import require_protection
+from rl_suite.runtime.host.gpus import why_unseen
+from rl_suite.runtime.host.resources import usable_cores, usable_memory
 
 ENOUGH_MEMORY = 3e9
 

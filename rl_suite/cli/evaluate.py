@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from rl_suite.cli.stored import StoredAgent, run_parser
+from rl_suite.control.loading import StoredAgent, run_parser
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing, strict_json
 from rl_suite.runs.video import check_video_file, save_video
-from rl_suite.runtime.evaluation import film, play_episodes, summarize
-from rl_suite.runtime.resources import usable_cores
+from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
+from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.specs import Episode
 
 GAME_FLAGS = ("opponent", "opponent_depth", "engine_option", "pgn", "epd")
@@ -78,7 +78,7 @@ def _judge_player(
 ) -> dict[str, Any]:
     from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
     from rl_suite.arena.suites import score_problems
-    from rl_suite.runtime.game_evaluation import hold_match, opponent_for, problems_for
+    from rl_suite.runtime.evaluation.matches import hold_match, opponent_for, problems_for
     from rl_suite.schemas.algos import MAX_DEPTH
 
     config, player = agent.config, agent.player()

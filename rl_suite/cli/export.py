@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from rl_suite.cli.stored import StoredAgent, run_parser
+from rl_suite.control.loading import StoredAgent, run_parser
 from rl_suite.deploy.policy import codecs_for
 from rl_suite.errors import Refusal
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_suite.cli.stored import StoredAgent
+from rl_suite.control.loading import StoredAgent
 from rl_suite.envs.base import make_env
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.envs.painting.base import Painting, pixel_error

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from rl_suite.cli.stored import StoredAgent, run_parser
+from rl_suite.control.loading import StoredAgent, run_parser
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.networks import BoardSettings
 from rl_suite.schemas.painting import PaintingSettings

@@ -12,7 +12,7 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.finding import find_runs
 from rl_suite.runs.status import is_abandoned
-from rl_suite.runtime.slurm_queue import queued, unstarted_runs
+from rl_suite.runtime.launcher.slurm_queue import queued, unstarted_runs
 from rl_suite.schemas.run import BUDGETS
 
 MAX_ERROR = 80

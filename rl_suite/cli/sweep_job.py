@@ -14,12 +14,12 @@ from pathlib import Path
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
-from rl_suite.cli.start import start
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import normalize
 from rl_suite.config.plan import plan
+from rl_suite.control.starting import start
 from rl_suite.errors import Refusal, RunError
-from rl_suite.runtime.launch import Ending
+from rl_suite.runtime.launcher.launch import Ending
 from rl_suite.schemas.run import BUDGETS
 
 MAX_NAME = 120

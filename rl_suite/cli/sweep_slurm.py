@@ -13,7 +13,7 @@ from omegaconf import DictConfig, ListConfig
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
-from rl_suite.runtime import slurm_queue
+from rl_suite.runtime.launcher import slurm_queue
 
 ENDING_SECONDS = 60
 """How long a sweep waits to learn whether a job that is ending comes back."""

@@ -6,11 +6,11 @@ import sys
 
 import yaml
 
-from rl_suite.cli.start import start
 from rl_suite.config.compose import Composer
 from rl_suite.config.hydra_settings import check_single_run
 from rl_suite.config.overrides import GROUPS, from_flag
 from rl_suite.config.plan import plan
+from rl_suite.control.starting import start
 from rl_suite.errors import Refusal
 
 EXAMPLES = """\

@@ -5,10 +5,10 @@ import os
 import sys
 from contextlib import closing
 
-from rl_suite.cli.stored import StoredAgent
 from rl_suite.config.checks import require_same_spaces
+from rl_suite.control.loading import StoredAgent
 from rl_suite.errors import Refusal
-from rl_suite.runtime.camera import Camera
+from rl_suite.runtime.evaluation.camera import Camera
 
 SMALLEST_SIDE = 480
 

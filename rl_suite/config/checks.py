@@ -14,11 +14,11 @@ from rl_suite.errors import Refusal
 from rl_suite.importing import locate
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
-from rl_suite.runtime.cards import no_gpu_error
-from rl_suite.runtime.gateway import address_on
+from rl_suite.runtime.access.gateway import address_on
+from rl_suite.runtime.access.protection import require_protection
+from rl_suite.runtime.host.gpus import no_gpu_error
+from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.protection import require_protection
-from rl_suite.runtime.resources import usable_memory
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
@@ -131,7 +131,7 @@ def _check_pairs(job: Job, composer: Composer) -> None:
 def _check_opponent(job: Job) -> None:
     config = job.config
     if job.spec.is_game:
-        from rl_suite.runtime.game_evaluation import opponent_for, problems_for
+        from rl_suite.runtime.evaluation.matches import opponent_for, problems_for
 
         problems_for(config, job.spec)
         opponent_for(config, job.spec).close()

@@ -21,10 +21,10 @@ from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import outside_code, read_trusted_config
+from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.peers import await_leader
-from rl_suite.runtime.resources import usable_cores
-from rl_suite.runtime.sites import LEADERS, from_tf_config, own_site
+from rl_suite.runtime.launcher.peers import await_leader
+from rl_suite.runtime.placement import LEADERS, from_tf_config, own_site
 from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings
 from rl_suite.schemas.validation import flatten, merge, validate, validate_section
 

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import tensorflow as tf
 
 from rl_suite.errors import RunError
-from rl_suite.runtime.cards import are_hidden, no_gpu_error, why_unseen
+from rl_suite.runtime.host.gpus import are_hidden, no_gpu_error, why_unseen
 from rl_suite.runtime.job import Job, Task
 
 log = logging.getLogger(__name__)

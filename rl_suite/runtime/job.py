@@ -7,8 +7,8 @@ from functools import cached_property
 
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
-from rl_suite.runtime.resources import usable_cores
-from rl_suite.runtime.sites import Site, Task, divide
+from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.runtime.placement import Site, Task, divide
 from rl_suite.schemas.run import Config, split_address
 from rl_suite.schemas.validation import validate
 from rl_suite.specs import EnvSpec

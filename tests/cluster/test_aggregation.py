@@ -11,8 +11,8 @@ from test_store import chief_of, declare
 
 from rl_suite.algorithms import patience
 from rl_suite.runs.directory import Run
-from rl_suite.runtime import store as store_module
-from rl_suite.runtime.aggregation import Aggregator
+from rl_suite.runtime.ps import store as store_module
+from rl_suite.runtime.ps.aggregation import Aggregator
 
 
 def with_quorum(quorum, shards, **options):

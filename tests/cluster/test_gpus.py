@@ -15,12 +15,12 @@ from harness import ENDLESS, job_for, launcher, probe, train, wait_for
 from rl_suite.cli import doctor
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.runtime import cards
 from rl_suite.runtime.devices import announce_devices, deal_turns
+from rl_suite.runtime.host import gpus as cards
 from rl_suite.runtime.job import Task
 
 HOLD_A_TURN = """
-from rl_suite.runtime.cards import job_turn
+from rl_suite.runtime.host.gpus import job_turn
 with job_turn("auto") as turn:
     print(turn, flush=True)
     input()
@@ -29,7 +29,7 @@ with job_turn("auto") as turn:
 # Three cards that compute on the CPU. A process leaves word of the one that it opens.
 STAND_IN_CARDS = """
 import pathlib, sys, types
-if "rl_suite.runtime.forkserver" in sys.orig_argv:
+if "rl_suite.runtime.processes.forkserver" in sys.orig_argv:
     import tensorflow as tf
     cards = [types.SimpleNamespace(number=number, device_type="") for number in range(3)]
     tf.config.list_physical_devices = lambda kind: cards

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from harness import QUIET, train, wait_for
 
-from rl_suite.runtime.log_limit import KEPT_BYTES, LIMIT_BYTES
-from rl_suite.runtime.subprocesses import start_module
+from rl_suite.runtime.host.log_limit import KEPT_BYTES, LIMIT_BYTES
+from rl_suite.runtime.host.subprocesses import start_module
 
 CHATTY = """
 import os

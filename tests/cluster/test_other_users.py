@@ -18,7 +18,7 @@ from harness import ENDLESS, job_for, launcher, pid_of, refusal, wait_for
 from rl_suite.cli.main import main
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
-from rl_suite.runtime import door, gateway, listeners, secret
+from rl_suite.runtime.access import door, gateway, listeners, secret
 
 OWNER, STRANGER = 60001, 60002
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to take a second uid")
@@ -33,7 +33,7 @@ def become(user):
 # Between gRPC's bind and the start, visitors come to its port on every address.
 SERVE = f"""
 import ctypes, json, os, socket, sys
-from rl_suite.runtime import server
+from rl_suite.runtime.ps import server
 {BECOME}
 create, early = server._create, []
 def create_and_visit(host, port, threads):

@@ -7,8 +7,8 @@ from hypothesis.extra import numpy as arrays
 from test_store import chief_of
 
 from rl_suite.algorithms.shared import SharedQueue
-from rl_suite.runtime.queues import pack, put, take, unpack
-from rl_suite.runtime.store import Store
+from rl_suite.runtime.ps.queues import pack, put, take, unpack
+from rl_suite.runtime.ps.store import Store
 
 DECLARED = {"work": SharedQueue(batch=4)}
 

@@ -8,7 +8,7 @@ from harness import job_for
 from rl_suite.errors import RunError
 from rl_suite.runtime import job
 from rl_suite.runtime.devices import choose_device
-from rl_suite.runtime.resources import usable_cores, usable_memory
+from rl_suite.runtime.host.resources import usable_cores, usable_memory
 
 
 def machine(root, cgroup, files):

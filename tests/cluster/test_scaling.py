@@ -33,9 +33,9 @@ from rl_suite.data.rollout import Rollout
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
-from rl_suite.runtime.announcement import division_of_work
 from rl_suite.runtime.job import Task, share_of
-from rl_suite.runtime.pacing import Pacing
+from rl_suite.runtime.launcher.announcement import division_of_work
+from rl_suite.runtime.roles.pacing import Pacing
 
 ROOT = Path(__file__).parents[2]
 DICE = (*probe("Dice"), "algo.total_envs=6", "algo.unroll=4", "network.hidden=[4]")

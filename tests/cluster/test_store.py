@@ -9,8 +9,8 @@ import pytest
 from rl_suite.algorithms.shared import SharedMoments, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
-from rl_suite.runtime.ledger import Ledger
-from rl_suite.runtime.store import Store
+from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
 
 

@@ -12,7 +12,7 @@ from rl_suite.cli.sweep_job import job_directory
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, normalize, parse
 from rl_suite.config.plan import plan
-from rl_suite.runtime.resources import usable_cores
+from rl_suite.runtime.host.resources import usable_cores
 
 NEEDS = {
     "env=gym": ["env.id=Acrobot-v1"],

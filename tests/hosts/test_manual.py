@@ -149,7 +149,7 @@ def test_a_fault_on_another_host_fails_every_launcher():
 
 SPEAK = """
 import pathlib, socket, sys
-from rl_suite.runtime.secret import respond
+from rl_suite.runtime.access.secret import respond
 (file,) = pathlib.Path("run/.live").glob("*.secret")
 try:
     with socket.create_connection((sys.argv[1], 2222), timeout=30) as server:

@@ -9,7 +9,7 @@ from harness import agent_for, env_for, final_values, probe, rows_with, train
 from rl_suite.data.moments import Moments
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
-from rl_suite.runtime.queues import pack, unpack
+from rl_suite.runtime.ps.queues import pack, unpack
 
 LSTM = ("network=mlp_lstm", "network.lstm=4")
 

@@ -18,7 +18,7 @@ from rl_suite.losses.adversarial import gradient_penalty
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.losses.vtrace import vtrace
 from rl_suite.runs.private import load_private
-from rl_suite.runtime.queues import pack, unpack
+from rl_suite.runtime.ps.queues import pack, unpack
 
 TINY = (
     *("algo=spiral", "env.size=16", "env.grid=8", "network.downscale=1", "network.sight=[1,3]"),

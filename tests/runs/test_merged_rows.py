@@ -14,8 +14,8 @@ from rl_suite.report.records import read_record
 from rl_suite.runs.merging import merge, weight
 from rl_suite.runs.metrics import append_rows, read_rows, standing_rows
 from rl_suite.runs.progress import Progress
-from rl_suite.runtime import recorder
-from rl_suite.runtime.ledger import Ledger
+from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.roles import recorder
 from rl_suite.tracking.terminal import Terminal
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rl_suite.cli.main import main
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import Private, load_private, redistribute_replay, save_private
-from rl_suite.runtime.chief import Chief
+from rl_suite.runtime.roles.chief import Chief
 from rl_suite.tracking.wandb_feed import OncePerStep
 
 DDPG = (

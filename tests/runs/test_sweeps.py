@@ -13,7 +13,7 @@ from hydra_plugins.rl_suite_launchers.parallel import core_shares
 from rl_suite.cli.main import main
 from rl_suite.runs.directory import Run
 from rl_suite.runs.finding import find_runs
-from rl_suite.runtime.allocation import allocation
+from rl_suite.runtime.launcher.allocation import allocation
 
 BRIEF = (*QUIET, "cluster=single", *CARTPOLE, "total_steps=160")
 

@@ -1,0 +1,1 @@
+"""Keeps other users and other hosts away from the parameter servers."""

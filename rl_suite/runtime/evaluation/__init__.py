@@ -1,0 +1,1 @@
+"""Plays, films and scores episodes and matches with fixed weights."""

@@ -1,0 +1,120 @@
+"""Films episodes. The environment is in a process of its own: `python -m rl_suite.runtime.evaluation.camera`.
+
+Drawing loads OpenGL or SDL, which can crash beside TensorFlow or with no screen, and must not take
+a run along. The two processes exchange pickles over their own pipes.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rl_suite.envs.base import make_env
+from rl_suite.errors import Refusal
+from rl_suite.runtime.host.subprocesses import start_module
+from rl_suite.runtime.job import EVALUATOR
+from rl_suite.runtime.seeding import random_stream, seed_globals
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.run import Config
+
+if TYPE_CHECKING:
+    from rl_suite.algorithms.base import Algorithm
+
+PATIENCE_SECONDS = 45
+"""For one answer."""
+
+
+class Camera:
+    """Raises a `Refusal` whenever the environment cannot be drawn."""
+
+    def __init__(self, env: EnvSettings, config: Config) -> None:
+        self._config, self._patience = config, PATIENCE_SECONDS * env.slowness
+        self._rng = random_stream(config.seed, EVALUATOR)
+        self._folder = tempfile.TemporaryDirectory()
+        self._log = Path(self._folder.name, "log")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self._process: Any = start_module(__name__, [], self._log, {}, **pipes)
+        try:
+            request = (env.for_filming(), config.seed, config.eval.step_cap)
+            self.frames_per_second, self._observation, self._frame = self._ask(request)
+        except BaseException:
+            self.close()
+            raise
+
+    def episode(self, algorithm: "Algorithm") -> Iterator[np.ndarray]:
+        """The frames of the next episode, as uint8 [H, W, 3]."""
+        sampler = self._rng if self._config.eval.policy == "sample" else None
+        first, state, is_over = np.ones(1, bool), algorithm.initial_state(1), False
+        while not is_over:
+            yield self._frame
+            action, state = algorithm.act(self._observation, first, state, sampler)
+            self._observation, self._frame, is_over, last_frame = self._ask(action)
+            first = np.zeros(1, bool)
+        if last_frame is not None:
+            yield last_frame
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._process.stdin.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self._process.kill()
+        self._process.wait()
+        self._process.stdout.close()
+        self._folder.cleanup()
+
+    def _ask(self, request: Any) -> Any:
+        deadline = threading.Timer(self._patience, self._process.kill)
+        deadline.start()
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            answer = pickle.load(self._process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            status = self._process.wait()
+            words = self._log.read_text(errors="replace").strip().splitlines()[-1:]
+            cause = words[0] if words and status > 0 else f"It crashed or hung (status {status})."
+            raise Refusal(f"Drawing the environment failed. {cause}") from None
+        finally:
+            deadline.cancel()
+        if isinstance(answer, Refusal):
+            raise answer
+        return answer
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # an environment may print
+
+    def answer(*parts: Any) -> None:
+        pickle.dump(parts[0] if isinstance(parts[0], Refusal) else parts, answers)
+        answers.flush()
+
+    try:
+        settings, seed, step_cap = pickle.load(sys.stdin.buffer)
+        seed_globals(rng := random_stream(seed, EVALUATOR))
+        with closing(make_env(settings, 1, rng, step_cap=step_cap)) as env:
+            env.prepare_to_draw()
+            observation = env.start()
+            answer(env.frames_per_second, observation, env.draw(observation))
+            while True:
+                step = env.step(pickle.load(sys.stdin.buffer))
+                is_over = bool(step.first[0])
+                last = env.draw(step.last_observation) if is_over and env.draws_past else None
+                answer(step.observation, env.draw(step.observation), is_over, last)
+    except Refusal as refusal:
+        answer(refusal)
+    except EOFError:
+        pass
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,92 @@
+"""Plays whole episodes with fixed weights, in environments of their own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rl_suite.envs.base import make_env
+from rl_suite.runs.video import save_video
+from rl_suite.runtime.evaluation.camera import Camera
+from rl_suite.runtime.job import EVALUATOR
+from rl_suite.runtime.seeding import borrowed_globals, random_stream
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.schemas.run import Config, EvalSettings
+from rl_suite.specs import Episode
+
+if TYPE_CHECKING:
+    from rl_suite.algorithms.base import Algorithm
+
+
+def play_episodes(
+    algorithm: "Algorithm",
+    env_settings: EnvSettings,
+    settings: EvalSettings,
+    seed: int,
+    threads: int = 1,
+    folder: Path | None = None,
+    abandon: Callable[[], bool] = lambda: False,
+) -> list[Episode]:
+    """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
+
+    Each environment owes a fixed number: taking the first to end would favour short episodes.
+    """
+    rng = random_stream(seed, EVALUATOR)
+    num_envs = min(settings.episodes, env_settings.evaluation_batch)
+    owed = np.bincount(np.arange(settings.episodes) % num_envs)
+    sampler = rng if settings.policy == "sample" else None
+    episodes = []
+    with (
+        borrowed_globals(rng),
+        closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap, folder)) as env,
+    ):
+        observation, first = env.start(), np.ones(num_envs, bool)
+        state = algorithm.initial_state(num_envs)
+        while owed.any():
+            if abandon():
+                return []
+            action, state = algorithm.act(observation, first, state, sampler)
+            step = env.step(action)
+            observation, first = step.observation, step.first
+            for episode in step.episodes:
+                if owed[episode.env]:
+                    owed[episode.env] -= 1
+                    episodes.append(episode)
+    return episodes
+
+
+def film(
+    path: Path,
+    algorithm: "Algorithm",
+    env_settings: EnvSettings,
+    config: Config,
+    abandon: Callable[[], bool] = lambda: False,
+) -> bool:
+    """Saves an episode of its own. False if `eval.video_steps` cut that short."""
+
+    def frames() -> Iterator[np.ndarray]:
+        for frame in islice(episode, config.eval.video_steps + 1):
+            yield frame
+            if abandon():
+                return
+
+    with closing(Camera(env_settings, config)) as camera:
+        episode = camera.episode(algorithm)
+        save_video(path, frames(), camera.frames_per_second)
+        return next(episode, None) is None
+
+
+def summarize(episodes: list[Episode]) -> dict[str, float]:
+    """The mean of the score, the length and each logged `info` key, and the score's spread."""
+    scores = np.array([episode.score for episode in episodes])
+    keys = sorted({key for episode in episodes for key in episode.info})
+    return {key: fmean(e.info[key] for e in episodes if key in e.info) for key in keys} | {
+        "return": float(scores.mean()),
+        "return_std": float(scores.std()),
+        "length": fmean(episode.length for episode in episodes),
+        "episodes": len(episodes),
+    }

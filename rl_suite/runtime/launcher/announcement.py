@@ -1,0 +1,34 @@
+"""What the start of a run, and a dry run, say about how its work is divided."""
+
+from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.runtime.job import Job
+
+
+def division_of_work(job: Job) -> list[str]:
+    """The totals that the run learns from, and what became of the cluster's size."""
+    algo, asked, workers = job.config.algo, job.config.cluster.workers, job.workers
+    role, envs = workers[0].role, job.total_envs
+    shares = " or ".join(map(str, sorted({job.envs_of(task) for task in workers})))
+    source = "algo.total_envs" if algo.total_envs else f"env.num_envs, for each {role}"
+    each = f", {shares} for each {role}" * (len(workers) > 1 and bool(algo.total_envs))
+    totals = f"In all {_some(envs, 'environment')} ({source}){each}."
+    lines = [f"{totals} {algo.totals(envs, len(workers))}".strip()]
+    if len(workers) < asked and algo.total_envs:
+        lines.append(
+            f"cluster.workers={asked}, but there is work for only {len(workers)}, so no more "
+            "are started. Raising algo.total_envs makes work, and changes what is learned."
+        )
+    if job.sized_by_cores and len(job.sites) == 1:
+        firsts = (task for task in job.trainers if task.number == 0)
+        threads = ", ".join(f"{task.role} {job.threads_for(task)}" for task in firsts)
+        cores = usable_cores()
+        reason = ", since more would not be faster" * (len(workers) < cores)
+        lines.append(
+            f"For {_some(cores, 'core')} it takes {_some(len(workers), role)}{reason}. "
+            f"Threads of each: {threads}. cluster.workers and cluster.threads choose otherwise."
+        )
+    return lines
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

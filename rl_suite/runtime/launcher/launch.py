@@ -1,0 +1,178 @@
+"""One attempt at a job, from taking its directory to writing how it ended."""
+
+import logging
+import shutil
+import signal
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from rl_suite.errors import Refusal, RunError
+from rl_suite.runs import trust
+from rl_suite.runs.files import explaining_disk_errors, read_json
+from rl_suite.runs.metrics import standing_rows
+from rl_suite.runs.private import redistribute_replay
+from rl_suite.runs.provenance import record_attempt
+from rl_suite.runs.status import Status
+from rl_suite.runs.tenure import FolderLost, Tenure
+from rl_suite.runtime.host.backend import import_tensorflow
+from rl_suite.runtime.host.signals import StopRequest, stop_requests
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.launcher.announcement import division_of_work
+from rl_suite.runtime.launcher.follower import follow
+from rl_suite.runtime.launcher.peers import Leader
+from rl_suite.runtime.launcher.supervisor import Supervisor
+from rl_suite.runtime.launcher.wandb_process import WandbProcess
+from rl_suite.tracking.event_files import EventFile
+from rl_suite.tracking.terminal import Terminal
+
+log = logging.getLogger(__name__)
+
+
+class Ending(NamedTuple):
+    exit_status: int
+    signals: Sequence[int] = ()
+    """Those that asked for a stop, even if they came too late to keep the run from finishing."""
+
+
+def launch(job: Job, command: list[str]) -> Ending:
+    """Runs or resumes a job.
+
+    Under `cluster=single`, an exception of the user's code is recorded and then raised again.
+    """
+    run = job.run
+    if not job.is_leader:
+        return _join(job)
+    job.config.wandb.require_acceptable()
+    with run.locked(), ExitStack() as stack:
+        terminal = stack.enter_context(Terminal(job.config, run))
+        if job.is_complete():
+            log.info("%s has already spent its budget. Raise it to train further.", run)
+            terminal.conclude()
+            return Ending(0)
+
+        tenure = stack.enter_context(_occupied(job, command))
+        stop = stack.enter_context(stop_requests(run))
+        status = Status(run, job.config.env.simulated)
+        terminal.introduce(job.spec)
+        for line in division_of_work(job):
+            log.info("%s", line)
+        if job.config.cluster.admit_all and len(job.sites) > 1:
+            log.warning(
+                "With cluster.admit_all, whoever can read the run's secret can run code as you, "
+                "from any host."
+            )
+        events = EventFile(run) if job.config.tensorboard else None
+        if events:
+            stack.callback(events.close)
+        try:
+            with WandbProcess(job, stop) as feed:
+
+                def tick() -> None:
+                    tenure.poll()
+                    terminal.refresh()
+                    feed.check()
+                    if events:
+                        events.refresh()
+
+                exit_status = _attempt(job, status, stop, tenure, tick)
+                terminal.finish_progress()
+        except KeyboardInterrupt:
+            exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
+        terminal.conclude()
+        return Ending(exit_status, stop.signals)
+
+
+def _join(job: Job) -> Ending:
+    """A signal stops the whole run, unless this is a lone worker, which the run can do without."""
+    is_spare = job.config.cluster.by_hand and bool(job.local_trainers)
+    with (
+        job.run.locked(job.here.name),
+        Terminal(job.config, job.run, job.site) as terminal,
+        stop_requests(None if is_spare else job.run) as stop,
+    ):
+        exit_status = 0
+        if not job.is_complete():
+            log.info(
+                "This is %s of %s, with %s.",
+                job.here.name,
+                job.run,
+                ", ".join(map(str, job.here.tasks)),
+            )
+            tenure = Tenure(job.run, is_leader=False)
+
+            def tick() -> None:
+                tenure.poll()
+                terminal.refresh()
+
+            with tenure.confirmed():
+                exit_status = follow(job, stop, tick)
+        if job.run.state == "running":
+            log.info("%s has left. The same command joins the run again.", job.here.name)
+        else:
+            terminal.conclude()
+        return Ending(exit_status, stop.signals)
+
+
+@contextmanager
+def _occupied(job: Job, command: list[str]) -> Iterator[Tenure]:
+    """Readies the folder for an attempt, and clears up afterwards if it is still this run's."""
+    tenure = None
+    try:
+        _prepare(job, command)
+        yield (tenure := Tenure(job.run, is_leader=True))
+    finally:
+        if not (tenure and tenure.is_lost):
+            shutil.rmtree(job.run.live, ignore_errors=True)
+
+
+def _prepare(job: Job, command: list[str]) -> None:
+    run, values = job.run, job.config.model_dump()
+    try:
+        with explaining_disk_errors(run.path):
+            run.clear_live()
+            for role, count in job.config.algo.roles(job.config.cluster.workers).items():
+                redistribute_replay(run, role, count)
+            run.write_config(values, job.spec)
+            record_attempt(run, command)
+    except RunError as error:
+        raise Refusal(str(error)) from None
+    trust.remember(run, values)
+
+
+def _attempt(
+    job: Job, status: Status, stop: StopRequest, tenure: Tenure, tick: Callable[[], None]
+) -> int:
+    try:
+        with tenure.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
+            if job.config.cluster.in_process:
+                import_tensorflow(convolutions=bool(job.spec.images))
+                from rl_suite.runtime.roles.single import run_in_process
+
+                run_in_process(job, status, tick)
+            else:
+                peers = Leader(job, status)
+                peers.gather(lambda: stop.signal is None)
+                Supervisor(job, status, stop, peers).run(tick)
+    except FolderLost:
+        raise
+    except KeyboardInterrupt:
+        status.write(state="interrupted")
+        raise
+    except RunError as error:
+        log.error("%s", error)
+        status.fail(str(error))
+        return 1
+    except BaseException:
+        status.fail(traceback.format_exc())
+        raise
+
+    outcome = read_json(job.run.outcome_file)
+    if outcome.get("finished"):
+        for row in reversed(standing_rows(job.run.metrics_file)):
+            if "eval/return" in row and row["env_steps"] == outcome["env_steps"]:
+                status.write(state="finished", score=row["eval/return"])
+                return 0
+    status.write(state="interrupted")
+    return 128 + (stop.signal or signal.SIGTERM)

@@ -1,0 +1,204 @@
+"""How the launchers of one run keep in step: through small files in the run directory.
+
+The leader rewrites a roster, and each follower a report. A file whose content has stopped changing
+is of a launcher that is gone, so no two hosts' clocks are ever compared. A generation is one life
+of the servers: when the leader declares a new one, every site starts its roles again.
+"""
+
+import logging
+import secrets
+import socket
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rl_suite.errors import RunError
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import exists, read_json, write_json
+from rl_suite.runs.status import Status
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.placement import Site
+
+log = logging.getLogger(__name__)
+
+LISTEN_SECONDS = 1.5
+BEAT_SECONDS = 4
+"""How often a launcher rewrites its file when it has nothing new to say."""
+
+QUIET_SECONDS = 30
+"""After this long without a report, the leader warns."""
+
+
+class Listener:
+    """Follows another launcher's file."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._listened = path, time.monotonic()
+        self.silence = 0.0
+        """Counts only time spent listening, so suspending a whole job harms no part of it."""
+        self.news = read_json(path)
+        self.was_heard = False
+        """Whether it has changed, and so is not left over from a killed launcher."""
+        self.is_missing = False
+        """As of the last look, which on NFS may be wrong."""
+
+    def listen(self) -> None:
+        before, self._listened = self._listened, time.monotonic()
+        self.silence += min(self._listened - before, 3 * LISTEN_SECONDS)
+        news = read_json(self._path)
+        self.is_missing = not news
+        if news and news != self.news:
+            self.news, self.silence, self.was_heard = news, 0.0, True
+
+
+class Peers(ABC):
+    generation: str
+
+    def __init__(self, job: Job, status: Status) -> None:
+        self._job, self._status, self._due = job, status, 0.0
+        self._patience = job.config.cluster.peer_seconds
+        self._said: dict[str, Any] = {}
+        self._beat_due = 0.0
+        self.is_over = False
+        """Whether a follower's part has ended."""
+
+    def poll(self) -> None:
+        """Call it often. Raises a `RunError` if the run cannot go on."""
+        if len(self._job.sites) > 1 and time.monotonic() >= self._due:
+            self._due = time.monotonic() + min(LISTEN_SECONDS, self._patience / 8)
+            self._exchange()
+
+    @abstractmethod
+    def request_reboot(self) -> None:
+        """Asks for a generation after this one."""
+
+    @abstractmethod
+    def _exchange(self) -> None: ...
+
+    def _publish(self, **news: Any) -> None:
+        if news == self._said and time.monotonic() < self._beat_due:
+            return
+        path = self._job.run.site_file(self._job.here.name)
+        with suppress(OSError):  # the leader has cleared up, or the next beat may get through
+            write_json(path, news | {"beat": time.time(), "addresses": _addresses()}, durable=False)
+            self._said = news
+            self._beat_due = time.monotonic() + min(BEAT_SECONDS, self._patience / 4)
+
+
+class Leader(Peers):
+    def __init__(self, job: Job, status: Status) -> None:
+        super().__init__(job, status)
+        self._attempt, self._reboots = secrets.token_hex(4), 0
+        self._others = [(site, Listener(job.run.site_file(site.name))) for site in job.sites[1:]]
+        self._missed: set[str] = set()
+        self._restarts: dict[str, int] = {}
+        self.generation = f"{self._attempt}-0"
+
+    def gather(self, keep_waiting: Callable[[], bool]) -> None:
+        """Waits until every site has reported."""
+        if self._others:
+            log.info("Waiting for %s.", ", ".join(str(site) for site, _ in self._others))
+        while keep_waiting() and not all(other.was_heard for _, other in self._others):
+            self._beat_due = 0.0  # a follower knows a living leader by a change in the roster
+            self._exchange()
+            time.sleep(0.5)
+
+    def request_reboot(self) -> None:
+        self._reboots += 1
+        self.generation, self._due = f"{self._attempt}-{self._reboots}", 0.0
+
+    def _exchange(self) -> None:
+        for site, other in self._others:
+            other.listen()
+            self._check_presence(site, other)
+            if other.news.get("attempt") == self._attempt:
+                self._take_report(site, other.news)
+        self._publish(attempt=self._attempt, generation=self.generation)
+
+    def _take_report(self, site: Site, report: dict[str, Any]) -> None:
+        if report["error"]:
+            raise RunError(f"At {site}: {report['error']}")
+        if report["spoilt"] == self.generation:
+            log.warning("%s lost a server. Restarting the cluster from its last checkpoint.", site)
+            self.request_reboot()
+        for process in report["processes"]:
+            self._status.started(**process)
+        for _ in range(self._restarts.get(site.name, 0), report["restarts"]):
+            self._status.restarted()
+        self._restarts[site.name] = report["restarts"]
+
+    def _check_presence(self, site: Site, other: Listener) -> None:
+        run, has_server = self._job.run, any(task.role == "ps" for task in site.tasks)
+        if other.silence > self._patience and not other.was_heard:
+            absent = ", ".join(str(each) for each, its in self._others if not its.was_heard)
+            raise RunError(never_appeared(absent, run, self._patience))
+        if other.silence > self._patience and has_server and not exists(run.outcome_file):
+            raise RunError(f"{site}, which has a server, has been gone for {self._patience:g} s.")
+        is_missed = other.was_heard and other.silence > QUIET_SECONDS
+        if is_missed != (site.name in self._missed):
+            self._missed ^= {site.name}
+            log.warning("%s %s.", site, "has gone silent" if is_missed else "is back")
+
+
+class Follower(Peers):
+    def __init__(self, job: Job, status: Status) -> None:
+        super().__init__(job, status)
+        self._leader = Listener(job.run.site_file(job.sites[0].name))
+        self._attempt = self._leader.news.get("attempt")
+        self.generation = self._leader.news.get("generation", "")
+        self._spoilt: str | None = None
+        servers = (task for task in job.here.tasks if task in job.servers)
+        if any(exists(job.run.address_file(each.number, self.generation)) for each in servers):
+            self.request_reboot()  # an earlier launcher of this site took its servers along
+
+    def request_reboot(self) -> None:
+        self._spoilt, self._due = self.generation, 0.0
+
+    def report(self, error: str | None = None) -> None:
+        counts = self._status.processes_and_restarts()
+        self._publish(attempt=self._attempt, spoilt=self._spoilt, error=error, **counts)
+
+    def _exchange(self) -> None:
+        self.report()
+        self._leader.listen()
+        is_quiet = self._leader.is_missing or self._leader.silence > 2 * BEAT_SECONDS
+        is_replaced = self._leader.news.get("attempt") != self._attempt
+        if is_replaced or (is_quiet and has_ended(self._job.run)):
+            self.is_over = True
+        elif self._leader.silence > self._patience:
+            raise RunError(f"{self._job.sites[0]} has been gone for {self._patience:g} s.")
+        else:
+            self.generation = self._leader.news.get("generation", "")
+
+
+def has_ended(run: Run) -> bool:
+    """Only the leader's own word counts: a file that cannot be read now may be back in a moment."""
+    return run.state not in ("running", None)
+
+
+def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
+    """Returns once the leader has written the run's config, or if there is no need to wait."""
+    roster = Listener(run.site_file(leader))
+    while not roster.was_heard and not is_moot():
+        if roster.silence > seconds:
+            raise RunError(never_appeared(leader, run, seconds))
+        time.sleep(0.5)
+        roster.listen()
+
+
+def never_appeared(who: str, run: Run, seconds: float) -> str:
+    return (
+        f"{who} never appeared within {seconds:g} s (cluster.peer_seconds). Either it was not "
+        f"started, or the run directory {run.path} is not shared between the hosts."
+    )
+
+
+def _addresses() -> list[str]:
+    """This host's own, any of which its connections may come from."""
+    found = (each for device in psutil.net_if_addrs().values() for each in device)
+    return [each.address for each in found if each.family in (socket.AF_INET, socket.AF_INET6)]

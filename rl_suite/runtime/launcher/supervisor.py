@@ -1,0 +1,146 @@
+"""Starts one site's processes, watches them, and replaces those that die."""
+
+import contextlib
+import logging
+import multiprocessing
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+
+from rl_suite.runs.files import exists
+from rl_suite.runs.status import Status
+from rl_suite.runtime.host.signals import StopRequest
+from rl_suite.runtime.host.subprocesses import start_module
+from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.launcher.faults import Faults
+from rl_suite.runtime.launcher.peers import Peers
+from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
+from rl_suite.runtime.processes.watchdog import Watchdog
+
+log = logging.getLogger(__name__)
+
+STOP_DEADLINE_SECONDS = 12
+FORK_SERVER = Task("forkserver", 0)
+
+ROLE_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+class Supervisor:
+    def __init__(self, job: Job, status: Status, stop: StopRequest, peers: Peers) -> None:
+        self._job, self._status, self._stop, self._peers = job, status, stop, peers
+        self._pids: dict[Task, int | None] = {}
+        """The tasks that are running. None until the fork server has answered."""
+        self._faults = Faults(job.hang_seconds)
+        self._rebooting = True
+        self._generation: str | None = None
+        """The one that the roles belong to, or belonged to while rebooting."""
+
+    def run(self, tick: Callable[[], None]) -> None:
+        """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
+        while (ending := self._use_fork_server(tick)) and self._stop.signal is None:
+            cause = self._faults.forgive(FORK_SERVER, ending, self._job.run.env_steps)
+            log.warning("The fork server %s. Restarting from the last checkpoint.", cause)
+            self._status.restarted()
+            self._pids.clear()
+            self._rebooting = True
+            if any(task in self._job.servers for task in self._job.here.tasks):
+                self._peers.request_reboot()
+            else:
+                self._generation = None
+
+    def _use_fork_server(self, tick: Callable[[], None]) -> Exit | None:
+        """Runs the cluster to its end, or else returns how the fork server died."""
+        log_file = self._job.run.logs / "forkserver.log"
+        self._forker, theirs = multiprocessing.Pipe()
+        process = start_module(
+            "rl_suite.runtime.processes.forkserver",
+            [str(self._job.run.path), str(theirs.fileno())],
+            log_file,
+            ROLE_ENVIRONMENT,
+            pass_fds=[theirs.fileno()],
+        )
+        theirs.close()
+        watchdog = Watchdog(process.pid)
+        try:
+            while self._is_needed():
+                self._keep_in_step()
+                if self._forker.poll(0.2):
+                    self._hear(*self._forker.recv())
+                watchdog.check()
+                if watchdog.is_frozen:
+                    self._kill_roles()
+                    return Exit(FROZEN)
+                tick()
+        except (EOFError, ConnectionError):
+            self._kill_roles()
+            status = process.wait()
+            words = log_file.read_text(errors="replace")[-3000:].strip()
+            return Exit(status) if status < 0 else Exit(CRASHED, words)
+        finally:
+            self._forker.close()
+            process.send_signal(signal.SIGCONT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(3 if any(self._pids.values()) else 0)
+            process.kill()
+            process.wait()
+        return None
+
+    def _is_needed(self) -> bool:
+        in_time = time.monotonic() < self._stop.time + STOP_DEADLINE_SECONDS
+        if not self._job.is_leader:
+            leaves = self._stop.signal is not None and not (self._stop.run and in_time)
+            return not (leaves or self._peers.is_over)
+        if self._stop.signal is None:
+            return self._rebooting or CHIEF in self._pids or EVALUATOR in self._pids
+        return in_time and not self._rebooting and self._pids.get(CHIEF) is not None
+
+    def _keep_in_step(self) -> None:
+        """No stale gradient, session or unsaved episode may outlive a lost server."""
+        self._peers.poll()
+        is_outdated = self._generation != self._peers.generation
+        self._rebooting |= is_outdated
+        if self._rebooting and self._pids:
+            self._kill_roles()
+        elif is_outdated:
+            self._rebooting, self._generation = False, self._peers.generation
+            has_trained = exists(self._job.run.outcome_file)
+            for task in self._job.here.tasks:
+                if task == EVALUATOR or not has_trained:
+                    self._start(task)
+
+    def _start(self, task: Task) -> None:
+        self._pids[task] = None
+        self._forker.send((task, self._job.site, self._generation))
+
+    def _hear(self, task: Task, news: int | Exit) -> None:
+        if isinstance(news, int):
+            self._pids[task] = news
+            self._status.started(*task, news)
+        else:
+            del self._pids[task]
+            ended = exists(self._job.run.outcome_file)
+            if news.status != DONE and not self._rebooting and (task == EVALUATOR or not ended):
+                self._recover(task, news)
+
+    def _recover(self, task: Task, ending: Exit) -> None:
+        cause = self._faults.forgive(task, ending, self._job.run.env_steps)
+        self._status.restarted()
+        # A server that the chief cannot reach is as good as dead.
+        if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):
+            log.warning("%s %s. Restarting the cluster from its last checkpoint.", task, cause)
+            self._rebooting = True
+            self._peers.request_reboot()
+        else:
+            log.warning("%s %s. Restarting it.", task, cause)
+            self._start(task)
+
+    def _kill_roles(self) -> None:
+        """With whatever they started, such as games."""
+        for pid in filter(None, self._pids.values()):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(pid, signal.SIGKILL)

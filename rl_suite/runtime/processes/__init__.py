@@ -1,0 +1,1 @@
+"""Forks the roles from one interpreter, and ends those that are frozen or stuck."""

@@ -1,0 +1,123 @@
+"""A client's `MonitoredTrainingSession` with one shard."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.compat import v1
+
+from rl_suite import stopwatch
+from rl_suite.runtime.ps.shard import Shard
+
+CALL_TIMEOUT_SECONDS = 45
+CONNECT_TIMEOUT_SECONDS = 600
+
+
+class ServerLost(Exception):
+    """A parameter server stopped answering."""
+
+
+class Connection:
+    """Opens a session and runs the shard's operations in it.
+
+    Args:
+        address: the server's, or None for state that lives in this process.
+        initial_feed: given by the chief alone. It is called only if the shard is uninitialised,
+            so a restarted chief leaves a healthy server as it is. Other clients wait for it.
+        patience: the seconds after which a call counts as lost.
+    """
+
+    def __init__(
+        self,
+        shard: Shard,
+        address: str | None,
+        hooks: Sequence[v1.train.SessionRunHook] = (),
+        initial_feed: Callable[[], Mapping[tf.Tensor, Any]] | None = None,
+        patience: float = CALL_TIMEOUT_SECONDS,
+    ) -> None:
+        def initialize(_: v1.train.Scaffold, session: v1.Session) -> None:
+            if initial_feed and session.run(shard.uninitialized).size:
+                session.run(shard.initializer, initial_feed())
+
+        self._shard = shard
+        self._once = _ConnectOnce()
+        deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+        with shard.graph.as_default():
+            scaffold = v1.train.Scaffold(
+                init_op=tf.no_op(),
+                init_fn=initialize,
+                ready_op=shard.uninitialized,
+                ready_for_local_init_op=shard.uninitialized,
+                local_init_op=tf.no_op(),
+                saver=v1.train.Saver([], allow_empty=True),
+            )
+            while True:
+                try:
+                    self._session = v1.train.MonitoredTrainingSession(
+                        master=f"grpc://{address}" if address else "",
+                        is_chief=initial_feed is not None,
+                        scaffold=scaffold,
+                        hooks=[self._once, *hooks],
+                        config=_session_config(patience),
+                        max_wait_secs=0,  # its own wait polls only every 30 s
+                    )
+                    break
+                except tf.errors.DeadlineExceededError:
+                    if time.monotonic() > deadline:
+                        raise ServerLost(f"Nobody initialised the server at {address}.") from None
+                    time.sleep(0.2)
+
+    @stopwatch.own.on("exchange")
+    def call(self, name: str, inputs: Mapping[str, Any], hooked: bool = True) -> dict[str, Any]:
+        """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
+        operation = self._shard.operations[name]
+        feed = {placeholder: inputs[key] for key, placeholder in operation.inputs.items()}
+        if mailbox := self._shard.mailbox:
+            feed = mailbox.send(feed)
+        session = self._session if hooked and not self.should_stop() else self._once.session
+        assert session is not None
+        try:
+            with self._shard.graph.as_default():
+                results = session.run(operation.outputs, feed)
+        except (
+            tf.errors.AbortedError,
+            tf.errors.DeadlineExceededError,
+            tf.errors.UnavailableError,
+        ) as error:
+            raise ServerLost(error.message) from error
+        if mailbox:
+            mailbox.receive(operation.outputs["values"], results["values"])
+        return results
+
+    def should_stop(self) -> bool:
+        return self._session.should_stop()
+
+    def close(self) -> None:
+        """Runs the hooks' `end`, then ends the session."""
+        with self._shard.graph.as_default():
+            self._session.close()
+
+
+class _ConnectOnce(v1.train.SessionRunHook):
+    """Turns off the session's own recovery, which would send a push to the server twice."""
+
+    def __init__(self) -> None:
+        self.session: v1.Session | None = None
+
+    def after_create_session(self, session: v1.Session, coord: tf.train.Coordinator) -> None:
+        if self.session is not None:
+            raise ServerLost("The connection to a parameter server was lost.")
+        self.session = session
+
+
+def _session_config(patience: float) -> v1.ConfigProto:
+    config = v1.ConfigProto(
+        device_count={"GPU": 0},
+        intra_op_parallelism_threads=1,
+        inter_op_parallelism_threads=1,
+        operation_timeout_in_ms=round(1000 * patience),
+    )
+    # These graphs are small and already as they should run; optimising only delays the start.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return config

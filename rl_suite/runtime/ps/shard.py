@@ -1,0 +1,278 @@
+"""The graph of one shard: a slice of the shared state, and every operation on it.
+
+Each client builds the same graph, and the server matches their variables by name. The first
+shard also holds the ledger, the roll call, the queue of messages and whatever is not sliced.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import tensorflow as tf
+from tensorflow.compat import v1
+
+from rl_suite.algorithms.shared import (
+    UPDATES,
+    SharedCounter,
+    SharedQueue,
+    SharedState,
+    SharedWeights,
+)
+from rl_suite.data.moments import Moments
+from rl_suite.networks.torso import Tensors
+from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.quorum import Quorum, weights_if_newer
+from rl_suite.runtime.ps.shared_memory import Mailbox
+from rl_suite.specs import Arrays
+
+UNBOUNDED = -1
+"""Each queue's own capacity. A full queue would block its writer, which holds the lock."""
+
+Variables: TypeAlias = dict[str, tf.Variable]
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One call to a server."""
+
+    inputs: Tensors
+    outputs: dict[str, Any]
+
+
+def slice_of(array: np.ndarray, index: int, count: int) -> np.ndarray:
+    """Shard `index`'s piece of a vector. Every shard gets the whole of a scalar."""
+    if array.ndim == 0:
+        return array
+    return array[len(array) * index // count : len(array) * (index + 1) // count]
+
+
+class Shard:
+    """Shard `index` of `count`. `values` gives the shapes and types of the whole state."""
+
+    def __init__(
+        self,
+        declared: SharedState,
+        values: dict[str, Arrays],
+        index: int,
+        count: int,
+        trainers: int,
+        mailbox: Mailbox | None = None,
+    ) -> None:
+        self.is_first, self.mailbox = index == 0, mailbox
+        self.graph = tf.Graph()
+        self.operations: dict[str, Operation] = {}
+        self._initial_feeds: dict[str, Tensors] = {}
+        self._variables: dict[str, Variables] = {}
+        with self.graph.as_default():
+            self._lock = tf.CriticalSection(shared_name="lock")
+            if self.is_first:
+                self._add_controls(trainers)
+            for name, part in declared.items():
+                if isinstance(part, SharedWeights):
+                    own = {key: slice_of(a, index, count) for key, a in values[name].items()}
+                    variables = self._add_variables(name, own)
+                    acting = {
+                        key: variables[key] for key in (*(part.acting or part.networks), UPDATES)
+                    }
+                    self._add(f"policy {name}", {}, functools.partial(_read, acting))
+                    if self.is_first and part.is_averaged:
+                        self._add_quorum(name, part, variables, values[name], trainers)
+                    else:
+                        self._add_weights(name, part, variables)
+                elif self.is_first and isinstance(part, SharedQueue):
+                    self._add_queue(name, self._add_variables(name, values[name]))
+                elif self.is_first and isinstance(part, SharedCounter):
+                    self._add_counter(name, self._add_variables(name, values[name])["count"])
+                elif self.is_first:
+                    self._add_moments(name, self._add_variables(name, values[name]))
+            self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
+            self.initializer = tf.group([v.initializer for v in v1.global_variables()])
+            self.uninitialized = v1.report_uninitialized_variables()
+
+    def initial_feed(self, values: dict[str, Arrays], ledger: Ledger) -> dict[tf.Tensor, Any]:
+        """Initial values are fed, since a large constant in the graph would leak on the server."""
+        feed: dict[tf.Tensor, Any] = {
+            placeholder: values[name][key]
+            for name, placeholders in self._initial_feeds.items()
+            for key, placeholder in placeholders.items()
+        }
+        return feed | ({self._initial_ledger: ledger} if self.is_first else {})
+
+    def _add_variables(self, name: str, values: Arrays) -> Variables:
+        feeds = {key: v1.placeholder(array.dtype, array.shape) for key, array in values.items()}
+        self._initial_feeds[name] = feeds
+        self._variables[name] = {
+            key: v1.Variable(feed, name=f"{name}/{key}") for key, feed in feeds.items()
+        }
+        return self._variables[name]
+
+    def _add_controls(self, trainers: int) -> None:
+        self._initial_ledger = v1.placeholder(tf.int64, [len(Ledger._fields)])
+        self._ledger = v1.Variable(self._initial_ledger, name="ledger")
+        self._queue = tf.queue.FIFOQueue(
+            UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
+        )
+        roll = v1.Variable(tf.zeros([trainers], tf.int64), name="roll")
+        seat, answer = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
+
+        def drain() -> Tensors:
+            # One consumer taking what is there never times out, and so never loses an item.
+            steps, messages = self._queue.dequeue_many(self._queue.size())
+            return {"steps": steps, "messages": messages}
+
+        self._add("sync", {}, dict)
+        self._add("tick", {}, lambda: {"roll": roll.read_value()})
+        self._add("drain", {}, drain)
+        self._add(
+            "answer_roll",
+            {"seat": seat, "answer": answer},
+            lambda: {"answered": tf.identity(roll.scatter_update(tf.IndexedSlices(answer, seat)))},
+        )
+
+    def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
+        gradients = {key: self._input_like(key, variables[key]) for key in part.networks}
+        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
+        step = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
+        version = v1.placeholder(tf.int64, [])
+        added = {key: self._input_like(key, v) for key, v in variables.items()}
+
+        current = {key: variables[key] for key in part.current_keys}
+
+        def push() -> Tensors:
+            with tf.control_dependencies([part.update(variables, gradients, rates)]):
+                return _read(current)
+
+        def merge() -> Tensors:
+            with tf.control_dependencies([part.merge(variables, added)]):
+                return _read(variables)
+
+        def publish() -> Tensors:
+            # The product is a copy: an input may lie in memory that its sender will write again.
+            stores = [v.assign(added[key] * 1, read_value=False) for key, v in variables.items()]
+            with tf.control_dependencies(stores):
+                return _read({UPDATES: variables[UPDATES]})
+
+        def follow() -> Tensors:
+            # A shard that missed an update takes the first one's count. A late one rewinds nothing.
+            count = tf.maximum(version, variables[UPDATES].read_value() - 1)
+            with (
+                tf.control_dependencies([variables[UPDATES].assign(count)]),
+                tf.control_dependencies([part.update(variables, gradients, rates)]),
+            ):
+                return _read({UPDATES: variables[UPDATES]})
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(f"weights {name}", {}, lambda: _read(current))
+        if part.is_averaged:
+            self._add(f"follow {name}", step | {"version": version}, follow)
+        else:
+            self._add(f"push {name}", step, push)
+            self._add(f"merge {name}", added, merge)
+            self._add(f"publish {name}", added, publish)
+
+    def _add_quorum(
+        self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
+    ) -> None:
+        gradients = {key: self._input_like(key, whole[key]) for key in part.networks}
+        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
+        version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
+        quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers) or part.batch or 1)
+        inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(
+            f"newer {name}",
+            {"version": version},
+            lambda: weights_if_newer(part, variables, version),
+        )
+        self._add(
+            f"offer {name}",
+            inputs | {"version": version, "count": count},
+            lambda: quorum.offer(gradients, rates, version, count),
+        )
+
+    def _add_moments(self, name: str, variables: Variables) -> None:
+        batch = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
+
+        def observe() -> Tensors:
+            merged = Moments(**_read(variables)).merged(Moments(**batch))._asdict()
+            with tf.control_dependencies(merged.values()):
+                return {key: tf.identity(variables[key].assign(merged[key])) for key in merged}
+
+        self._add(f"pull {name}", {}, lambda: _read(variables))
+        self._add(f"observe {name}", batch, observe)
+
+    def _add_counter(self, name: str, counter: tf.Variable) -> None:
+        amount = v1.placeholder(tf.int64, [])
+        self._add(f"pull {name}", {}, lambda: _read({"count": counter}))
+        self._add(
+            f"advance {name}",
+            {"amount": amount},
+            lambda: {"count": tf.identity(counter.assign_add(amount))},
+        )
+
+    def _add_queue(self, name: str, totals: Variables) -> None:
+        """Neither end ever blocks or times out, so no item can be lost on the server."""
+        queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
+        items = v1.placeholder(tf.string, [None])
+        capacity, count = v1.placeholder(tf.int32, []), v1.placeholder(tf.int32, [])
+
+        def put() -> Tensors:
+            room = tf.maximum(capacity - queue.size(), 0)
+            accepted = tf.minimum(room, tf.size(items))
+            total = totals["put"].assign_add(tf.cast(accepted, tf.int64))
+            with tf.control_dependencies([queue.enqueue_many([items[:accepted]]), total]):
+                return {"accepted": tf.identity(accepted), "room": room - accepted}
+
+        def take(whole_batch: bool) -> Tensors:
+            waiting = queue.size()
+            taken = tf.where(waiting >= count, count, 0 if whole_batch else waiting)
+            with tf.control_dependencies([totals["taken"].assign_add(tf.cast(taken, tf.int64))]):
+                return {"items": queue.dequeue_many(taken), "waiting": waiting}
+
+        self._add(f"put {name}", {"items": items, "capacity": capacity}, put)
+        self._add(f"take {name}", {"count": count}, lambda: take(whole_batch=True))
+        self._add(f"drain {name}", {"count": count}, lambda: take(whole_batch=False))
+
+    def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
+        """Adds an operation that holds the shard's lock, so no snapshot sees it half done.
+
+        On the first shard it also adds to the ledger and posts messages: counting costs no
+        call of its own, and the counters always agree with the weights.
+        """
+        if self.is_first:
+            inputs = inputs | {
+                "tally": v1.placeholder(tf.int64, self._ledger.shape),
+                "post": v1.placeholder(tf.string, [None]),
+            }
+
+        def locked() -> dict[str, Any]:
+            outputs: dict[str, Any] = {"values": body()}
+            if self.is_first:
+                ledger = tf.identity(self._ledger.assign_add(inputs["tally"]))
+                stamps = tf.fill(tf.shape(inputs["post"]), ledger[0])
+                with tf.control_dependencies([self._queue.enqueue_many([stamps, inputs["post"]])]):
+                    outputs["ledger"] = tf.identity(ledger)
+            return outputs
+
+        outputs = self._lock.execute(locked)
+        for key, value in outputs["values"].items():
+            if self.mailbox and _is_weights(value):
+                outputs["values"][key] = self.mailbox.outbound(key, value)
+        self.operations[name] = Operation(inputs, outputs)
+
+    def _input_like(self, key: str, like: np.ndarray | tf.Variable) -> tf.Tensor:
+        if self.mailbox and _is_weights(like):
+            return self.mailbox.inbound(key, like.shape[0])
+        return v1.placeholder(like.dtype, like.shape)
+
+
+def _is_weights(value: Any) -> bool:
+    """Or a vector of the same kind, such as a gradient."""
+    return not isinstance(value, dict) and value.dtype == np.float32
+
+
+def _read(variables: Variables) -> Tensors:
+    return {key: variable.read_value() for key, variable in variables.items()}

@@ -1,0 +1,1 @@
+"""What a forked process does: serve, train, evaluate, or be the chief."""

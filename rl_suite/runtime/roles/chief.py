@@ -1,0 +1,160 @@
+"""The chief: it initialises, keeps the clock, writes the record, checkpoints and stops the run.
+
+It does no training, so every trainer is disposable.
+"""
+
+import json
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.runs.archives import Damaged
+from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header, read_header
+from rl_suite.runs.files import write_json
+from rl_suite.runs.progress import COUNTS, Progress
+from rl_suite.runs.watching import Flag
+from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.ps.counters import DONE, READY, Ledger
+from rl_suite.runtime.ps.store import Store
+from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
+from rl_suite.runtime.roles.recorder import Recorder
+from rl_suite.runtime.roles.starting_point import starting_point
+from rl_suite.specs import Arrays
+
+log = logging.getLogger(__name__)
+
+START_PATIENCE_SECONDS = 120
+"""How long trainers that are ready wait for those that are not."""
+
+STOP_PATIENCE_SECONDS = 8
+"""How long the last checkpoint waits for trainers to end their piece of work."""
+
+PROGRESS_SECONDS, DRAIN_SECONDS = 0.1, 0.5
+
+
+class Chief:
+    def __init__(self, job: Job, declared: SharedState, addresses: Sequence[str | None]) -> None:
+        self._job, self._declared = job, declared
+        self._checkpoints = Checkpoints(job.run)
+        self._recorder = Recorder(job)
+        self._progress, self._stop = Progress(job.run, writes=True), Flag(job.run.stop_file)
+        self._progress_due = self._drain_due = 0.0
+        self._saves = time.time_ns()  # unlike any that an earlier chief published
+        self._saved: Header | None = None
+        saver = CheckpointHook(job.config, self._save)
+        hooks = [StopHook(job.config, is_chief=True), saver]
+        self.store = Store(
+            declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
+        )
+        self._saved = self._saved or self._newest_header()
+        if self._saved:
+            saver.continue_from(self._saved)
+        if job.config.verbose:
+            self._describe()
+
+    def run(self) -> Iterator[bool]:
+        """Yields False between its rounds, since it is always waiting for the trainers."""
+        store = self.store
+        if store.ledger.started:
+            self._poll()  # a replacement saves before it moves the clock, which trainers wait for
+        deadline = time.monotonic() + START_PATIENCE_SECONDS
+        while not store.ledger.started and not store.should_stop():
+            if (self._poll() >= READY).all() or time.monotonic() > deadline:
+                store.count(Ledger(started=1))
+                store.control("sync")
+            yield False
+
+        self._recorder.start(store.ledger)
+        clock = time.monotonic()
+        while not store.should_stop():
+            milliseconds = int(1000 * (time.monotonic() - clock))
+            clock += milliseconds / 1000
+            store.count(Ledger(milliseconds=milliseconds))
+            self._poll()
+            yield False
+
+        in_process = self._job.config.cluster.in_process  # where no trainer can go missing
+        deadline = math.inf if in_process else time.monotonic() + STOP_PATIENCE_SECONDS
+        while not (self._poll() == DONE).all() and time.monotonic() < deadline:
+            yield False
+        store.close()  # the checkpoint hook saves as the session ends
+        self._recorder.summarize(store.ledger)
+        # The run ends where its last checkpoint does, even if a straggler has pushed since.
+        assert self._saved is not None
+        self._publish_progress(self._saved)
+        self._recorder.flush()
+        finished = self._job.config.is_finished(self._saved)
+        outcome = {"finished": finished, "env_steps": self._saved.env_steps}
+        write_json(self._job.run.outcome_file, outcome)
+        self._announce(self._saved)
+        self._progress.close()
+
+    def _poll(self) -> np.ndarray:
+        """Passes on a request to stop, lets the hooks act, and returns the roll call."""
+        if self._stop.is_set():
+            self.store.count(Ledger(stop_requests=1))
+        roll = self.store.control("tick")["roll"]
+        if time.monotonic() >= self._drain_due:
+            self._drain()
+        if time.monotonic() >= self._progress_due:
+            self._publish_progress(self.store.ledger)
+        return roll
+
+    def _drain(self, checkpoint: float = math.inf) -> None:
+        self._drain_due = time.monotonic() + DRAIN_SECONDS
+        drained = self.store.control("drain", hooked=False)
+        stamped = zip(drained["steps"].tolist(), map(json.loads, drained["messages"]), strict=True)
+        self._recorder.record(stamped, self.store.ledger, checkpoint)
+
+    def _publish_progress(self, counts: Ledger | Header) -> None:
+        self._progress_due = time.monotonic() + PROGRESS_SECONDS
+        self._progress.write({key: getattr(counts, key) for key in COUNTS} | {"saves": self._saves})
+
+    def _announce(self, counts: Header) -> None:
+        """Tells the evaluator that there is a new file to look at."""
+        self._saves += 1
+        self._publish_progress(counts)
+
+    def _save(self, evaluate: bool) -> None:
+        self.store.count(Ledger(checkpoints=1))
+        shared = self.store.snapshot()
+        ledger = self.store.ledger
+        header = Header(ledger.env_steps, ledger.episodes, ledger.seconds, evaluate)
+        if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
+            header = replace(header, evaluate=True)
+        self._drain(header.env_steps)  # the record must hold every episode that it counts
+        self._recorder.flush()
+        with pulse.own.slow():
+            self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
+        self._saved = header
+        self._announce(header)
+
+    def _newest_header(self) -> Header | None:
+        for step, path in reversed(self._checkpoints.files().items()):
+            with suppress(Damaged):
+                if step <= self.store.ledger.env_steps:
+                    return read_header(path)
+        return None
+
+    def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Ledger]:
+        checkpoint = starting_point(self._job, self._declared, fresh)
+        header = self._saved = checkpoint.header
+        ledger = Ledger(header.env_steps, header.episodes, round(1000 * header.seconds))
+        self._recorder.roll_back_to(ledger)
+        return dict(checkpoint.shared), ledger
+
+    def _describe(self) -> None:
+        for part in self._declared.values():
+            networks = part.networks if isinstance(part, SharedWeights) else {}
+            for name, weights in networks.items():
+                shapes = "".join(
+                    f"\n  {key} {list(shape)}" for key, shape in weights.shapes.items()
+                )
+                log.info("%s has %s weights:%s", name, f"{weights.read().size:,}", shapes)

@@ -1,0 +1,186 @@
+"""The runtime's side of `algorithms.base.Context`."""
+
+import math
+from collections import Counter
+from collections.abc import Generator, Mapping
+
+import numpy as np
+
+from rl_suite import stopwatch
+from rl_suite.algorithms.shared import SharedQueue, SharedWeights
+from rl_suite.data.moments import Moments
+from rl_suite.envs.base import VectorEnv, make_env
+from rl_suite.errors import RunError
+from rl_suite.networks.flat import is_finite
+from rl_suite.runs.media import save_picture
+from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.job import Job, Task, share_of
+from rl_suite.runtime.ps import queues
+from rl_suite.runtime.ps.aggregation import Aggregator
+from rl_suite.runtime.ps.counters import DONE, Ledger
+from rl_suite.runtime.ps.store import Store
+from rl_suite.runtime.seeding import random_stream
+from rl_suite.specs import Arrays, TimeStep
+
+MAX_DROPPED_IN_A_ROW = 50
+PICTURES = 20
+"""How often in a run they are wanted."""
+
+
+class TaskContext:
+    def __init__(self, job: Job, task: Task, store: Store) -> None:
+        self.index = task.number
+        self.peers = sum(other.role == task.role for other in job.trainers)
+        self.total_envs = job.total_envs
+        self.rng = random_stream(job.config.seed, task)
+        self.pushes = 0
+        self._job, self._task, self._store = job, task, store
+        self._envs: list[VectorEnv] = []
+        self._dropped_in_a_row: Counter[str] = Counter()
+        self._pictured = -1
+        self._aggregators = {
+            name: Aggregator(store, name, self._share(part), job.config.cluster.in_process)
+            for name, part in store.declared.items()
+            if isinstance(part, SharedWeights) and part.is_averaged
+        }
+
+    @property
+    def env_steps(self) -> int:
+        return self._store.ledger.env_steps
+
+    @property
+    def progress(self) -> float:
+        steps = self._job.config.schedule_steps
+        return min(self.env_steps / steps if steps else self._budget_spent, 1.0)
+
+    @property
+    def _budget_spent(self) -> float:
+        ledger = self._store.ledger
+        return self._job.config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds)
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._store.should_stop()
+
+    def others_have_stopped(self) -> bool:
+        if not self.is_stopping:
+            return False
+        roll = zip(self._job.trainers, self._store.control("tick")["roll"], strict=True)
+        return all(answer == DONE for task, answer in roll if task.role != self._task.role)
+
+    def make_env(self, at_most: int | None = None) -> VectorEnv:
+        job, own = self._job, self._job.envs_of(self._task)
+        count, threads = min(own, at_most or own), job.threads_for(self._task)
+        env = make_env(job.config.env, count, self.rng, threads, folder=job.run.path)
+        env.on_step = self._record
+        self._envs.append(env)
+        return env
+
+    def make_envs(self, size: int | None) -> list[VectorEnv]:
+        own = self._job.envs_of(self._task)
+        count = math.ceil(own / (size or own))
+        return [self.make_env(share_of(own, count, index)) for index in range(count)]
+
+    def pull(self, name: str) -> Arrays:
+        values = self._store.exchange("pull", name)
+        return self._aggregators[name].take(values) if name in self._aggregators else values
+
+    def weights(self, name: str) -> Arrays:
+        return (
+            self.pull(name) if name in self._aggregators else self._store.exchange("weights", name)
+        )
+
+    def policy(self, name: str) -> Arrays:
+        if name in self._aggregators:
+            return self.pull(name)
+        return self._store.exchange("policy", name)
+
+    @stopwatch.own.on("exchange")
+    def publish(self, name: str, values: Arrays) -> None:
+        self._store.exchange("publish", name, values)
+
+    def push(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
+    ) -> Generator[None, None, Arrays]:
+        self.pushes += 1
+        self.vouch("update", finite := is_finite(gradients))
+        if not finite:
+            return self.pull(name)
+        scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
+        if name in self._aggregators:
+            return (yield from self._aggregators[name].offer(gradients | scalars, count))
+        return self._store.exchange("push", name, gradients | scalars)
+
+    @stopwatch.own.on("exchange")
+    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
+        part = self._store.declared[name]
+        assert isinstance(part, SharedWeights)
+        added = part.contribution(before, after)
+        self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
+        return self._store.exchange("merge", name, added) if finite else self.pull(name)
+
+    @stopwatch.own.on("exchange")
+    def observe(self, name: str, batch: np.ndarray) -> Moments:
+        return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
+
+    def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
+        capacity = self._queue(name).capacity(self.peers, self.total_envs)
+        return queues.put(self._store, name, items, capacity)
+
+    def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
+        return queues.take(self._store, name, self._queue(name).batch or self.total_envs)
+
+    def drain(self, name: str) -> Arrays:
+        return queues.drain(self._store, name, self._queue(name).batch or self.total_envs)
+
+    def advance(self, name: str, amount: int = 1) -> int:
+        return int(self._store.exchange("advance", name, {"amount": np.array(amount)})["count"])
+
+    def wants_pictures(self) -> bool:
+        stage = int(PICTURES * self._budget_spent)
+        is_due, self._pictured = stage > self._pictured, stage
+        return is_due and self.index == 0
+
+    def show(self, name: str, pixels: np.ndarray) -> None:
+        run = self._job.run
+        path = save_picture(run.media / f"{name}-{self.env_steps}", pixels)
+        self._store.post({"row": {f"media/{name}": path.relative_to(run.path).as_posix()}})
+
+    def vouch(self, what: str, finite: bool) -> None:
+        pulse.own.beat()
+        self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
+        if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
+            raise RunError(
+                f"The last {MAX_DROPPED_IN_A_ROW} {what}s of {self._task} were not finite. Look "
+                "for NaN or infinity in the environment's observations and rewards, "
+                "or lower algo.lr."
+            )
+        if not finite:
+            event = {"event": "non_finite", "dropped": what, "process": str(self._task)}
+            self._store.post({"row": event})
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+    def _share(self, part: SharedWeights) -> float:
+        """Of the gradients that an update waits for: in proportion to this one's environments."""
+        if not (quorum := part.quorum_of(len(self._job.trainers))):
+            return math.inf
+        if part.quorum == "all" or self._task not in self._job.workers:
+            return math.ceil(quorum / self.peers)
+        return math.ceil(quorum * self._job.envs_of(self._task) / self.total_envs)
+
+    def _queue(self, name: str) -> SharedQueue:
+        part = self._store.declared[name]
+        assert isinstance(part, SharedQueue)
+        return part
+
+    @stopwatch.own.on("exchange")
+    def _record(self, step: TimeStep) -> None:
+        pulse.own.beat()
+        self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))
+        for episode in step.episodes:
+            figures = {**episode.info, "return": episode.score, "length": episode.length}
+            row = {f"episode/{key}": value for key, value in figures.items()}
+            self._store.post({"row": row | {"worker": self.index}})

@@ -1,0 +1,168 @@
+"""What each process of a cluster does once it is forked."""
+
+import itertools
+import logging
+import os
+import socket
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import tensorflow as tf
+
+from rl_suite.runs.files import read_json, write_json
+from rl_suite.runtime.access.door import LOOPBACK, open_door
+from rl_suite.runtime.access.gateway import address_on, admitted_hosts, dial_gateway, open_gateway
+from rl_suite.runtime.access.protection import require_protection
+from rl_suite.runtime.access.secret import create_secret
+from rl_suite.runtime.agents import build_algorithm
+from rl_suite.runtime.devices import announce_devices, choose_device, deal_turns
+from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host.backend import limit_threads
+from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.ps.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
+from rl_suite.runtime.ps.server import Server, start_server
+from rl_suite.runtime.ps.shared_memory import Courier, PostOffice
+from rl_suite.runtime.ps.store import Store
+from rl_suite.runtime.roles.chief import Chief
+from rl_suite.runtime.roles.evaluator import run_evaluator
+from rl_suite.runtime.roles.hooks import StopHook
+from rl_suite.runtime.roles.pacing import Pacing
+from rl_suite.runtime.roles.trainer import run_trainer
+from rl_suite.schemas.run import split_address
+
+log = logging.getLogger(__name__)
+
+REACH_SECONDS = 30
+
+
+def play(job: Job, task: Task, turn: int) -> None:
+    """Runs a task until the run ends. A server never returns.
+
+    Args:
+        turn: the job's, at this host's GPUs.
+    """
+    if job.config.cluster.private and not job.is_leader and task == job.here.tasks[0]:
+        require_protection()  # the leader's host was tried before the start
+    if task in job.trainers:
+        _train(job, task, turn)
+        return
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    limit_threads(job.threads if task == EVALUATOR else 1)
+    if task == CHIEF:
+        declared = build_algorithm(job.config, job.spec).shared()
+        _drive(Chief(job, declared, _find_servers(job)).run(), pause=0.1)
+    elif task == EVALUATOR:
+        _drive(run_evaluator(job, build_algorithm(job.config, job.spec)), pause=0.25)
+    else:
+        _serve(job, task)
+
+
+def _serve(job: Job, task: Task) -> None:
+    cluster, is_alone = job.config.cluster, len(job.sites) == 1
+    port, threads = job.port(task) * is_alone, min(usable_cores(), 8)
+    server = start_server(cluster.host, port, threads, cluster.private)
+    office = PostOffice()
+    addresses = {"local": server.address, "site": job.here.name, "courier": office.courier}
+    if not is_alone:
+        addresses["remote"] = _open_to_other_hosts(job, task, server)
+    write_json(job.run.address_file(task.number, job.generation), addresses)
+    _drive(itertools.repeat(False), pause=0.25)
+
+
+def _open_to_other_hosts(job: Job, task: Task, server: Server) -> str:
+    """Returns the address that they are to dial."""
+    if interface := job.config.cluster.interface:
+        host = own = address_on(interface)
+    else:
+        host = job.here.host or socket.gethostname()
+        own = LOOPBACK if host in ("localhost", LOOPBACK) else ""
+    secret = create_secret(_secret_file(job, task))
+    port = open_gateway(own, job.port(task), server.connect, admitted_hosts(job), secret)
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _secret_file(job: Job, server: Task) -> Path:
+    """Each life of each server has its own, so a proof that is meant for one opens no other."""
+    return job.run.address_file(server.number, job.generation).with_suffix(".secret")
+
+
+def _train(job: Job, task: Task, turn: int) -> None:
+    limit_threads(job.threads_for(task))
+    turns = deal_turns(job.local_trainers, turn)
+    device = choose_device(job.config.device, turns[task])
+    if task == job.local_trainers[0]:
+        announce_devices(job, turns, device)
+    with tf.device(device):
+        algorithm = build_algorithm(job.config, job.spec)
+        hooks = [StopHook(job.config)]
+        servers, trainers = _find_servers(job), len(job.trainers)
+        store = Store(
+            algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _couriers(job)
+        )
+        _drive(run_trainer(job, task, algorithm, store), pause=0.25)
+        store.close()
+
+
+def _drive(pieces: Iterator[bool], pause: float) -> None:
+    """Sleeps up to `pause` between idle rounds."""
+    pacing, has_worked = Pacing(pause), False
+    for worked in pieces:
+        pulse.own.beat()
+        if worked and not has_worked:
+            has_worked = True
+            log.debug("The first piece of work is done.")
+        if worked:
+            pacing.worked()
+        else:
+            time.sleep(pacing.pause())
+
+
+def _find_servers(job: Job) -> list[str]:
+    """The addresses that the servers leave in the run directory once they listen."""
+    addresses = [_find_server(job, server) for server in job.servers]
+    # gRPC would send these through http_proxy, even to loopback.
+    os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in addresses))
+    return addresses
+
+
+def _couriers(job: Job) -> dict[str | None, Courier]:
+    """Of this host's servers, once they have been found."""
+    if not job.config.cluster.shared_memory:
+        return {}
+    own = (server for server in job.servers if server in job.here.tasks)
+    found = (read_json(job.run.address_file(server.number, job.generation)) for server in own)
+    return {each["local"]: Courier(*each["courier"]) for each in found if each}
+
+
+def _find_server(job: Job, server: Task) -> str:
+    """TensorFlow would try an unreachable address for ever, so that is found out here."""
+    deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
+    while not (found := read_json(job.run.address_file(server.number, job.generation))):
+        if time.monotonic() > deadline:
+            raise ServerLost(f"{server} never appeared.")
+        time.sleep(0.05)
+    if found["site"] == job.here.name:
+        return found["local"]
+    return _tunnel_to(job, server, found["remote"])
+
+
+def _tunnel_to(job: Job, server: Task, remote: str) -> str:
+    """gRPC cannot prove a secret, so it gets the address of a door in this process, which can."""
+
+    def dial() -> socket.socket:
+        return dial_gateway(split_address(remote), _secret_file(job, server).read_bytes())
+
+    deadline = time.monotonic() + REACH_SECONDS
+    while True:
+        try:
+            dial().close()
+            return f"{LOOPBACK}:{open_door(0, dial, job.config.cluster.private)}"
+        except OSError as error:
+            if time.monotonic() > deadline:
+                raise ServerLost(
+                    f"{server} cannot be reached at {remote}: {error.strerror or error}. If its "
+                    "host has several networks, choose one with cluster.interface."
+                ) from None
+        time.sleep(0.5)

@@ -1,0 +1,98 @@
+"""Turns the trainers' messages into rows of `metrics.jsonl`."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+from typing import Any
+
+from rl_suite.runs.merging import Allowance, is_frequent, merge
+from rl_suite.runs.metrics import Appender, Row, standing_rows
+from rl_suite.runs.provenance import attempt_number
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.ps.counters import Ledger
+
+SUMMARY_SECONDS = 2.0
+
+BURST_ROWS, STEPS_PER_ROW = 10_000, 50
+"""Episodes have a row each, until they outnumber one in so many steps by so many."""
+
+
+class Recorder:
+    """Writes episodes and events as they come, and the mean of the reports every few seconds."""
+
+    def __init__(self, job: Job) -> None:
+        self._path = job.run.metrics_file
+        self._file = Appender(self._path)
+        self._allowance = Allowance(BURST_ROWS, 1 / STEPS_PER_ROW)
+        self._attempt = attempt_number(job.run)
+        self._reports: dict[str, list[float]] = defaultdict(list)
+        self._totals: dict[str, int] = {}
+        self._cpu_seconds: Counter[str] = Counter()
+        self._summarized: Ledger | None = None
+
+    def start(self, ledger: Ledger) -> None:
+        self._summarized = ledger
+
+    def record(
+        self,
+        messages: Iterable[tuple[int, dict[str, Any]]],
+        ledger: Ledger,
+        checkpoint: float = math.inf,
+    ) -> None:
+        """Takes messages, each with the step count at which it reached the server.
+
+        No merged row spans the step `checkpoint`, since a rollback to it keeps or drops whole rows.
+        """
+        rows = []
+        for env_steps, message in messages:
+            if "row" in message:
+                rows.append(self._stamp(ledger) | {"env_steps": env_steps} | message["row"])
+            for key, value in message.get("report", {}).items():
+                self._reports[key].append(value)
+            for key, value in message.get("totals", {}).items():
+                self._totals[key] = max(value, self._totals.get(key, 0))
+            self._cpu_seconds.update(message.get("cpu", {}))
+        frequent = list(filter(is_frequent, rows))
+        if not self._allowance.admits(len(frequent), ledger.env_steps):
+            rows = [
+                *(row for row in rows if not is_frequent(row)),
+                *merge(row for row in frequent if row["env_steps"] <= checkpoint),
+                *merge(row for row in frequent if row["env_steps"] > checkpoint),
+            ]
+        self._file.append(sorted(rows, key=lambda row: row["env_steps"]))
+        if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
+            self.summarize(ledger)
+
+    def summarize(self, ledger: Ledger) -> None:
+        before = self._summarized or ledger
+        steps, seconds = ledger.env_steps - before.env_steps, ledger.seconds - before.seconds
+        if not steps and not self._reports:
+            return
+        figures = {key: _mean(values) for key, values in self._reports.items()} | self._totals
+        row = self._stamp(ledger) | {f"train/{key}": value for key, value in figures.items()}
+        if seconds:
+            row["system/steps_per_second"] = round(steps / seconds, 1)
+            for phase, spent in self._cpu_seconds.items():
+                row[f"system/cores/{phase}"] = round(spent / seconds, 4)
+        self._file.append([row])
+        self._reports.clear()
+        self._cpu_seconds.clear()
+        self._summarized = ledger
+
+    def roll_back_to(self, ledger: Ledger) -> None:
+        """Marks the rows past a restored checkpoint, if there are any, as superseded."""
+        if any(row["env_steps"] > ledger.env_steps for row in standing_rows(self._path)):
+            self._file.append([self._stamp(ledger) | {"event": "rollback"}])
+
+    def flush(self) -> None:
+        self._file.close()
+
+    def _stamp(self, ledger: Ledger) -> Row:
+        return {"env_steps": ledger.env_steps, "seconds": ledger.seconds, "attempt": self._attempt}
+
+
+def _mean(values: list[float]) -> float:
+    """Of the finite values: a dropped update has a row of its own."""
+    finite = [value for value in values if abs(value) < float("inf")]
+    return fmean(finite) if finite else float("nan")

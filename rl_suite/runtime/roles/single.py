@@ -1,0 +1,45 @@
+"""`cluster=single`: every role in turn, in the caller's process, with no server."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from typing import cast
+
+import tensorflow as tf
+from threadpoolctl import threadpool_limits
+
+from rl_suite.runs.status import Status
+from rl_suite.runtime.agents import build_algorithm
+from rl_suite.runtime.devices import announce_devices, choose_device
+from rl_suite.runtime.host.backend import limit_threads
+from rl_suite.runtime.host.gpus import job_turn
+from rl_suite.runtime.job import Job
+from rl_suite.runtime.roles.chief import Chief
+from rl_suite.runtime.roles.evaluator import run_evaluator
+from rl_suite.runtime.roles.trainer import run_trainer
+
+
+def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
+    """Runs the job to its end, calling `tick` after each round. Exceptions reach the caller."""
+    for task in job.tasks:
+        status.started(task.role, task.number, os.getpid())
+    limit_threads(job.threads)
+    with ExitStack() as cleanup:
+        turn = cleanup.enter_context(job_turn(job.config.device))
+        device = choose_device(job.config.device, turn)
+        announce_devices(job, dict.fromkeys(job.trainers, turn), device)
+        cleanup.enter_context(tf.device(device))
+        cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
+        agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
+        chief = Chief(job, agents[0].shared(), [None] * job.config.cluster.ps)
+        pairs = zip(job.trainers, agents, strict=True)
+        roles = [
+            *(run_trainer(job, task, agent, chief.store) for task, agent in pairs),
+            chief.run(),
+            run_evaluator(job, build_algorithm(job.config, job.spec)),
+        ]
+        for role in roles:
+            cleanup.enter_context(closing(cast(Generator[bool, None, None], role)))
+        while roles:
+            roles = [role for role in roles if next(role, None) is not None]
+            tick()
