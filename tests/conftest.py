@@ -15,11 +15,11 @@ from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 TESTS = Path(__file__).parent
 SERVE = """
 import json, sys
-from rl_suite.runtime.ps.shared_memory import PostOffice
+from rl_suite.runtime.ps.shared_memory import ServerMemory
 from rl_suite.runtime.ps.server import start_server
 servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
-office = PostOffice()
-print(json.dumps({server.address: office.courier for server in servers}), flush=True)
+memory = ServerMemory()
+print(json.dumps({server.address: memory.handle for server in servers}), flush=True)
 sys.stdin.read()
 """
 
@@ -49,13 +49,13 @@ def private_home():
 @pytest.fixture
 def real_servers(server_process):
     """The addresses of two servers, and a list for the stores that the test opens on them."""
-    _, couriers, opened = server_process
-    return list(couriers), opened
+    _, handles, opened = server_process
+    return list(handles), opened
 
 
 @pytest.fixture
 def server_process():
-    """The same servers: their process id, each one's courier by its address, and that list."""
+    """The same servers: their process id, each one's handle by its address, and that list."""
     command, opened = [sys.executable, "-c", SERVE], []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
         try:

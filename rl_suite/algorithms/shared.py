@@ -93,7 +93,7 @@ class SharedWeights:
             gradient, rate = gradients[network], rates[network]
             return apply_gradient(self.optimizer, variables[network], slots, gradient, rate, number)
 
-        def follow(network: str, _: tf.Tensor) -> tf.Operation:
+        def move_target(network: str, _: tf.Tensor) -> tf.Operation:
             target = variables[f"{network}.target"]
             return target.assign_add(self.tau * (variables[network] - target), read_value=False)
 
@@ -113,7 +113,7 @@ class SharedWeights:
             steps.append(when_due(network, descend))
             if network in self._targeted:
                 with tf.control_dependencies(steps[-1:]):
-                    steps.append(when_due(f"{network}.target", follow))
+                    steps.append(when_due(f"{network}.target", move_target))
         return tf.group(steps)
 
     def contribution(self, before: Arrays, after: Arrays) -> Arrays:

@@ -169,7 +169,7 @@ def _check_shards(job: Job) -> None:
 
 def _check_access(job: Job) -> None:
     cluster = job.config.cluster
-    if cluster.interface and len(job.sites) == 1:
+    if cluster.interface and len(job.nodes) == 1:
         log.warning("cluster.interface has no effect, since this run is on one host.")
     elif cluster.interface and {*job.servers} & {*job.here.tasks}:
         address_on(cluster.interface)
@@ -201,7 +201,7 @@ def _check_warm_start(job: Job, source: Run) -> None:
 
 def _check_ports(job: Job) -> None:
     cluster = job.config.cluster
-    for server in job.servers if cluster.port and len(job.sites) == 1 else ():
+    for server in job.servers if cluster.port and len(job.nodes) == 1 else ():
         assert cluster.port
         try:
             socket.create_server((cluster.host, cluster.port + server.number)).close()

@@ -24,7 +24,7 @@ from rl_suite.runs.trust import outside_code, read_trusted_config
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.peers import await_leader
-from rl_suite.runtime.placement import LEADERS, from_tf_config, own_site
+from rl_suite.runtime.placement import LEADERS, from_tf_config, own_node
 from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings
 from rl_suite.schemas.validation import flatten, merge, validate, validate_section
 
@@ -55,12 +55,12 @@ def plan(
         values = resumed_values(run, run.read_config(), overrides, composer)
 
     values = _with_tf_config(values)
-    site = None if elsewhere else own_site(values)
-    if site and not run_dir:
+    node = None if elsewhere else own_node(values)
+    if node and not run_dir:
         raise Refusal("A run on several hosts needs a run_dir that all of them share.")
-    if site not in LEADERS:
-        assert site
-        return _plan_follower(run, site, values, overrides, composer, trust)
+    if node not in LEADERS:
+        assert node
+        return _plan_follower(run, node, values, overrides, composer, trust)
 
     stored = read_trusted_config(run, trust) if resumes else None
     if not resumes:
@@ -81,7 +81,7 @@ def plan(
 
 def _plan_follower(
     run: Run,
-    site: str,
+    node: str,
     values: dict[str, Any],
     overrides: Sequence[str],
     composer: Composer,
@@ -96,29 +96,29 @@ def _plan_follower(
         with suppress(Refusal):
             named = set(outside_code(composer.compose(overrides)))
         stored = read_trusted_config(run, trust or set(outside_code(stored)) <= named)
-        return _follower_job(run, site, stored, overrides, composer)
+        return _follower_job(run, node, stored, overrides, composer)
 
     leader = "worker 0" if values["cluster"].get("by_hand") else "node 0"
     patience = validate_section(
         ClusterSettings, _fill_in(values, run, True)["cluster"], "cluster"
     ).peer_seconds
     if not (run.state == "finished" and as_given().is_complete()):
-        print(f"{site} is waiting for {leader}.", flush=True)
+        print(f"{node} is waiting for {leader}.", flush=True)
         await_leader(run, leader, patience, lambda: False)
         as_given()
-    job = replace(Job.stored(run), site=site) if run.state != "finished" else as_given()
-    if site not in (each.name for each in job.sites):
-        raise Refusal(f"The run that {leader} started has no {site}. Give all the same hosts.")
+    job = replace(Job.stored(run), node=node) if run.state != "finished" else as_given()
+    if node not in (each.name for each in job.nodes):
+        raise Refusal(f"The run that {leader} started has no {node}. Give all the same hosts.")
     return job
 
 
 def _follower_job(
-    run: Run, site: str, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
+    run: Run, node: str, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
 ) -> Job:
     values = _with_tf_config(resumed_values(run, stored, overrides, composer))
     config = validate(_fill_in(values, run, True))
     require_same_experiment(run, stored, config)
-    return Job(config, run.read_spec(), run, site)
+    return Job(config, run.read_spec(), run, node)
 
 
 def _with_tf_config(values: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.announcement import division_of_work
-from rl_suite.runtime.placement import Site, Task
+from rl_suite.runtime.placement import Node, Task
 
 _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
 
@@ -14,9 +14,9 @@ def describe_job(job: Job, arguments: list[str]) -> None:
     cluster = job.config.cluster
     print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
     print(*division_of_work(job), sep="\n")
-    for site in job.sites:
-        for task in site.tasks:
-            print(f"  {task!s:<14}{_place(replace(job, site=site.name), site, task)}")
+    for node in job.nodes:
+        for task in node.tasks:
+            print(f"  {task!s:<14}{_place(replace(job, node=node.name), node, task)}")
     if not cluster.by_hand:
         return
     common = [word for word in arguments if word.lstrip("+").partition("=")[0] not in _OWN_KEYS]
@@ -24,15 +24,15 @@ def describe_job(job: Job, arguments: list[str]) -> None:
         if not any(word.startswith(f"cluster.{key}=") for word in common):
             common.append(f"cluster.{key}={','.join(getattr(cluster, key))}")
     print("Start these, in any order:")
-    for site in job.sites:
-        kind, index = site.name.split()
+    for node in job.nodes:
+        kind, index = node.name.split()
         own = [f"run_dir={job.run.path}", f"job_name={kind}", f"task_index={index}"]
-        print(f"  on {site.host}: {shlex.join(['python', '-m', 'rl_suite', *common, *own])}")
+        print(f"  on {node.host}: {shlex.join(['python', '-m', 'rl_suite', *common, *own])}")
 
 
-def _place(job: Job, site: Site, task: Task) -> str:
-    cluster, is_spread = job.config.cluster, len(job.sites) > 1
-    where = f"on {(site.host or site.name) if is_spread else cluster.host}"
+def _place(job: Job, node: Node, task: Task) -> str:
+    cluster, is_spread = job.config.cluster, len(job.nodes) > 1
+    where = f"on {(node.host or node.name) if is_spread else cluster.host}"
     if cluster.in_process:
         where = "in this process"
     if task in job.servers:

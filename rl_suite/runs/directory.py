@@ -115,8 +115,10 @@ class Run:
     def address_file(self, server: int, generation: str) -> Path:
         return self.live / f"ps-{server}-{generation}.json"
 
-    def site_file(self, site: str) -> Path:
-        return self.live / f"site-{site.replace(' ', '-')}.json"
+    def launcher_file(self, site: str) -> Path:
+        return self.live / f"launcher-{site.replace(' ', '-')}.json"
+
+    site_file = launcher_file  # its name in release 3c4bc95
 
     def clear_live(self) -> None:
         """Leaves `.live` empty and private, with the files that processes keep open in place."""

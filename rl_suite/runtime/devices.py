@@ -62,7 +62,7 @@ def announce_devices(job: Job, turns: Mapping[Task, int], own: str) -> None:
     placed: dict[str, list[Task]] = defaultdict(list)
     for task, turn in turns.items():
         placed["the CPU" if own == CPU else f"GPU {turn % cards}"].append(task)
-    where = f" of {job.here}" if len(job.sites) > 1 else ""
+    where = f" of {job.here}" if len(job.nodes) > 1 else ""
     shares = (f"{_briefly(tasks)} on {device}" for device, tasks in placed.items())
     log.info("Devices%s: %s.", where, "; ".join(shares))
     if own == CPU and job.config.device == "auto" and not are_hidden():

@@ -8,7 +8,7 @@ from functools import cached_property
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.resources import usable_cores
-from rl_suite.runtime.placement import Site, Task, divide
+from rl_suite.runtime.placement import Node, Task, divide
 from rl_suite.schemas.run import Config, split_address
 from rl_suite.schemas.validation import validate
 from rl_suite.specs import EnvSpec
@@ -27,7 +27,7 @@ class Job:
     config: Config
     spec: EnvSpec
     run: Run
-    site: str | None = None
+    node: str | None = None
     """The name of this launcher's. None is the leader's."""
     sized_by_cores: bool = False
     """Whether `cluster.workers` was left to follow the cores of the machine that planned it."""
@@ -68,16 +68,16 @@ class Job:
         return [*self.servers, CHIEF, *self.trainers, EVALUATOR]
 
     @cached_property
-    def sites(self) -> list[Site]:
+    def nodes(self) -> list[Node]:
         return divide(self.config, self.tasks)
 
     @property
-    def here(self) -> Site:
-        return next(site for site in self.sites if self.site in (None, site.name))
+    def here(self) -> Node:
+        return next(node for node in self.nodes if self.node in (None, node.name))
 
     @property
     def is_leader(self) -> bool:
-        return self.here is self.sites[0]
+        return self.here is self.nodes[0]
 
     @property
     def local_trainers(self) -> list[Task]:

@@ -19,8 +19,8 @@ class Task(NamedTuple):
         return f"{self.role}-{self.number}"
 
 
-class Site(NamedTuple):
-    """One launcher, and the tasks that it supervises."""
+class Node(NamedTuple):
+    """One launcher, and the tasks that it supervises. Under cluster=manual a host may have many."""
 
     name: str
     host: str | None
@@ -32,22 +32,22 @@ class Site(NamedTuple):
 
 
 LEADERS = (None, "worker 0", "node 0")
-"""The site that has the chief, holds the lock and writes the status, by kind of cluster."""
+"""The node that has the chief, holds the lock and writes the status, by kind of cluster."""
 
 
-def divide(config: Config, tasks: list[Task]) -> list[Site]:
-    """The leader's site comes first. It has every task that there is only one of."""
+def divide(config: Config, tasks: list[Task]) -> list[Node]:
+    """The leader's node comes first. It has every task that there is only one of."""
     cluster = config.cluster
     main_role = next(iter(config.algo.roles(cluster.workers)))
     if not cluster.by_hand:
-        sites = [Site(f"node {rank}", None, []) for rank in range(cluster.nodes)]
+        nodes = [Node(f"node {rank}", None, []) for rank in range(cluster.nodes)]
         for task in tasks:
-            sites[
+            nodes[
                 task.number % cluster.nodes if task.role in ("ps", main_role) else 0
             ].tasks.append(task)
-        return sites
+        return nodes
     workers, servers = (
-        [Site(f"{kind} {index}", split_address(host)[0], []) for index, host in enumerate(hosts)]
+        [Node(f"{kind} {index}", split_address(host)[0], []) for index, host in enumerate(hosts)]
         for kind, hosts in (("worker", cluster.worker_hosts), ("ps", cluster.ps_hosts))
     )
     for task in tasks:
@@ -56,7 +56,7 @@ def divide(config: Config, tasks: list[Task]) -> list[Site]:
     return workers + servers
 
 
-def own_site(values: Mapping[str, Any]) -> str | None:
+def own_node(values: Mapping[str, Any]) -> str | None:
     """From a config that is not yet checked. None on one host, and in a dry run."""
     cluster = values.get("cluster")
     if not isinstance(cluster, dict) or values.get("dry_run") is True:

@@ -33,9 +33,9 @@ RATE_WINDOW_SECONDS = 20
 class Terminal(logging.Handler):
     """While it is entered, it also prints what the suite logs, above the bar."""
 
-    def __init__(self, config: Config, run: Run, site: str | None = None) -> None:
+    def __init__(self, config: Config, run: Run, node: str | None = None) -> None:
         super().__init__(logging.INFO)
-        self._config, self._run, self._site = config, run, site
+        self._config, self._run, self._node = config, run, node
         self._label = "simulated " * config.env.simulated
         self._rows = Tail(run.metrics_file, size_of(run.metrics_file) or 0)
         self._notices, self._progress = HeldFile(run.notices_file), Progress(run)
@@ -81,12 +81,12 @@ class Terminal(logging.Handler):
         """Shows what is new. Cheap to call often."""
         if time.monotonic() < self._refresh_due:
             return
-        pause = FOLLOWER_REFRESH_SECONDS if self._site else REFRESH_SECONDS
+        pause = FOLLOWER_REFRESH_SECONDS if self._node else REFRESH_SECONDS
         self._refresh_due = time.monotonic() + pause
         self._relay_notices()
         for row in self._rows.read():
             self._note(row)
-        progress = self._run.status() if self._site else self._progress.read()
+        progress = self._run.status() if self._node else self._progress.read()
         if progress.get("env_steps"):
             self._show({key: progress[key] for key in COUNTS})
 
@@ -116,7 +116,7 @@ class Terminal(logging.Handler):
     def _resume_command(self) -> str:
         config, words = self._config, ["python", "-m", "rl_suite", f"run_dir={self._run}"]
         if config.cluster.by_hand:
-            kind, index = (self._site or "worker 0").split()
+            kind, index = (self._node or "worker 0").split()
             return f"{shlex.join(words)} job_name={kind} task_index={index}"
         spread = f"srun --nodes={config.cluster.nodes} --ntasks-per-node=1 "
         return spread * (config.cluster.nodes > 1) + shlex.join(words)

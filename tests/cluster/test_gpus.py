@@ -16,7 +16,7 @@ from rl_suite.cli import doctor
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.devices import announce_devices, deal_turns
-from rl_suite.runtime.host import gpus as cards
+from rl_suite.runtime.host import gpus
 from rl_suite.runtime.job import Task
 
 HOLD_A_TURN = """
@@ -43,9 +43,9 @@ def bare_host(monkeypatch):
     """No card, no driver, and turns that no other test shares."""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", f"GPU-{secrets.token_hex(4)}")
     monkeypatch.setenv("PATH", str(Path.cwd()))
-    monkeypatch.setattr(cards, "PCI_DEVICES", Path("pci"))
+    monkeypatch.setattr(gpus, "PCI_DEVICES", Path("pci"))
     monkeypatch.setattr(platform, "machine", lambda: "x86_64")
-    monkeypatch.setattr(cards, "_LIBRARIES", ("absent",))
+    monkeypatch.setattr(gpus, "_LIBRARIES", ("absent",))
 
 
 def plug_in(says=None, status=0):
@@ -77,10 +77,10 @@ def test_doctor_says_why_a_card_cannot_be_used(says, status, fix, monkeypatch):
 
 def test_a_card_with_its_libraries_may_be_hidden_or_have_an_old_driver(monkeypatch):
     plug_in("NVIDIA A100")
-    monkeypatch.setattr(cards, "_LIBRARIES", ())
-    assert "Update the driver" in cards.why_unseen()
+    monkeypatch.setattr(gpus, "_LIBRARIES", ())
+    assert "Update the driver" in gpus.why_unseen()
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    assert "CUDA_VISIBLE_DEVICES=-1 hides it" in cards.why_unseen()
+    assert "CUDA_VISIBLE_DEVICES=-1 hides it" in gpus.why_unseen()
 
 
 @pytest.mark.parametrize("trial", ["", "raise SystemExit('No DNN support')"])
@@ -128,9 +128,9 @@ def test_jobs_take_turns_and_a_killed_one_gives_its_turn_back():
     command, pipe = [sys.executable, "-c", HOLD_A_TURN], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe) as other:
         assert other.stdout.readline() == b"0\n"
-        with cards.job_turn("cpu"), cards.job_turn("auto") as second:
+        with gpus.job_turn("cpu"), gpus.job_turn("auto") as second:
             other.kill(), other.wait()
-            with cards.job_turn("gpu") as third, cards.job_turn("auto") as fourth:
+            with gpus.job_turn("gpu") as third, gpus.job_turn("auto") as fourth:
                 assert (second, third, fourth) == (1, 0, 2)
 
 
@@ -138,7 +138,7 @@ def test_jobs_take_turns_and_a_killed_one_gives_its_turn_back():
 def test_a_one_worker_job_beside_another_opens_the_next_card(monkeypatch):
     Path("sitecustomize.py").write_text(STAND_IN_CARDS)
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
-    with cards.job_turn("auto"), launcher(*ENDLESS, "cluster.workers=1") as started:
+    with gpus.job_turn("auto"), launcher(*ENDLESS, "cluster.workers=1") as started:
         wait_for(lambda: Run("run").env_steps or started.poll() is not None)
         started.terminate()
         assert "Devices: worker 0 on GPU 1." in started.communicate(timeout=60)[0]

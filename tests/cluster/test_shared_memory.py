@@ -14,7 +14,7 @@ from test_store import chief_of
 from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.runs.directory import Run
-from rl_suite.runtime.ps.shared_memory import SHORTEST, Courier
+from rl_suite.runtime.ps.shared_memory import SHORTEST, MemoryHandle
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
 
@@ -30,9 +30,9 @@ def declare(quorum=None):
 
 def connect(server_process, declared, clients=1, shards=2):
     _, published, opened = server_process
-    couriers = {address: Courier(*each) for address, each in list(published.items())[:shards]}
-    opened.append(chief_of(declared, list(couriers)))
-    opened += [Store(declared, list(couriers), 1, couriers=couriers) for _ in range(clients)]
+    handles = {address: MemoryHandle(*each) for address, each in list(published.items())[:shards]}
+    opened.append(chief_of(declared, list(handles)))
+    opened += [Store(declared, list(handles), 1, handles=handles) for _ in range(clients)]
     return opened[-clients:]
 
 
@@ -46,9 +46,9 @@ def mapped(pid):
 
 def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
     declared = declare()
-    (mailing,), plain = connect(server_process, declared, shards=1), chief_of(declared, [None])
+    (sharing,), plain = connect(server_process, declared, shards=1), chief_of(declared, [None])
     answers = []
-    for store in (mailing, plain):
+    for store in (sharing, plain):
         before = store.exchange("pull", "agent")
         pushed = [store.exchange("push", "agent", step(seed)) for seed in range(2)]
         added = declared["agent"].contribution(before, store.exchange("pull", "agent"))
@@ -56,23 +56,25 @@ def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
     np.testing.assert_equal(*answers)  # early answers too, which later ones must not overwrite
     assert mapped(server_process[0]) == 1
     with pytest.raises(ValueError, match="Expected 32,771 numbers"):
-        mailing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
+        sharing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
 
 
 def test_a_publication_outlasts_the_memory_that_carried_it(server_process):
     (store,) = connect(server_process, declare(), shards=1)
     values = store.exchange("pull", "agent") | {"net": np.ones(SIZE, "f")}
     store.exchange("publish", "agent", values)
-    store._connections[0]._shard.mailbox._memory[:] = 7  # as the next one would, if then killed
+    store._connections[0]._shard.shared_memory._memory[:] = (
+        7  # as the next one would, if then killed
+    )
     assert (store.exchange("pull", "agent")["net"] == 1).all()
 
 
 def test_a_quorum_keeps_a_gradient_whose_memory_is_used_again(server_process):
     declared = declare(quorum=3)
-    (mailing,), plain = connect(server_process, declared), chief_of(declared, [None, None])
+    (sharing,), plain = connect(server_process, declared), chief_of(declared, [None, None])
     found, expected = (
         [store.offer("agent", np.array(seed // 3), step(seed), 1) for seed in range(6)]
-        for store in (mailing, plain)
+        for store in (sharing, plain)
     )
     assert [answer is None for answer in found] == [True, True, False] * 2
     np.testing.assert_equal(found, expected)
@@ -100,8 +102,8 @@ def test_workers_at_once_get_whole_vectors_and_the_dead_are_forgotten(server_pro
 
 def test_a_server_whose_memory_is_hidden_gets_vectors_in_the_call(server_process):
     pid, published, _ = server_process
-    for courier in published.values():
-        courier[1] = f"/proc/{pid}/fd/0 another-name"
+    for handle in published.values():
+        handle[1] = f"/proc/{pid}/fd/0 another-name"
     (store,) = connect(server_process, declare())
     assert (store.exchange("push", "agent", step(0))["net"] <= 0).all()
     assert (store.exchange("pull", "agent")["updates"], mapped(pid)) == (1, 0)

@@ -9,7 +9,7 @@ import pytest
 from rl_suite.algorithms.shared import SharedMoments, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
-from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
 
@@ -24,7 +24,7 @@ def declare(optimizer="sgd", tau=None):
 
 
 def chief_of(declared, addresses):
-    return Store(declared, addresses, 1, restore=lambda fresh: (fresh, Ledger()))
+    return Store(declared, addresses, 1, restore=lambda fresh: (fresh, Counters()))
 
 
 def push(store, gradient, lr=1.0):
@@ -73,7 +73,7 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
 
     moves = []
     for gradients in ([1, 2], [-3, 5, 1]):  # two workers, which both start from `before`
-        local = Store(declared, [None], 1, restore=lambda f: (f | {"agent": before}, Ledger()))
+        local = Store(declared, [None], 1, restore=lambda f: (f | {"agent": before}, Counters()))
         for gradient in gradients:
             push(local, gradient)
             push(pushed, gradient)
@@ -97,7 +97,7 @@ def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_serv
     def work(index):
         store = clients[index]
         for _ in range(1000):
-            store.count(Ledger(env_steps=1))
+            store.count(Counters(env_steps=1))
             store.post({"from": index})
             push(store, -1)
         store.exchange("observe", "seen", Moments.of(np.array([[index]]))._asdict())
@@ -106,7 +106,7 @@ def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_serv
     with ThreadPoolExecutor(4) as pool:
         working = [pool.submit(work, index) for index in range(4)]
         while not all(future.done() for future in working):
-            assert chief.snapshot()["agent"]["net"][0] == chief.ledger.env_steps
+            assert chief.snapshot()["agent"]["net"][0] == chief.counters.env_steps
             stamps += chief.control("drain")["steps"].tolist()
         for future in working:
             future.result()
@@ -116,7 +116,7 @@ def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_serv
     second_chief = chief_of(declared, addresses)  # must not initialise again
     opened.append(second_chief)
     final = second_chief.snapshot()
-    assert second_chief.ledger.env_steps == 4000
+    assert second_chief.counters.env_steps == 4000
     assert final["agent"]["net"].tolist() == [4000] * 5
     assert [float(final["seen"][key].sum()) for key in Moments._fields] == pytest.approx(
         [4, 1.5, 5]

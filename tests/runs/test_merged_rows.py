@@ -14,7 +14,7 @@ from rl_suite.report.records import read_record
 from rl_suite.runs.merging import merge, weight
 from rl_suite.runs.metrics import append_rows, read_rows, standing_rows
 from rl_suite.runs.progress import Progress
-from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.roles import recorder
 from rl_suite.tracking.terminal import Terminal
 
@@ -52,9 +52,9 @@ def test_only_a_flood_is_merged_and_a_rollback_cuts_it_exactly(job, length, fewe
     for start in range(0, 200_000, 1000):
         ends = range(start + length, start + 1001, length)
         messages = [(step, {"row": episode(step, worker=step % 2)}) for step in ends]
-        own.record(messages, Ledger(start + 1000), checkpoint)
+        own.record(messages, Counters(start + 1000), checkpoint)
     assert fewest <= len(standing_rows(job.run.metrics_file)) <= most
-    own.roll_back_to(Ledger(checkpoint))
+    own.roll_back_to(Counters(checkpoint))
     *left, _ = (row.get("episode/return") for row in read_rows(job.run.metrics_file))
     assert len(left) == checkpoint // length
     assert fmean(left) == pytest.approx((checkpoint + length) / 2)

@@ -62,7 +62,7 @@ def test_a_crash_between_checkpoints_changes_nothing_either(monkeypatch):
     whole, poll = train(*common, run_dir="whole"), Chief._poll
 
     def crash_later(chief):
-        if chief.store.ledger.env_steps == 1120:
+        if chief.store.counters.env_steps == 1120:
             chief._drain()
             raise MemoryError
         return poll(chief)

@@ -86,7 +86,7 @@ def test_two_hosts_ride_out_stale_handles_and_missed_files(file_server):
         wait_for(lambda: run.env_steps)
         Path("flaky").touch()
         # Unlike a single missed call, this is how NFS's cache of absent names shows.
-        run.site_file("worker 0").unlink()
+        run.launcher_file("worker 0").unlink()
         outputs = [each.communicate(timeout=120)[0] for each in launchers]
     assert [each.returncode for each in launchers] == [0, 0], outputs
     assert (run.state, run.status()["restarts"]) == ("finished", 0), outputs

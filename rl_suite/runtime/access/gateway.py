@@ -48,14 +48,14 @@ def address_on(interface: str) -> str:
 def admitted_hosts(job: Job) -> Callable[[Address], bool]:
     """Whether an address is one of the job's: listed in its config, or in a launcher's report."""
     listed = set()
-    for host in {site.host for site in job.sites if site.host}:
+    for host in {node.host for node in job.nodes if node.host}:
         with contextlib.suppress(OSError):
             listed |= {parse_ip(str(found[4][0])) for found in socket.getaddrinfo(host, None)}
 
     def admits(address: Address) -> bool:
         if job.config.cluster.admit_all or address.is_loopback or address in listed:
             return True
-        reports = (read_json(job.run.site_file(site.name)) for site in job.sites)
+        reports = (read_json(job.run.launcher_file(node.name)) for node in job.nodes)
         return any(address in map(parse_ip, report.get("addresses", ())) for report in reports)
 
     return admits

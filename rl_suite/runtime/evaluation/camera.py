@@ -1,4 +1,4 @@
-"""Films episodes. The environment is in a process of its own: `python -m rl_suite.runtime.evaluation.camera`.
+"""Films episodes. The environment is in a process of its own, which runs this module.
 
 Drawing loads OpenGL or SDL, which can crash beside TensorFlow or with no screen, and must not take
 a run along. The two processes exchange pickles over their own pipes.

@@ -10,7 +10,7 @@ SLOW = 10
 """How many times the usual limit a start may take, or a piece of work that is known to be long."""
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self) -> None:
         self._memory = mmap.mmap(-1, 16)
         self._allowance = SLOW
@@ -35,5 +35,5 @@ class Pulse:
             self.beat()
 
 
-own = Pulse()
+own = Heartbeat()
 """This process's. The fork server gives each role a new one, and otherwise nobody reads it."""

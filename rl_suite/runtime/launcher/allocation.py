@@ -44,7 +44,7 @@ def allocation(
     workers = default_workers * nodes if job.sized_by_cores else cluster.workers
     sized = cluster.model_copy(update={"nodes": nodes, "workers": workers})
     job = replace(job, config=job.config.model_copy(update={"cluster": sized}))
-    tasks = job.sites[0].tasks
+    tasks = job.nodes[0].tasks
     trainers, servers = (len({*tasks} & {*some}) for some in (job.trainers, job.servers))
     cores = (1 if cluster.in_process else trainers) * (cluster.threads or 1) + servers
     buffers: float = sum(job.config.algo.memory(job.spec, job.config.env, workers).values())
@@ -64,6 +64,6 @@ def _games(job: Job) -> int:
     config = job.config
     if not isinstance(config.env, GameSettings):
         return 0
-    played = sum(map(job.envs_of, set(job.workers) & set(job.sites[0].tasks)))
+    played = sum(map(job.envs_of, set(job.workers) & set(job.nodes[0].tasks)))
     evaluated = min(config.eval.episodes, config.env.evaluation_batch)
     return played + evaluated + config.eval.video

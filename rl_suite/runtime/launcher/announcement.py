@@ -18,7 +18,7 @@ def division_of_work(job: Job) -> list[str]:
             f"cluster.workers={asked}, but there is work for only {len(workers)}, so no more "
             "are started. Raising algo.total_envs makes work, and changes what is learned."
         )
-    if job.sized_by_cores and len(job.sites) == 1:
+    if job.sized_by_cores and len(job.nodes) == 1:
         firsts = (task for task in job.trainers if task.number == 0)
         threads = ", ".join(f"{task.role} {job.threads_for(task)}" for task in firsts)
         cores = usable_cores()

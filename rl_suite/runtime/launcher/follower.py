@@ -1,4 +1,4 @@
-"""A launcher that is not the leader: it runs its own site's roles for as long as the run lasts."""
+"""A launcher that is not the leader: it runs its own node's roles for as long as the run lasts."""
 
 import logging
 import signal
@@ -15,9 +15,9 @@ from rl_suite.runtime.launcher.supervisor import Supervisor
 log = logging.getLogger(__name__)
 
 
-def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
+def run_follower(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
     """The exit status, which is the run's."""
-    run, leader = job.run, job.sites[0].name
+    run, leader = job.run, job.nodes[0].name
 
     def is_over() -> bool:
         tick()
@@ -35,7 +35,7 @@ def follow(job: Job, stop: StopRequest, tick: Callable[[], None]) -> int:
         await_leader(run, leader, job.config.cluster.peer_seconds, is_over)
         if is_over():
             break
-        job = replace(Job.stored(run), site=job.site)
+        job = replace(Job.stored(run), node=job.node)
     if stop.signal:
         return 128 + stop.signal
     if run.state == "failed":

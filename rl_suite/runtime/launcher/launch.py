@@ -20,7 +20,7 @@ from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.runtime.host.signals import StopRequest, stop_requests
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.announcement import division_of_work
-from rl_suite.runtime.launcher.follower import follow
+from rl_suite.runtime.launcher.follower import run_follower
 from rl_suite.runtime.launcher.peers import Leader
 from rl_suite.runtime.launcher.supervisor import Supervisor
 from rl_suite.runtime.launcher.wandb_process import WandbProcess
@@ -58,7 +58,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         terminal.introduce(job.spec)
         for line in division_of_work(job):
             log.info("%s", line)
-        if job.config.cluster.admit_all and len(job.sites) > 1:
+        if job.config.cluster.admit_all and len(job.nodes) > 1:
             log.warning(
                 "With cluster.admit_all, whoever can read the run's secret can run code as you, "
                 "from any host."
@@ -89,7 +89,7 @@ def _join(job: Job) -> Ending:
     is_spare = job.config.cluster.by_hand and bool(job.local_trainers)
     with (
         job.run.locked(job.here.name),
-        Terminal(job.config, job.run, job.site) as terminal,
+        Terminal(job.config, job.run, job.node) as terminal,
         stop_requests(None if is_spare else job.run) as stop,
     ):
         exit_status = 0
@@ -107,7 +107,7 @@ def _join(job: Job) -> Ending:
                 terminal.refresh()
 
             with tenure.confirmed():
-                exit_status = follow(job, stop, tick)
+                exit_status = run_follower(job, stop, tick)
         if job.run.state == "running":
             log.info("%s has left. The same command joins the run again.", job.here.name)
         else:

@@ -2,7 +2,7 @@
 
 The leader rewrites a roster, and each follower a report. A file whose content has stopped changing
 is of a launcher that is gone, so no two hosts' clocks are ever compared. A generation is one life
-of the servers: when the leader declares a new one, every site starts its roles again.
+of the servers: when the leader declares a new one, every node starts its roles again.
 """
 
 import logging
@@ -22,7 +22,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.files import exists, read_json, write_json
 from rl_suite.runs.status import Status
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.placement import Site
+from rl_suite.runtime.placement import Node
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ class Peers(ABC):
 
     def poll(self) -> None:
         """Call it often. Raises a `RunError` if the run cannot go on."""
-        if len(self._job.sites) > 1 and time.monotonic() >= self._due:
+        if len(self._job.nodes) > 1 and time.monotonic() >= self._due:
             self._due = time.monotonic() + min(LISTEN_SECONDS, self._patience / 8)
             self._exchange()
 
@@ -83,7 +83,7 @@ class Peers(ABC):
     def _publish(self, **news: Any) -> None:
         if news == self._said and time.monotonic() < self._beat_due:
             return
-        path = self._job.run.site_file(self._job.here.name)
+        path = self._job.run.launcher_file(self._job.here.name)
         with suppress(OSError):  # the leader has cleared up, or the next beat may get through
             write_json(path, news | {"beat": time.time(), "addresses": _addresses()}, durable=False)
             self._said = news
@@ -94,15 +94,17 @@ class Leader(Peers):
     def __init__(self, job: Job, status: Status) -> None:
         super().__init__(job, status)
         self._attempt, self._reboots = secrets.token_hex(4), 0
-        self._others = [(site, Listener(job.run.site_file(site.name))) for site in job.sites[1:]]
+        self._others = [
+            (node, Listener(job.run.launcher_file(node.name))) for node in job.nodes[1:]
+        ]
         self._missed: set[str] = set()
         self._restarts: dict[str, int] = {}
         self.generation = f"{self._attempt}-0"
 
     def gather(self, keep_waiting: Callable[[], bool]) -> None:
-        """Waits until every site has reported."""
+        """Waits until every node has reported."""
         if self._others:
-            log.info("Waiting for %s.", ", ".join(str(site) for site, _ in self._others))
+            log.info("Waiting for %s.", ", ".join(str(node) for node, _ in self._others))
         while keep_waiting() and not all(other.was_heard for _, other in self._others):
             self._beat_due = 0.0  # a follower knows a living leader by a change in the roster
             self._exchange()
@@ -113,48 +115,48 @@ class Leader(Peers):
         self.generation, self._due = f"{self._attempt}-{self._reboots}", 0.0
 
     def _exchange(self) -> None:
-        for site, other in self._others:
+        for node, other in self._others:
             other.listen()
-            self._check_presence(site, other)
+            self._check_presence(node, other)
             if other.news.get("attempt") == self._attempt:
-                self._take_report(site, other.news)
+                self._take_report(node, other.news)
         self._publish(attempt=self._attempt, generation=self.generation)
 
-    def _take_report(self, site: Site, report: dict[str, Any]) -> None:
+    def _take_report(self, node: Node, report: dict[str, Any]) -> None:
         if report["error"]:
-            raise RunError(f"At {site}: {report['error']}")
+            raise RunError(f"At {node}: {report['error']}")
         if report["spoilt"] == self.generation:
-            log.warning("%s lost a server. Restarting the cluster from its last checkpoint.", site)
+            log.warning("%s lost a server. Restarting the cluster from its last checkpoint.", node)
             self.request_reboot()
         for process in report["processes"]:
             self._status.started(**process)
-        for _ in range(self._restarts.get(site.name, 0), report["restarts"]):
+        for _ in range(self._restarts.get(node.name, 0), report["restarts"]):
             self._status.restarted()
-        self._restarts[site.name] = report["restarts"]
+        self._restarts[node.name] = report["restarts"]
 
-    def _check_presence(self, site: Site, other: Listener) -> None:
-        run, has_server = self._job.run, any(task.role == "ps" for task in site.tasks)
+    def _check_presence(self, node: Node, other: Listener) -> None:
+        run, has_server = self._job.run, any(task.role == "ps" for task in node.tasks)
         if other.silence > self._patience and not other.was_heard:
             absent = ", ".join(str(each) for each, its in self._others if not its.was_heard)
             raise RunError(never_appeared(absent, run, self._patience))
         if other.silence > self._patience and has_server and not exists(run.outcome_file):
-            raise RunError(f"{site}, which has a server, has been gone for {self._patience:g} s.")
+            raise RunError(f"{node}, which has a server, has been gone for {self._patience:g} s.")
         is_missed = other.was_heard and other.silence > QUIET_SECONDS
-        if is_missed != (site.name in self._missed):
-            self._missed ^= {site.name}
-            log.warning("%s %s.", site, "has gone silent" if is_missed else "is back")
+        if is_missed != (node.name in self._missed):
+            self._missed ^= {node.name}
+            log.warning("%s %s.", node, "has gone silent" if is_missed else "is back")
 
 
 class Follower(Peers):
     def __init__(self, job: Job, status: Status) -> None:
         super().__init__(job, status)
-        self._leader = Listener(job.run.site_file(job.sites[0].name))
+        self._leader = Listener(job.run.launcher_file(job.nodes[0].name))
         self._attempt = self._leader.news.get("attempt")
         self.generation = self._leader.news.get("generation", "")
         self._spoilt: str | None = None
         servers = (task for task in job.here.tasks if task in job.servers)
         if any(exists(job.run.address_file(each.number, self.generation)) for each in servers):
-            self.request_reboot()  # an earlier launcher of this site took its servers along
+            self.request_reboot()  # an earlier launcher of this node took its servers along
 
     def request_reboot(self) -> None:
         self._spoilt, self._due = self.generation, 0.0
@@ -171,7 +173,7 @@ class Follower(Peers):
         if is_replaced or (is_quiet and has_ended(self._job.run)):
             self.is_over = True
         elif self._leader.silence > self._patience:
-            raise RunError(f"{self._job.sites[0]} has been gone for {self._patience:g} s.")
+            raise RunError(f"{self._job.nodes[0]} has been gone for {self._patience:g} s.")
         else:
             self.generation = self._leader.news.get("generation", "")
 
@@ -183,7 +185,7 @@ def has_ended(run: Run) -> bool:
 
 def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
     """Returns once the leader has written the run's config, or if there is no need to wait."""
-    roster = Listener(run.site_file(leader))
+    roster = Listener(run.launcher_file(leader))
     while not roster.was_heard and not is_moot():
         if roster.silence > seconds:
             raise RunError(never_appeared(leader, run, seconds))

@@ -1,4 +1,4 @@
-"""Starts one site's processes, watches them, and replaces those that die."""
+"""Starts one node's processes, watches them, and replaces those that die."""
 
 import contextlib
 import logging
@@ -115,7 +115,7 @@ class Supervisor:
 
     def _start(self, task: Task) -> None:
         self._pids[task] = None
-        self._forker.send((task, self._job.site, self._generation))
+        self._forker.send((task, self._job.node, self._generation))
 
     def _hear(self, task: Task, news: int | Exit) -> None:
         if isinstance(news, int):

@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple, NoReturn
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.files import explaining_disk_errors
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.host.log_limit import open_log, shorten
 from rl_suite.runtime.host.signals import signal_when_orphaned
 from rl_suite.runtime.host.unnamed_files import unnamed_file
@@ -42,15 +42,15 @@ class Child:
     def __init__(self, job: Job, task: Task, turn: int, after_fork: Callable[[], None]) -> None:
         self.task, self._verdict = task, 0
         self._words = unnamed_file("last words")
-        parent, own_pulse = os.getpid(), pulse.Pulse()
+        parent, own_heartbeat = os.getpid(), heartbeat.Heartbeat()
         self.pid = os.fork()
         if self.pid == 0:
             after_fork()
-            pulse.own = own_pulse
+            heartbeat.own = own_heartbeat
             self._become(job, turn, parent)
         with contextlib.suppress(OSError):
             os.setpgid(self.pid, self.pid)  # the child does so too; either may come first
-        self._watchdog = Watchdog(self.pid, own_pulse, job.hang_seconds)
+        self._watchdog = Watchdog(self.pid, own_heartbeat, job.hang_seconds)
         self._log: BinaryIO | None = None
         with contextlib.suppress(OSError):  # the child says why, as it fails to open it too
             _log_file(job, task).touch()

@@ -1,7 +1,7 @@
-"""The process that every role is forked from: `python -m rl_suite.runtime.processes.forkserver RUN FD`.
+"""The process that every role is forked from. It runs this module, with the arguments RUN FD.
 
 It has imported TensorFlow but never run it, so a role starts in a moment and shares its pages.
-Over the socket FD it takes `(task, site, generation)`, answers `(task, pid)`, and later
+Over the socket FD it takes `(task, node, generation)`, answers `(task, pid)`, and later
 `(task, Exit)`. It kills roles that are frozen or stuck, and all of them once the socket closes.
 """
 
@@ -29,8 +29,8 @@ def serve(job: Job, launcher: Connection, turn: int) -> None:
     try:
         while True:
             if launcher.poll(0.1):
-                task, site, generation = launcher.recv()
-                own = replace(job, site=site, generation=generation)
+                task, node, generation = launcher.recv()
+                own = replace(job, node=node, generation=generation)
                 child = Child(own, task, turn, after_fork=launcher.close)
                 children[child.pid] = child
                 launcher.send((child.task, child.pid))

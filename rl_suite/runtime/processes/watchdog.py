@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-from rl_suite.runtime.host.heartbeat import Pulse
+from rl_suite.runtime.host.heartbeat import Heartbeat
 
 STOPPED_SECONDS = 2.0
 """How long a process may stay stopped by a signal. One under a debugger is left alone."""
@@ -15,8 +15,10 @@ CHECK_SECONDS = 0.25
 class Watchdog:
     """Counts only time in which it ran itself, so suspending a whole job harms no part of it."""
 
-    def __init__(self, pid: int, pulse: Pulse | None = None, limit: float | None = None) -> None:
-        self._process, self._pulse, self._limit = psutil.Process(pid), pulse, limit
+    def __init__(
+        self, pid: int, heartbeat: Heartbeat | None = None, limit: float | None = None
+    ) -> None:
+        self._process, self._heartbeat, self._limit = psutil.Process(pid), heartbeat, limit
         self._checked = time.monotonic()
         self._last_beat = 0
         self._stopped = self._silent = 0.0
@@ -28,7 +30,7 @@ class Watchdog:
     @property
     def silence(self) -> float | None:
         """For how long there has been no beat, if that is too long."""
-        allowed = self._pulse and self._limit and self._limit * self._pulse.read()[1]
+        allowed = self._heartbeat and self._limit and self._limit * self._heartbeat.read()[1]
         return self._silent if allowed and self._silent >= allowed else None
 
     def check(self) -> None:
@@ -39,6 +41,6 @@ class Watchdog:
         self._checked = now
         status = self._process.status()
         self._stopped = self._stopped + passed if status == psutil.STATUS_STOPPED else 0
-        beat = self._pulse.read()[0] if self._pulse else 0
+        beat = self._heartbeat.read()[0] if self._heartbeat else 0
         is_silent = beat == self._last_beat and status != psutil.STATUS_TRACING_STOP
         self._silent, self._last_beat = self._silent + passed if is_silent else 0, beat

@@ -73,8 +73,8 @@ class Connection:
         """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
         operation = self._shard.operations[name]
         feed = {placeholder: inputs[key] for key, placeholder in operation.inputs.items()}
-        if mailbox := self._shard.mailbox:
-            feed = mailbox.send(feed)
+        if shared_memory := self._shard.shared_memory:
+            feed = shared_memory.send(feed)
         session = self._session if hooked and not self.should_stop() else self._once.session
         assert session is not None
         try:
@@ -86,8 +86,8 @@ class Connection:
             tf.errors.UnavailableError,
         ) as error:
             raise ServerLost(error.message) from error
-        if mailbox:
-            mailbox.receive(operation.outputs["values"], results["values"])
+        if shared_memory:
+            shared_memory.receive(operation.outputs["values"], results["values"])
         return results
 
     def should_stop(self) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Ledger(NamedTuple):
+class Counters(NamedTuple):
     env_steps: int = 0
     episodes: int = 0
     milliseconds: int = 0

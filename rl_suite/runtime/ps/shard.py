@@ -1,7 +1,7 @@
 """The graph of one shard: a slice of the shared state, and every operation on it.
 
 Each client builds the same graph, and the server matches their variables by name. The first
-shard also holds the ledger, the roll call, the queue of messages and whatever is not sliced.
+shard also holds the counters, the roll call, the queue of messages and whatever is not sliced.
 """
 
 import functools
@@ -22,9 +22,9 @@ from rl_suite.algorithms.shared import (
 )
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
-from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.quorum import Quorum, weights_if_newer
-from rl_suite.runtime.ps.shared_memory import Mailbox
+from rl_suite.runtime.ps.shared_memory import ClientMemory
 from rl_suite.specs import Arrays
 
 UNBOUNDED = -1
@@ -58,9 +58,9 @@ class Shard:
         index: int,
         count: int,
         trainers: int,
-        mailbox: Mailbox | None = None,
+        shared_memory: ClientMemory | None = None,
     ) -> None:
-        self.is_first, self.mailbox = index == 0, mailbox
+        self.is_first, self.shared_memory = index == 0, shared_memory
         self.graph = tf.Graph()
         self.operations: dict[str, Operation] = {}
         self._initial_feeds: dict[str, Tensors] = {}
@@ -91,14 +91,14 @@ class Shard:
             self.initializer = tf.group([v.initializer for v in v1.global_variables()])
             self.uninitialized = v1.report_uninitialized_variables()
 
-    def initial_feed(self, values: dict[str, Arrays], ledger: Ledger) -> dict[tf.Tensor, Any]:
+    def initial_feed(self, values: dict[str, Arrays], counters: Counters) -> dict[tf.Tensor, Any]:
         """Initial values are fed, since a large constant in the graph would leak on the server."""
         feed: dict[tf.Tensor, Any] = {
             placeholder: values[name][key]
             for name, placeholders in self._initial_feeds.items()
             for key, placeholder in placeholders.items()
         }
-        return feed | ({self._initial_ledger: ledger} if self.is_first else {})
+        return feed | ({self._initial_counters: counters} if self.is_first else {})
 
     def _add_variables(self, name: str, values: Arrays) -> Variables:
         feeds = {key: v1.placeholder(array.dtype, array.shape) for key, array in values.items()}
@@ -109,8 +109,8 @@ class Shard:
         return self._variables[name]
 
     def _add_controls(self, trainers: int) -> None:
-        self._initial_ledger = v1.placeholder(tf.int64, [len(Ledger._fields)])
-        self._ledger = v1.Variable(self._initial_ledger, name="ledger")
+        self._initial_counters = v1.placeholder(tf.int64, [len(Counters._fields)])
+        self._counters = v1.Variable(self._initial_counters, name="counters")
         self._queue = tf.queue.FIFOQueue(
             UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
         )
@@ -239,33 +239,33 @@ class Shard:
     def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
         """Adds an operation that holds the shard's lock, so no snapshot sees it half done.
 
-        On the first shard it also adds to the ledger and posts messages: counting costs no
+        On the first shard it also adds to the counters and posts messages: counting costs no
         call of its own, and the counters always agree with the weights.
         """
         if self.is_first:
             inputs = inputs | {
-                "tally": v1.placeholder(tf.int64, self._ledger.shape),
+                "tally": v1.placeholder(tf.int64, self._counters.shape),
                 "post": v1.placeholder(tf.string, [None]),
             }
 
         def locked() -> dict[str, Any]:
             outputs: dict[str, Any] = {"values": body()}
             if self.is_first:
-                ledger = tf.identity(self._ledger.assign_add(inputs["tally"]))
-                stamps = tf.fill(tf.shape(inputs["post"]), ledger[0])
+                counters = tf.identity(self._counters.assign_add(inputs["tally"]))
+                stamps = tf.fill(tf.shape(inputs["post"]), counters[0])
                 with tf.control_dependencies([self._queue.enqueue_many([stamps, inputs["post"]])]):
-                    outputs["ledger"] = tf.identity(ledger)
+                    outputs["counters"] = tf.identity(counters)
             return outputs
 
         outputs = self._lock.execute(locked)
         for key, value in outputs["values"].items():
-            if self.mailbox and _is_weights(value):
-                outputs["values"][key] = self.mailbox.outbound(key, value)
+            if self.shared_memory and _is_weights(value):
+                outputs["values"][key] = self.shared_memory.outbound(key, value)
         self.operations[name] = Operation(inputs, outputs)
 
     def _input_like(self, key: str, like: np.ndarray | tf.Variable) -> tf.Tensor:
-        if self.mailbox and _is_weights(like):
-            return self.mailbox.inbound(key, like.shape[0])
+        if self.shared_memory and _is_weights(like):
+            return self.shared_memory.inbound(key, like.shape[0])
         return v1.placeholder(like.dtype, like.shape)
 
 

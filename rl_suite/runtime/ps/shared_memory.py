@@ -23,11 +23,11 @@ SHORTEST = 1 << 15
 """Shorter networks travel in the call itself, which spares the server a call into Python."""
 
 
-class Courier(NamedTuple):
+class MemoryHandle(NamedTuple):
     """What a server publishes."""
 
     token: str
-    """Of the Python function that graphs call to reach a mailbox."""
+    """Of the Python function that graphs call to reach a client's memory."""
     sample: str
     """The address of some memory of its own. Whoever can open that can be reached in turn."""
 
@@ -59,7 +59,7 @@ def _open(address: str) -> np.ndarray:
         return np.frombuffer(mmap.mmap(file.fileno(), 0), np.float32)
 
 
-class PostOffice:
+class ServerMemory:
     """A server's side. Keep it for as long as the server runs."""
 
     def __init__(self) -> None:
@@ -67,7 +67,7 @@ class PostOffice:
         self._lock, self._sample, self._graph = threading.Lock(), _Memory(), tf.Graph()
         with self._graph.as_default():
             token = tf.numpy_function(self._carry, [], []).get_attr("token").decode()
-        self.courier = Courier(token, self._sample.address)
+        self.handle = MemoryHandle(token, self._sample.address)
 
     def _carry(self, address: bytes, start: int, count: int, vector: np.ndarray) -> np.ndarray:
         """Writes `vector` from `start` on, and returns the `count` numbers there with no copy."""
@@ -80,15 +80,15 @@ class PostOffice:
         return memory[:count]
 
 
-class Mailbox:
+class ClientMemory:
     """A trainer's side, for one server. Build the whole graph before the first call.
 
     Args:
         longest: the length of the longest vector.
     """
 
-    def __init__(self, courier: Courier, longest: int) -> None:
-        self._token, self._own = courier.token, _Memory()
+    def __init__(self, handle: MemoryHandle, longest: int) -> None:
+        self._token, self._own = handle.token, _Memory()
         self._stride = -(-longest // 1024) * 1024  # whole pages, which are aligned for TensorFlow
         self._slots: dict[tuple[str, str], int] = {}
         self._starts: dict[str, int] = {}
@@ -96,11 +96,11 @@ class Mailbox:
         self._memory = _open(self._own.address)
 
     @classmethod
-    def if_useful(cls, courier: Courier | None, longest: int) -> "Mailbox | None":
-        if courier and longest >= SHORTEST:
+    def if_useful(cls, handle: MemoryHandle | None, longest: int) -> "ClientMemory | None":
+        if handle and longest >= SHORTEST:
             with contextlib.suppress(OSError):  # some sandboxes hide other processes' files
-                _open(courier.sample)
-                return cls(courier, longest)
+                _open(handle.sample)
+                return cls(handle, longest)
         return None
 
     def inbound(self, key: str, length: int) -> tf.Tensor:

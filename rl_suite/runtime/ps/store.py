@@ -11,12 +11,12 @@ import tensorflow as tf
 
 from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
 from rl_suite.runtime.ps.connection import CALL_TIMEOUT_SECONDS, Connection
-from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.shard import Shard, slice_of
-from rl_suite.runtime.ps.shared_memory import Courier, Mailbox
+from rl_suite.runtime.ps.shared_memory import ClientMemory, MemoryHandle
 from rl_suite.specs import Arrays
 
-Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Ledger]]
+Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Counters]]
 
 LAGGARD_SECONDS = 1.0
 """How long a reader waits for all shards to have a synchronous update. Its sender may be dead."""
@@ -27,10 +27,10 @@ class Store:
 
     Args:
         addresses: one per shard; None for a shard in this process.
-        hooks: for the first shard's session, which holds the ledger.
+        hooks: for the first shard's session, which holds the counters.
         restore: the chief's. From a new run's values, those to give servers that have none.
         hang_seconds: a silent server is given up before this process would count as stuck.
-        couriers: by address, of the servers on this host.
+        handles: by address, of the servers on this host.
     """
 
     def __init__(
@@ -41,27 +41,27 @@ class Store:
         hooks: Sequence[tf.compat.v1.train.SessionRunHook] = (),
         restore: Restore | None = None,
         hang_seconds: float | None = None,
-        couriers: Mapping[str | None, Courier] | None = None,
+        handles: Mapping[str | None, MemoryHandle] | None = None,
     ) -> None:
-        self.ledger = Ledger()
+        self.counters = Counters()
         """As of the last call."""
         self.declared = declared
         self._count = len(addresses)
-        self._tally = np.zeros(len(Ledger._fields), np.int64)
+        self._tally = np.zeros(len(Counters._fields), np.int64)
         self._post: list[str] = []
         fresh = {name: part.initial_values() for name, part in declared.items()}
         restore_once = functools.cache(lambda: restore(fresh)) if restore else None
         longest = max((a.size for arrays in fresh.values() for a in arrays.values()), default=0)
 
         def connect(index: int) -> Connection:
-            mailbox = Mailbox.if_useful((couriers or {}).get(addresses[index]), longest)
-            shard = Shard(declared, fresh, index, self._count, trainers, mailbox)
+            shared_memory = ClientMemory.if_useful((handles or {}).get(addresses[index]), longest)
+            shard = Shard(declared, fresh, index, self._count, trainers, shared_memory)
 
             def feed() -> dict[tf.Tensor, Any]:
                 assert restore_once
-                values, ledger = restore_once()
+                values, counters = restore_once()
                 own = {name: self._slice(name, arrays, index) for name, arrays in values.items()}
-                return shard.initial_feed(own, ledger)
+                return shard.initial_feed(own, counters)
 
             own_hooks = hooks if shard.is_first else ()
             patience = max(CALL_TIMEOUT_SECONDS, 0.75 * (hang_seconds or 3600))
@@ -76,8 +76,8 @@ class Store:
         """Whether counts are waiting for the next call."""
         return bool(self._tally.any())
 
-    def count(self, amounts: Ledger) -> None:
-        """Adds to the ledger with the next call."""
+    def count(self, amounts: Counters) -> None:
+        """Adds to the counters with the next call."""
         self._tally += amounts
 
     def post(self, message: Mapping[str, Any]) -> None:
@@ -89,8 +89,8 @@ class Store:
         inputs |= {"tally": self._tally, "post": np.array(self._post, object)}
         self._tally, self._post = np.zeros_like(self._tally), []
         outputs = self._connections[0].call(operation, inputs, hooked)
-        # A hook may have made a later call meanwhile, and a ledger only rises.
-        self.ledger = Ledger(*map(max, outputs["ledger"].tolist(), self.ledger))
+        # x
+        self.counters = Counters(*map(max, outputs["counters"].tolist(), self.counters))
         return outputs["values"]
 
     def exchange(self, verb: str, name: str, inputs: Arrays | None = None) -> Arrays:
@@ -125,7 +125,7 @@ class Store:
         return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
 
     def snapshot(self) -> dict[str, Arrays]:
-        """All shared arrays, with `ledger` left as of that moment. Safe to call from a hook."""
+        """All shared arrays, with `counters` left as of that moment. Safe to call from a hook."""
         shards = [self.control("snapshot", hooked=False)]
         shards += [other.call("snapshot", {})["values"] for other in self._connections[1:]]
         return {name: _join([s[name] for s in shards if name in s]) for name in self.declared}

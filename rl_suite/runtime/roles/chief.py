@@ -19,9 +19,9 @@ from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header, read_head
 from rl_suite.runs.files import write_json
 from rl_suite.runs.progress import COUNTS, Progress
 from rl_suite.runs.watching import Flag
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.ps.counters import DONE, READY, Ledger
+from rl_suite.runtime.ps.counters import DONE, READY, Counters
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.roles.recorder import Recorder
@@ -62,21 +62,21 @@ class Chief:
     def run(self) -> Iterator[bool]:
         """Yields False between its rounds, since it is always waiting for the trainers."""
         store = self.store
-        if store.ledger.started:
+        if store.counters.started:
             self._poll()  # a replacement saves before it moves the clock, which trainers wait for
         deadline = time.monotonic() + START_PATIENCE_SECONDS
-        while not store.ledger.started and not store.should_stop():
+        while not store.counters.started and not store.should_stop():
             if (self._poll() >= READY).all() or time.monotonic() > deadline:
-                store.count(Ledger(started=1))
+                store.count(Counters(started=1))
                 store.control("sync")
             yield False
 
-        self._recorder.start(store.ledger)
+        self._recorder.start(store.counters)
         clock = time.monotonic()
         while not store.should_stop():
             milliseconds = int(1000 * (time.monotonic() - clock))
             clock += milliseconds / 1000
-            store.count(Ledger(milliseconds=milliseconds))
+            store.count(Counters(milliseconds=milliseconds))
             self._poll()
             yield False
 
@@ -85,7 +85,7 @@ class Chief:
         while not (self._poll() == DONE).all() and time.monotonic() < deadline:
             yield False
         store.close()  # the checkpoint hook saves as the session ends
-        self._recorder.summarize(store.ledger)
+        self._recorder.summarize(store.counters)
         # The run ends where its last checkpoint does, even if a straggler has pushed since.
         assert self._saved is not None
         self._publish_progress(self._saved)
@@ -99,21 +99,21 @@ class Chief:
     def _poll(self) -> np.ndarray:
         """Passes on a request to stop, lets the hooks act, and returns the roll call."""
         if self._stop.is_set():
-            self.store.count(Ledger(stop_requests=1))
+            self.store.count(Counters(stop_requests=1))
         roll = self.store.control("tick")["roll"]
         if time.monotonic() >= self._drain_due:
             self._drain()
         if time.monotonic() >= self._progress_due:
-            self._publish_progress(self.store.ledger)
+            self._publish_progress(self.store.counters)
         return roll
 
     def _drain(self, checkpoint: float = math.inf) -> None:
         self._drain_due = time.monotonic() + DRAIN_SECONDS
         drained = self.store.control("drain", hooked=False)
         stamped = zip(drained["steps"].tolist(), map(json.loads, drained["messages"]), strict=True)
-        self._recorder.record(stamped, self.store.ledger, checkpoint)
+        self._recorder.record(stamped, self.store.counters, checkpoint)
 
-    def _publish_progress(self, counts: Ledger | Header) -> None:
+    def _publish_progress(self, counts: Counters | Header) -> None:
         self._progress_due = time.monotonic() + PROGRESS_SECONDS
         self._progress.write({key: getattr(counts, key) for key in COUNTS} | {"saves": self._saves})
 
@@ -123,15 +123,15 @@ class Chief:
         self._publish_progress(counts)
 
     def _save(self, evaluate: bool) -> None:
-        self.store.count(Ledger(checkpoints=1))
+        self.store.count(Counters(checkpoints=1))
         shared = self.store.snapshot()
-        ledger = self.store.ledger
-        header = Header(ledger.env_steps, ledger.episodes, ledger.seconds, evaluate)
+        counters = self.store.counters
+        header = Header(counters.env_steps, counters.episodes, counters.seconds, evaluate)
         if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
             header = replace(header, evaluate=True)
         self._drain(header.env_steps)  # the record must hold every episode that it counts
         self._recorder.flush()
-        with pulse.own.slow():
+        with heartbeat.own.slow():
             self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
         self._saved = header
         self._announce(header)
@@ -139,16 +139,16 @@ class Chief:
     def _newest_header(self) -> Header | None:
         for step, path in reversed(self._checkpoints.files().items()):
             with suppress(Damaged):
-                if step <= self.store.ledger.env_steps:
+                if step <= self.store.counters.env_steps:
                     return read_header(path)
         return None
 
-    def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Ledger]:
+    def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Counters]:
         checkpoint = starting_point(self._job, self._declared, fresh)
         header = self._saved = checkpoint.header
-        ledger = Ledger(header.env_steps, header.episodes, round(1000 * header.seconds))
-        self._recorder.roll_back_to(ledger)
-        return dict(checkpoint.shared), ledger
+        counters = Counters(header.env_steps, header.episodes, round(1000 * header.seconds))
+        self._recorder.roll_back_to(counters)
+        return dict(checkpoint.shared), counters
 
     def _describe(self) -> None:
         for part in self._declared.values():

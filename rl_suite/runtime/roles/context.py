@@ -13,11 +13,11 @@ from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
 from rl_suite.networks.flat import is_finite
 from rl_suite.runs.media import save_picture
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
 from rl_suite.runtime.ps import queues
 from rl_suite.runtime.ps.aggregation import Aggregator
-from rl_suite.runtime.ps.counters import DONE, Ledger
+from rl_suite.runtime.ps.counters import DONE, Counters
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import Arrays, TimeStep
@@ -46,7 +46,7 @@ class TaskContext:
 
     @property
     def env_steps(self) -> int:
-        return self._store.ledger.env_steps
+        return self._store.counters.env_steps
 
     @property
     def progress(self) -> float:
@@ -55,8 +55,10 @@ class TaskContext:
 
     @property
     def _budget_spent(self) -> float:
-        ledger = self._store.ledger
-        return self._job.config.budget_spent(ledger.env_steps, ledger.episodes, ledger.seconds)
+        counters = self._store.counters
+        return self._job.config.budget_spent(
+            counters.env_steps, counters.episodes, counters.seconds
+        )
 
     @property
     def is_stopping(self) -> bool:
@@ -147,7 +149,7 @@ class TaskContext:
         self._store.post({"row": {f"media/{name}": path.relative_to(run.path).as_posix()}})
 
     def vouch(self, what: str, finite: bool) -> None:
-        pulse.own.beat()
+        heartbeat.own.beat()
         self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
         if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
             raise RunError(
@@ -178,8 +180,8 @@ class TaskContext:
 
     @stopwatch.own.on("exchange")
     def _record(self, step: TimeStep) -> None:
-        pulse.own.beat()
-        self._store.count(Ledger(env_steps=len(step.reward), episodes=len(step.episodes)))
+        heartbeat.own.beat()
+        self._store.count(Counters(env_steps=len(step.reward), episodes=len(step.episodes)))
         for episode in step.episodes:
             figures = {**episode.info, "return": episode.score, "length": episode.length}
             row = {f"episode/{key}": value for key, value in figures.items()}

@@ -17,13 +17,13 @@ from rl_suite.runtime.access.protection import require_protection
 from rl_suite.runtime.access.secret import create_secret
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.devices import announce_devices, choose_device, deal_turns
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.host.backend import limit_threads
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.ps.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
 from rl_suite.runtime.ps.server import Server, start_server
-from rl_suite.runtime.ps.shared_memory import Courier, PostOffice
+from rl_suite.runtime.ps.shared_memory import MemoryHandle, ServerMemory
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.chief import Chief
 from rl_suite.runtime.roles.evaluator import run_evaluator
@@ -60,11 +60,11 @@ def play(job: Job, task: Task, turn: int) -> None:
 
 
 def _serve(job: Job, task: Task) -> None:
-    cluster, is_alone = job.config.cluster, len(job.sites) == 1
+    cluster, is_alone = job.config.cluster, len(job.nodes) == 1
     port, threads = job.port(task) * is_alone, min(usable_cores(), 8)
     server = start_server(cluster.host, port, threads, cluster.private)
-    office = PostOffice()
-    addresses = {"local": server.address, "site": job.here.name, "courier": office.courier}
+    memory = ServerMemory()
+    addresses = {"local": server.address, "node": job.here.name, "handle": memory.handle}
     if not is_alone:
         addresses["remote"] = _open_to_other_hosts(job, task, server)
     write_json(job.run.address_file(task.number, job.generation), addresses)
@@ -99,7 +99,7 @@ def _train(job: Job, task: Task, turn: int) -> None:
         hooks = [StopHook(job.config)]
         servers, trainers = _find_servers(job), len(job.trainers)
         store = Store(
-            algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _couriers(job)
+            algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _handles(job)
         )
         _drive(run_trainer(job, task, algorithm, store), pause=0.25)
         store.close()
@@ -109,7 +109,7 @@ def _drive(pieces: Iterator[bool], pause: float) -> None:
     """Sleeps up to `pause` between idle rounds."""
     pacing, has_worked = Pacing(pause), False
     for worked in pieces:
-        pulse.own.beat()
+        heartbeat.own.beat()
         if worked and not has_worked:
             has_worked = True
             log.debug("The first piece of work is done.")
@@ -127,13 +127,13 @@ def _find_servers(job: Job) -> list[str]:
     return addresses
 
 
-def _couriers(job: Job) -> dict[str | None, Courier]:
+def _handles(job: Job) -> dict[str | None, MemoryHandle]:
     """Of this host's servers, once they have been found."""
     if not job.config.cluster.shared_memory:
         return {}
     own = (server for server in job.servers if server in job.here.tasks)
     found = (read_json(job.run.address_file(server.number, job.generation)) for server in own)
-    return {each["local"]: Courier(*each["courier"]) for each in found if each}
+    return {each["local"]: MemoryHandle(*each["handle"]) for each in found if each}
 
 
 def _find_server(job: Job, server: Task) -> str:
@@ -143,7 +143,7 @@ def _find_server(job: Job, server: Task) -> str:
         if time.monotonic() > deadline:
             raise ServerLost(f"{server} never appeared.")
         time.sleep(0.05)
-    if found["site"] == job.here.name:
+    if found["node"] == job.here.name:
         return found["local"]
     return _tunnel_to(job, server, found["remote"])
 

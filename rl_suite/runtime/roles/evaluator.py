@@ -23,7 +23,7 @@ from rl_suite.runs.provenance import attempt_number
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runs.watching import REOPEN_SECONDS, Flag
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.validation import change_env, flatten
@@ -70,11 +70,13 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     stop = Flag(job.run.stop_file)
 
     def abandon() -> bool:
-        pulse.own.beat()
+        heartbeat.own.beat()
         return stop.is_set()
 
     if job.spec.is_game:
-        with pulse.own.slow():  # a deep search of a whole match's ply, or of a suite, is one call
+        with (
+            heartbeat.own.slow()
+        ):  # a deep search of a whole match's ply, or of a suite, is one call
             figures = _judge_player(job, env, checkpoint, stamp, abandon)
     else:
         algorithm.load(checkpoint.shared)
@@ -106,7 +108,7 @@ def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:
     path = run.media / f"video-{stamp['env_steps']}.mp4"
     try:
         check_video_file(path)
-        with pulse.own.slow():
+        with heartbeat.own.slow():
             save(path)
         append_rows(run.metrics_file, [stamp | {"media/video": f"{run.media.name}/{path.name}"}])
     except Refusal as refusal:

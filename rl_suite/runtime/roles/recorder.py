@@ -10,7 +10,7 @@ from rl_suite.runs.merging import Allowance, is_frequent, merge
 from rl_suite.runs.metrics import Appender, Row, standing_rows
 from rl_suite.runs.provenance import attempt_number
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.ps.counters import Ledger
+from rl_suite.runtime.ps.counters import Counters
 
 SUMMARY_SECONDS = 2.0
 
@@ -29,15 +29,15 @@ class Recorder:
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
         self._cpu_seconds: Counter[str] = Counter()
-        self._summarized: Ledger | None = None
+        self._summarized: Counters | None = None
 
-    def start(self, ledger: Ledger) -> None:
-        self._summarized = ledger
+    def start(self, counters: Counters) -> None:
+        self._summarized = counters
 
     def record(
         self,
         messages: Iterable[tuple[int, dict[str, Any]]],
-        ledger: Ledger,
+        counters: Counters,
         checkpoint: float = math.inf,
     ) -> None:
         """Takes messages, each with the step count at which it reached the server.
@@ -47,30 +47,30 @@ class Recorder:
         rows = []
         for env_steps, message in messages:
             if "row" in message:
-                rows.append(self._stamp(ledger) | {"env_steps": env_steps} | message["row"])
+                rows.append(self._stamp(counters) | {"env_steps": env_steps} | message["row"])
             for key, value in message.get("report", {}).items():
                 self._reports[key].append(value)
             for key, value in message.get("totals", {}).items():
                 self._totals[key] = max(value, self._totals.get(key, 0))
             self._cpu_seconds.update(message.get("cpu", {}))
         frequent = list(filter(is_frequent, rows))
-        if not self._allowance.admits(len(frequent), ledger.env_steps):
+        if not self._allowance.admits(len(frequent), counters.env_steps):
             rows = [
                 *(row for row in rows if not is_frequent(row)),
                 *merge(row for row in frequent if row["env_steps"] <= checkpoint),
                 *merge(row for row in frequent if row["env_steps"] > checkpoint),
             ]
         self._file.append(sorted(rows, key=lambda row: row["env_steps"]))
-        if self._summarized and ledger.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
-            self.summarize(ledger)
+        if self._summarized and counters.seconds - self._summarized.seconds >= SUMMARY_SECONDS:
+            self.summarize(counters)
 
-    def summarize(self, ledger: Ledger) -> None:
-        before = self._summarized or ledger
-        steps, seconds = ledger.env_steps - before.env_steps, ledger.seconds - before.seconds
+    def summarize(self, counters: Counters) -> None:
+        before = self._summarized or counters
+        steps, seconds = counters.env_steps - before.env_steps, counters.seconds - before.seconds
         if not steps and not self._reports:
             return
         figures = {key: _mean(values) for key, values in self._reports.items()} | self._totals
-        row = self._stamp(ledger) | {f"train/{key}": value for key, value in figures.items()}
+        row = self._stamp(counters) | {f"train/{key}": value for key, value in figures.items()}
         if seconds:
             row["system/steps_per_second"] = round(steps / seconds, 1)
             for phase, spent in self._cpu_seconds.items():
@@ -78,18 +78,22 @@ class Recorder:
         self._file.append([row])
         self._reports.clear()
         self._cpu_seconds.clear()
-        self._summarized = ledger
+        self._summarized = counters
 
-    def roll_back_to(self, ledger: Ledger) -> None:
+    def roll_back_to(self, counters: Counters) -> None:
         """Marks the rows past a restored checkpoint, if there are any, as superseded."""
-        if any(row["env_steps"] > ledger.env_steps for row in standing_rows(self._path)):
-            self._file.append([self._stamp(ledger) | {"event": "rollback"}])
+        if any(row["env_steps"] > counters.env_steps for row in standing_rows(self._path)):
+            self._file.append([self._stamp(counters) | {"event": "rollback"}])
 
     def flush(self) -> None:
         self._file.close()
 
-    def _stamp(self, ledger: Ledger) -> Row:
-        return {"env_steps": ledger.env_steps, "seconds": ledger.seconds, "attempt": self._attempt}
+    def _stamp(self, counters: Counters) -> Row:
+        return {
+            "env_steps": counters.env_steps,
+            "seconds": counters.seconds,
+            "attempt": self._attempt,
+        }
 
 
 def _mean(values: list[float]) -> float:

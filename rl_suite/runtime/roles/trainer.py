@@ -7,7 +7,7 @@ from contextlib import closing
 from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Role
 from rl_suite.runs.private import Private, load_private, save_private
-from rl_suite.runtime.host import heartbeat as pulse
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task
 from rl_suite.runtime.ps.counters import DONE, READY
 from rl_suite.runtime.ps.store import Store
@@ -25,17 +25,17 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
         role = _resume(algorithm, task, context, load_private(job.run, str(task)))
 
         def save() -> None:
-            with pulse.own.slow():
+            with heartbeat.own.slow():
                 replay = {} if role.replay is None else role.replay.state()
                 private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
                 save_private(job.run, str(task), private)
 
         store.control("answer_roll", seat=[seat], answer=[READY])
-        while not store.ledger.started and not store.should_stop():
+        while not store.counters.started and not store.should_stop():
             yield False
             store.control("sync")
 
-        saved = store.ledger.checkpoints
+        saved = store.counters.checkpoints
         pieces = role.run()
         deadline = time.monotonic() + FINISH_SECONDS
         while True:
@@ -44,17 +44,17 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             if store.should_stop() and not (role.busy and time.monotonic() < deadline):
                 break
             # Before the next piece, so that in one process it is of the checkpoint's own moment.
-            if store.ledger.checkpoints > saved:
-                saved = store.ledger.checkpoints
+            if store.counters.checkpoints > saved:
+                saved = store.counters.checkpoints
                 save()
-            known, pushes = store.ledger, context.pushes
+            known, pushes = store.counters, context.pushes
             stopwatch.own.switch("gradient")  # and whatever else a role does not mark
             report = next(pieces)
             stopwatch.own.switch("exchange")
             if report is not None:
                 figures = {key: float(value) for key, value in report.items()}
                 store.post({"report": figures, "cpu": stopwatch.own.take()})
-            if store.has_news or store.ledger is known:
+            if store.has_news or store.counters is known:
                 store.control("sync")
             stopwatch.own.switch(None)
             yield report is not None or context.pushes > pushes
