@@ -13,6 +13,7 @@ from rl_suite.algorithms import patience
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.ps import store as store_module
 from rl_suite.runtime.ps.aggregation import Aggregator
+from rl_suite.runtime.ps.shard import Op
 
 
 def with_quorum(quorum, shards, **options):
@@ -21,11 +22,11 @@ def with_quorum(quorum, shards, **options):
 
 
 def inputs(gradient):
-    return {"net": np.broadcast_to(np.float32(gradient), 5), "net.lr": np.array(0.5, "f")}
+    return {"net": np.broadcast_to(np.float32(gradient), 5)}, {"net": 0.5}
 
 
 def offer(store, gradient, version, count=1):
-    return store.offer("agent", np.array(version), inputs(gradient), count)
+    return store.offer("agent", *inputs(gradient), version, count)
 
 
 @pytest.mark.parametrize("shards", [1, 2, 7])
@@ -39,7 +40,7 @@ def test_gradients_1_and_3_make_one_step_of_2(shards):
 
     late = offer(store, 100, version=0, count=5)
     assert (late["net"][0], late["stale"]) == (-1, 5)
-    assert store.newer("agent", np.array(1)) is None
+    assert store.newer("agent", 1) is None
     offer(store, 8, version=1)
     assert offer(store, 0, version=1, count=3)["net"][0] == -1 - 0.5 * 8 / 4
 
@@ -47,10 +48,11 @@ def test_gradients_1_and_3_make_one_step_of_2(shards):
 def test_a_shard_that_missed_an_update_catches_up_with_the_next(monkeypatch):
     monkeypatch.setattr(store_module, "LAGGARD_SECONDS", 0.01)
     store = with_quorum(1, shards=2)
-    store.control("offer agent", **inputs(2), version=0, count=1)  # and then its sender dies
-    assert store.exchange("pull", "agent")["net"].tolist() == [-1, -1, 0, 0, 0]
+    offered = inputs(2)[0] | {"net.lr": 0.5, "version": 0, "count": 1}
+    store._call(Op.OFFER, "agent", offered)  # and then its sender dies
+    assert store.read("agent")["net"].tolist() == [-1, -1, 0, 0, 0]
     assert offer(store, 2, version=1)["net"].tolist() == [-2, -2, -1, -1, -1]
-    assert store._connections[1].call("pull agent", {})["values"]["updates"] == 2
+    assert store._call(Op.PULL, "agent", shard=1)["updates"] == 2
 
 
 @pytest.mark.parametrize("shards", [1, 3])
@@ -85,8 +87,8 @@ def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them(monkeypat
     monkeypatch.setattr(patience, "LONG_SECONDS", 0.05)
     store = with_quorum(5, shards=1)
     alone = Aggregator(store, "agent", share=2, in_process=False)
-    alone.take(store.exchange("pull", "agent"))
-    rounds = [finish(alone.offer(inputs(2), 1)) for _ in range(7)]
+    alone.take(store.read("agent"))
+    rounds = [finish(alone.offer(*inputs(2), 1)) for _ in range(7)]
     assert [waits > 0 for waits, _ in rounds] == [False, True, False, False, False, False, True]
     assert [values["net"][0] for _, values in rounds] == [0, 0, 0, 0, -1, -1, -1]
 

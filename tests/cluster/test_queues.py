@@ -7,7 +7,7 @@ from hypothesis.extra import numpy as arrays
 from test_store import chief_of
 
 from rl_suite.algorithms.shared import SharedQueue
-from rl_suite.runtime.ps.queues import pack, put, take, unpack
+from rl_suite.runtime.ps.queues import pack, unpack
 from rl_suite.runtime.ps.store import Store
 
 DECLARED = {"work": SharedQueue(batch=4)}
@@ -22,6 +22,12 @@ def finish(waiting):
         return end.value
 
 
+def take(store, name, count):
+    while not (found := store.take(name, least=count, most=count))[0]:
+        yield
+    return found
+
+
 @given(arrays.arrays(arrays.integer_dtypes(endianness="="), arrays.array_shapes(max_dims=4)))
 def test_items_travel_unchanged(array):
     items = {"a\nb": array, "empty": np.zeros((len(array), 0), "f"), "zeros": 0 * array}
@@ -31,7 +37,7 @@ def test_items_travel_unchanged(array):
 
 def test_a_full_queue_holds_its_producer_back_and_a_short_one_its_consumer():
     store = chief_of(DECLARED, [None])
-    putting = put(store, "work", {"n": np.arange(9)}, capacity=5)
+    putting = store.put("work", {"n": np.arange(9)}, capacity=5)
     assert [next(putting, "done") for _ in range(3)] == [None] * 3
     batch, waiting = finish(take(store, "work", 4))
     assert (batch["n"].tolist(), waiting) == ([0, 1, 2, 3], 5)
@@ -40,6 +46,7 @@ def test_a_full_queue_holds_its_producer_back_and_a_short_one_its_consumer():
     assert next(putting, "done") == "done"
     assert finish(taking)[0]["n"].tolist() == [4, 5, 6, 7]
     assert store.snapshot()["work"] == {"put": 9, "taken": 8}
+    assert store.take("work", least=1, most=4)[0]["n"].tolist() == [8]
     assert (DECLARED["work"].capacity(2), DECLARED["work"].capacity(7)) == (20, 28)
 
 
@@ -49,7 +56,7 @@ def test_no_item_is_lost_or_repeated_between_clients_of_a_real_server(real_serve
 
     def produce(index):
         for numbers in np.arange(300).reshape(-1, 3):
-            finish(put(opened[1 + index], "work", {"n": numbers, "by": np.full(3, index)}, 8))
+            finish(opened[1 + index].put("work", {"n": numbers, "by": np.full(3, index)}, 8))
 
     with ThreadPoolExecutor(3) as pool:
         pool.map(produce, range(3))

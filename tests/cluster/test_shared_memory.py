@@ -37,7 +37,7 @@ def connect(server_process, declared, clients=1, shards=2):
 
 
 def step(seed):
-    return {"net": np.random.default_rng(seed).random(SIZE, "f"), "net.lr": np.array(0.5, "f")}
+    return {"net": np.random.default_rng(seed).random(SIZE, "f")}, {"net": 0.5}
 
 
 def mapped(pid):
@@ -49,31 +49,31 @@ def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
     (sharing,), plain = connect(server_process, declared, shards=1), chief_of(declared, [None])
     answers = []
     for store in (sharing, plain):
-        before = store.exchange("pull", "agent")
-        pushed = [store.exchange("push", "agent", step(seed)) for seed in range(2)]
-        added = declared["agent"].contribution(before, store.exchange("pull", "agent"))
-        answers.append([before, *pushed, store.exchange("merge", "agent", added)])
+        before = store.read("agent")
+        pushed = [store.push("agent", *step(seed)) for seed in range(2)]
+        added = declared["agent"].contribution(before, store.read("agent"))
+        answers.append([before, *pushed, store.merge("agent", added)])
     np.testing.assert_equal(*answers)  # early answers too, which later ones must not overwrite
     assert mapped(server_process[0]) == 1
     with pytest.raises(ValueError, match="Expected 32,771 numbers"):
-        sharing.exchange("push", "agent", step(0) | {"net": np.ones(2, "f")})
+        sharing.push("agent", {"net": np.ones(2, "f")}, {"net": 0.5})
 
 
 def test_a_publication_outlasts_the_memory_that_carried_it(server_process):
     (store,) = connect(server_process, declare(), shards=1)
-    values = store.exchange("pull", "agent") | {"net": np.ones(SIZE, "f")}
-    store.exchange("publish", "agent", values)
+    values = store.read("agent") | {"net": np.ones(SIZE, "f")}
+    store.publish("agent", values)
     store._connections[0]._shard.shared_memory._memory[:] = (
         7  # as the next one would, if then killed
     )
-    assert (store.exchange("pull", "agent")["net"] == 1).all()
+    assert (store.read("agent")["net"] == 1).all()
 
 
 def test_a_quorum_keeps_a_gradient_whose_memory_is_used_again(server_process):
     declared = declare(quorum=3)
     (sharing,), plain = connect(server_process, declared), chief_of(declared, [None, None])
     found, expected = (
-        [store.offer("agent", np.array(seed // 3), step(seed), 1) for seed in range(6)]
+        [store.offer("agent", *step(seed), seed // 3, 1) for seed in range(6)]
         for store in (sharing, plain)
     )
     assert [answer is None for answer in found] == [True, True, False] * 2
@@ -82,11 +82,11 @@ def test_a_quorum_keeps_a_gradient_whose_memory_is_used_again(server_process):
 
 def test_workers_at_once_get_whole_vectors_and_the_dead_are_forgotten(server_process):
     pid, _, opened = server_process
-    ones = step(0) | {"net": np.ones(SIZE, "f")}
+    ones = {"net": np.ones(SIZE, "f")}
 
     def work(store):
         halves = (
-            np.split(store.exchange("push", "agent", ones)["net"], [SIZE // 2]) for _ in "x" * 50
+            np.split(store.push("agent", ones, {"net": 0.5})["net"], [SIZE // 2]) for _ in "x" * 50
         )
         return max(np.ptp(half) for pair in halves for half in pair)
 
@@ -96,7 +96,7 @@ def test_workers_at_once_get_whole_vectors_and_the_dead_are_forgotten(server_pro
     while opened:
         opened.pop().close()
     gc.collect()
-    assert connect(server_process, declare())[0].exchange("pull", "agent")["updates"] == 150
+    assert connect(server_process, declare())[0].read("agent")["updates"] == 150
     assert mapped(pid) <= 4  # TensorFlow lets go of its last view of each a call later
 
 
@@ -105,8 +105,8 @@ def test_a_server_whose_memory_is_hidden_gets_vectors_in_the_call(server_process
     for handle in published.values():
         handle[1] = f"/proc/{pid}/fd/0 another-name"
     (store,) = connect(server_process, declare())
-    assert (store.exchange("push", "agent", step(0))["net"] <= 0).all()
-    assert (store.exchange("pull", "agent")["updates"], mapped(pid)) == (1, 0)
+    assert (store.push("agent", *step(0))["net"] <= 0).all()
+    assert (store.read("agent")["updates"], mapped(pid)) == (1, 0)
 
 
 # Stand-ins: a Python that was built against an old C library, and a C library that is old too.

@@ -10,6 +10,7 @@ from rl_suite.algorithms.shared import SharedMoments, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.runtime.ps.counters import Counters
+from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
 
@@ -28,8 +29,7 @@ def chief_of(declared, addresses):
 
 
 def push(store, gradient, lr=1.0):
-    inputs = {"net": np.broadcast_to(np.float32(gradient), 5), "net.lr": np.array(lr, "f")}
-    return store.exchange("push", "agent", inputs)
+    return store.push("agent", {"net": np.broadcast_to(np.float32(gradient), 5)}, {"net": lr})
 
 
 @pytest.mark.parametrize("shards", [1, 2, 7])
@@ -57,11 +57,11 @@ def test_optimisers_by_hand(optimizer, weights):
 @pytest.mark.parametrize("shards", [1, 3])
 def test_a_publication_replaces_every_value(shards):
     store = chief_of(declare("adam", tau=0.5), [None] * shards)
-    values = store.exchange("pull", "agent")
+    values = store.read("agent")
     new = {key: a + 1 + np.arange(a.size).reshape(a.shape) for key, a in values.items()}
-    store.exchange("publish", "agent", new)
+    store.publish("agent", new)
     assert all(np.array_equal(a, new[key]) for key, a in store.snapshot()["agent"].items())
-    assert store.exchange("policy", "agent").keys() == {"net", "updates"}
+    assert store.read("agent", Op.POLICY).keys() == {"net", "updates"}
 
 
 def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
@@ -69,7 +69,7 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
     pushed, merged = chief_of(declared, [None]), chief_of(declared, [None, None])
     for store in (pushed, merged):
         push(store, 4)
-    before = merged.exchange("pull", "agent")
+    before = merged.read("agent")
 
     moves = []
     for gradients in ([1, 2], [-3, 5, 1]):  # two workers, which both start from `before`
@@ -77,11 +77,11 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
         for gradient in gradients:
             push(local, gradient)
             push(pushed, gradient)
-        after = local.exchange("pull", "agent")
+        after = local.read("agent")
         moves.append(after["net"] - before["net"])
-        found = merged.exchange("merge", "agent", declared["agent"].contribution(before, after))
+        found = merged.merge("agent", declared["agent"].contribution(before, after))
 
-    expected = pushed.exchange("pull", "agent")
+    expected = pushed.read("agent")
     for key in ("net.mean", "net.square", "updates"):
         assert found[key] == pytest.approx(expected[key]), key
     assert found["net"] == pytest.approx(before["net"] + moves[0] / 3 + moves[1])
@@ -100,17 +100,17 @@ def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_serv
             store.count(Counters(env_steps=1))
             store.post({"from": index})
             push(store, -1)
-        store.exchange("observe", "seen", Moments.of(np.array([[index]]))._asdict())
+        store.observe("seen", Moments.of(np.array([[index]])))
 
     stamps = []
     with ThreadPoolExecutor(4) as pool:
         working = [pool.submit(work, index) for index in range(4)]
         while not all(future.done() for future in working):
             assert chief.snapshot()["agent"]["net"][0] == chief.counters.env_steps
-            stamps += chief.control("drain")["steps"].tolist()
+            stamps += [step for step, _ in chief.messages()]
         for future in working:
             future.result()
-    stamps += chief.control("drain")["steps"].tolist()
+    stamps += [step for step, _ in chief.messages()]
     assert stamps == list(range(1, 4001))
 
     second_chief = chief_of(declared, addresses)  # must not initialise again

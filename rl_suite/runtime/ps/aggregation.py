@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 
 from rl_suite.algorithms.patience import Patience
 from rl_suite.algorithms.shared import STALE, UPDATES
@@ -38,9 +38,11 @@ class Aggregator:
             self._store.post({"totals": {"stale_gradients": int(values[STALE])}})
         return values
 
-    def offer(self, inputs: Arrays, count: int) -> Generator[None, None, Arrays]:
-        version = self._values[UPDATES]
-        newer = self._store.offer(self._name, version, inputs, count)
+    def offer(
+        self, gradients: Arrays, rates: Mapping[str, float], count: int
+    ) -> Generator[None, None, Arrays]:
+        version = int(self._values[UPDATES])
+        newer = self._store.offer(self._name, gradients, rates, version, count)
         self._owed -= count
         if self._owed <= 0:
             deadline = self._patience.deadline(time.monotonic() - self._began)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from tensorflow.compat import v1
 
 from rl_suite import stopwatch
-from rl_suite.runtime.ps.shard import Shard
+from rl_suite.runtime.ps.shard import Op, Shard
 
 CALL_TIMEOUT_SECONDS = 45
 CONNECT_TIMEOUT_SECONDS = 600
@@ -69,9 +69,9 @@ class Connection:
                     time.sleep(0.2)
 
     @stopwatch.own.on("exchange")
-    def call(self, name: str, inputs: Mapping[str, Any], hooked: bool = True) -> dict[str, Any]:
+    def call(self, op: Op, name: str, inputs: Mapping[str, Any], hooked: bool) -> dict[str, Any]:
         """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
-        operation = self._shard.operations[name]
+        operation = self._shard.operations[op, name]
         feed = {placeholder: inputs[key] for key, placeholder in operation.inputs.items()}
         if shared_memory := self._shard.shared_memory:
             feed = shared_memory.send(feed)

@@ -1,5 +1,6 @@
 """The run's counters and flags. They live on the first shard, and change only by addition."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 
@@ -19,5 +20,7 @@ class Counters(NamedTuple):
         return self.milliseconds / 1000
 
 
-ABSENT, READY, DONE = range(3)
-"""A trainer's entry in the roll call."""
+class Attendance(IntEnum):
+    """A trainer's entry in the roll call."""
+
+    ABSENT, READY, DONE = range(3)

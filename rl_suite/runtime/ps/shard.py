@@ -6,8 +6,8 @@ shard also holds the counters, the roll call, the queue of messages and whatever
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from enum import Enum
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -33,9 +33,17 @@ UNBOUNDED = -1
 Variables: TypeAlias = dict[str, tf.Variable]
 
 
-@dataclass(frozen=True)
-class Operation:
-    """One call to a server."""
+class Op(Enum):
+    """What a shard can do. `Store` has a method for each, which gives its inputs and result."""
+
+    SYNC, ROLL_CALL, ANSWER_ROLL, MESSAGES, SNAPSHOT = range(5)  # on the whole run
+    PULL, WEIGHTS, POLICY, PUSH, MERGE, PUBLISH = range(5, 11)  # on weights
+    OFFER, NEWER, APPLY_MEAN = range(11, 14)  # on weights whose updates are means
+    OBSERVE, ADVANCE, PUT, TAKE = range(14, 18)  # on moments, counters and queues
+
+
+class Endpoints(NamedTuple):
+    """Of one operation in the graph."""
 
     inputs: Tensors
     outputs: dict[str, Any]
@@ -62,7 +70,7 @@ class Shard:
     ) -> None:
         self.is_first, self.shared_memory = index == 0, shared_memory
         self.graph = tf.Graph()
-        self.operations: dict[str, Operation] = {}
+        self.operations: dict[tuple[Op, str], Endpoints] = {}
         self._initial_feeds: dict[str, Tensors] = {}
         self._variables: dict[str, Variables] = {}
         with self.graph.as_default():
@@ -76,7 +84,7 @@ class Shard:
                     acting = {
                         key: variables[key] for key in (*(part.acting or part.networks), UPDATES)
                     }
-                    self._add(f"policy {name}", {}, functools.partial(_read, acting))
+                    self._add(Op.POLICY, name, {}, functools.partial(_read, acting))
                     if self.is_first and part.is_averaged:
                         self._add_quorum(name, part, variables, values[name], trainers)
                     else:
@@ -87,7 +95,9 @@ class Shard:
                     self._add_counter(name, self._add_variables(name, values[name])["count"])
                 elif self.is_first:
                     self._add_moments(name, self._add_variables(name, values[name]))
-            self._add("snapshot", {}, lambda: {n: _read(v) for n, v in self._variables.items()})
+            self._add(
+                Op.SNAPSHOT, "", {}, lambda: {n: _read(v) for n, v in self._variables.items()}
+            )
             self.initializer = tf.group([v.initializer for v in v1.global_variables()])
             self.uninitialized = v1.report_uninitialized_variables()
 
@@ -106,6 +116,7 @@ class Shard:
         self._variables[name] = {
             key: v1.Variable(feed, name=f"{name}/{key}") for key, feed in feeds.items()
         }
+        self._add(Op.PULL, name, {}, functools.partial(_read, self._variables[name]))
         return self._variables[name]
 
     def _add_controls(self, trainers: int) -> None:
@@ -122,11 +133,12 @@ class Shard:
             steps, messages = self._queue.dequeue_many(self._queue.size())
             return {"steps": steps, "messages": messages}
 
-        self._add("sync", {}, dict)
-        self._add("tick", {}, lambda: {"roll": roll.read_value()})
-        self._add("drain", {}, drain)
+        self._add(Op.SYNC, "", {}, dict)
+        self._add(Op.ROLL_CALL, "", {}, lambda: {"roll": roll.read_value()})
+        self._add(Op.MESSAGES, "", {}, drain)
         self._add(
-            "answer_roll",
+            Op.ANSWER_ROLL,
+            "",
             {"seat": seat, "answer": answer},
             lambda: {"answered": tf.identity(roll.scatter_update(tf.IndexedSlices(answer, seat)))},
         )
@@ -154,7 +166,7 @@ class Shard:
             with tf.control_dependencies(stores):
                 return _read({UPDATES: variables[UPDATES]})
 
-        def follow() -> Tensors:
+        def apply_mean() -> Tensors:
             # A shard that missed an update takes the first one's count. A late one rewinds nothing.
             count = tf.maximum(version, variables[UPDATES].read_value() - 1)
             with (
@@ -163,14 +175,13 @@ class Shard:
             ):
                 return _read({UPDATES: variables[UPDATES]})
 
-        self._add(f"pull {name}", {}, lambda: _read(variables))
-        self._add(f"weights {name}", {}, lambda: _read(current))
+        self._add(Op.WEIGHTS, name, {}, lambda: _read(current))
         if part.is_averaged:
-            self._add(f"follow {name}", step | {"version": version}, follow)
+            self._add(Op.APPLY_MEAN, name, step | {"version": version}, apply_mean)
         else:
-            self._add(f"push {name}", step, push)
-            self._add(f"merge {name}", added, merge)
-            self._add(f"publish {name}", added, publish)
+            self._add(Op.PUSH, name, step, push)
+            self._add(Op.MERGE, name, added, merge)
+            self._add(Op.PUBLISH, name, added, publish)
 
     def _add_quorum(
         self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
@@ -181,14 +192,15 @@ class Shard:
         quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers) or part.batch or 1)
         inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
 
-        self._add(f"pull {name}", {}, lambda: _read(variables))
         self._add(
-            f"newer {name}",
+            Op.NEWER,
+            name,
             {"version": version},
             lambda: weights_if_newer(part, variables, version),
         )
         self._add(
-            f"offer {name}",
+            Op.OFFER,
+            name,
             inputs | {"version": version, "count": count},
             lambda: quorum.offer(gradients, rates, version, count),
         )
@@ -201,14 +213,13 @@ class Shard:
             with tf.control_dependencies(merged.values()):
                 return {key: tf.identity(variables[key].assign(merged[key])) for key in merged}
 
-        self._add(f"pull {name}", {}, lambda: _read(variables))
-        self._add(f"observe {name}", batch, observe)
+        self._add(Op.OBSERVE, name, batch, observe)
 
     def _add_counter(self, name: str, counter: tf.Variable) -> None:
         amount = v1.placeholder(tf.int64, [])
-        self._add(f"pull {name}", {}, lambda: _read({"count": counter}))
         self._add(
-            f"advance {name}",
+            Op.ADVANCE,
+            name,
             {"amount": amount},
             lambda: {"count": tf.identity(counter.assign_add(amount))},
         )
@@ -217,7 +228,7 @@ class Shard:
         """Neither end ever blocks or times out, so no item can be lost on the server."""
         queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
         items = v1.placeholder(tf.string, [None])
-        capacity, count = v1.placeholder(tf.int32, []), v1.placeholder(tf.int32, [])
+        capacity, least, most = (v1.placeholder(tf.int32, []) for _ in range(3))
 
         def put() -> Tensors:
             room = tf.maximum(capacity - queue.size(), 0)
@@ -226,17 +237,16 @@ class Shard:
             with tf.control_dependencies([queue.enqueue_many([items[:accepted]]), total]):
                 return {"accepted": tf.identity(accepted), "room": room - accepted}
 
-        def take(whole_batch: bool) -> Tensors:
+        def take() -> Tensors:
             waiting = queue.size()
-            taken = tf.where(waiting >= count, count, 0 if whole_batch else waiting)
+            taken = tf.where(waiting >= least, tf.minimum(waiting, most), 0)
             with tf.control_dependencies([totals["taken"].assign_add(tf.cast(taken, tf.int64))]):
                 return {"items": queue.dequeue_many(taken), "waiting": waiting}
 
-        self._add(f"put {name}", {"items": items, "capacity": capacity}, put)
-        self._add(f"take {name}", {"count": count}, lambda: take(whole_batch=True))
-        self._add(f"drain {name}", {"count": count}, lambda: take(whole_batch=False))
+        self._add(Op.PUT, name, {"items": items, "capacity": capacity}, put)
+        self._add(Op.TAKE, name, {"least": least, "most": most}, take)
 
-    def _add(self, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
+    def _add(self, op: Op, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
         """Adds an operation that holds the shard's lock, so no snapshot sees it half done.
 
         On the first shard it also adds to the counters and posts messages: counting costs no
@@ -261,7 +271,7 @@ class Shard:
         for key, value in outputs["values"].items():
             if self.shared_memory and _is_weights(value):
                 outputs["values"][key] = self.shared_memory.outbound(key, value)
-        self.operations[name] = Operation(inputs, outputs)
+        self.operations[op, name] = Endpoints(inputs, outputs)
 
     def _input_like(self, key: str, like: np.ndarray | tf.Variable) -> tf.Tensor:
         if self.shared_memory and _is_weights(like):

@@ -3,16 +3,18 @@
 import functools
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
+from rl_suite.data.moments import Moments
 from rl_suite.runtime.ps.connection import CALL_TIMEOUT_SECONDS, Connection
-from rl_suite.runtime.ps.counters import Counters
-from rl_suite.runtime.ps.shard import Shard, slice_of
+from rl_suite.runtime.ps.counters import Attendance, Counters
+from rl_suite.runtime.ps.queues import pack, unpack
+from rl_suite.runtime.ps.shard import Op, Shard, slice_of
 from rl_suite.runtime.ps.shared_memory import ClientMemory, MemoryHandle
 from rl_suite.specs import Arrays
 
@@ -69,7 +71,7 @@ class Store:
             return Connection(shard, addresses[index], own_hooks, own_feed, patience)
 
         self._connections = [connect(index) for index in range(self._count)]
-        self.control("sync")
+        self.sync()
 
     @property
     def has_news(self) -> bool:
@@ -84,51 +86,80 @@ class Store:
         """Sends the chief a message with the next call."""
         self._post.append(json.dumps(message))
 
-    def control(self, operation: str, hooked: bool = True, **inputs: Any) -> dict[str, Any]:
-        """Runs an operation on the first shard, taking along the counts and messages."""
-        inputs |= {"tally": self._tally, "post": np.array(self._post, object)}
-        self._tally, self._post = np.zeros_like(self._tally), []
-        outputs = self._connections[0].call(operation, inputs, hooked)
-        # x
-        self.counters = Counters(*map(max, outputs["counters"].tolist(), self.counters))
-        return outputs["values"]
+    def sync(self) -> None:
+        """Only does what every call does: it sends counts and messages, and gets `counters`."""
+        self._call(Op.SYNC)
 
-    def exchange(self, verb: str, name: str, inputs: Arrays | None = None) -> Arrays:
-        """Runs an operation on shared state: one call to each shard that holds some of it."""
-        operation, inputs = f"{verb} {name}", inputs or {}
-        pieces = [self.control(operation, True, **self._slice(name, inputs, 0))]
-        if isinstance(part := self.declared[name], SharedWeights):
-            if part.is_averaged:
-                return self._complete(operation, pieces[0])
-            pieces += [
-                connection.call(operation, self._slice(name, inputs, index))["values"]
-                for index, connection in enumerate(self._connections[1:], 1)
-            ]
-        return _join(pieces)
+    def roll_call(self) -> list[Attendance]:
+        return [*map(Attendance, self._call(Op.ROLL_CALL)["roll"])]
 
-    def offer(self, name: str, version: np.ndarray, inputs: Arrays, count: int) -> Arrays | None:
+    def answer_roll(self, seat: int, answer: Attendance) -> None:
+        self._call(Op.ANSWER_ROLL, "", {"seat": [seat], "answer": [answer.value]})
+
+    def messages(self) -> list[tuple[int, dict[str, Any]]]:
+        """Takes those that were posted, each with the step at which it reached the server."""
+        found = self._call(Op.MESSAGES, hooked=False)
+        return list(zip(found["steps"].tolist(), map(json.loads, found["messages"]), strict=True))
+
+    def snapshot(self) -> dict[str, Arrays]:
+        """All shared arrays, with `counters` left as of that moment. Safe to call from a hook."""
+        shards = [self._call(Op.SNAPSHOT, shard=n, hooked=False) for n in range(self._count)]
+        return {name: _join([s[name] for s in shards if name in s]) for name in self.declared}
+
+    def read(self, name: str, what: Literal[Op.PULL, Op.WEIGHTS, Op.POLICY] = Op.PULL) -> Arrays:
+        """See the methods of these names in `algorithms.base.Context`."""
+        if isinstance(part := self.declared[name], SharedWeights) and part.is_averaged:
+            return self._with_other_shards(what, name, self._call(what, name))
+        return self._on_every_shard(what, name, {})
+
+    def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
+        return self._on_every_shard(Op.PUSH, name, gradients | _as_inputs(rates))
+
+    def merge(self, name: str, added: Arrays) -> Arrays:
+        return self._on_every_shard(Op.MERGE, name, added)
+
+    def publish(self, name: str, values: Arrays) -> None:
+        self._on_every_shard(Op.PUBLISH, name, values)
+
+    def offer(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], version: int, count: int
+    ) -> Arrays | None:
         """Adds gradients of update `version` to a quorum. Returns the weights, if they are newer.
 
         The first shard sums whole gradients, so that all shards apply the mean of the same ones.
         """
-        answer = self.control(f"offer {name}", True, **inputs, version=version, count=count)
+        inputs = gradients | _as_inputs(rates)
+        answer = self._call(Op.OFFER, name, {**inputs, "version": version, "count": count})
         means = answer.pop("means")
-        if answer.pop("completed"):
-            for index, connection in enumerate(self._connections[1:], 1):
-                own = self._slice(name, inputs | means, index)
-                connection.call(f"follow {name}", own | {"version": answer[UPDATES] - 1})
-        return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
+        for shard in range(1, self._count) if answer.pop("completed") else ():
+            own = self._slice(name, inputs | means, shard) | {"version": answer[UPDATES] - 1}
+            self._call(Op.APPLY_MEAN, name, own, shard)
+        return self._if_newer(name, version, answer)
 
-    def newer(self, name: str, version: np.ndarray) -> Arrays | None:
+    def newer(self, name: str, version: int) -> Arrays | None:
         """The weights under a quorum, if they are past update `version`."""
-        answer = self.control(f"newer {name}", version=version)
-        return None if answer[UPDATES] == version else self._complete(f"weights {name}", answer)
+        return self._if_newer(name, version, self._call(Op.NEWER, name, {"version": version}))
 
-    def snapshot(self) -> dict[str, Arrays]:
-        """All shared arrays, with `counters` left as of that moment. Safe to call from a hook."""
-        shards = [self.control("snapshot", hooked=False)]
-        shards += [other.call("snapshot", {})["values"] for other in self._connections[1:]]
-        return {name: _join([s[name] for s in shards if name in s]) for name in self.declared}
+    def observe(self, name: str, batch: Moments) -> Moments:
+        return Moments(**self._call(Op.OBSERVE, name, batch._asdict()))
+
+    def advance(self, name: str, amount: int) -> int:
+        return int(self._call(Op.ADVANCE, name, {"amount": amount})["count"])
+
+    def put(self, name: str, items: Arrays, capacity: int) -> Generator[None, None, None]:
+        """Adds each row to a queue as there is room for it, and yields while there is none."""
+        waiting = np.array(pack(items), object)
+        room = len(waiting)
+        while len(waiting):
+            answer = self._call(Op.PUT, name, {"items": waiting[:room], "capacity": capacity})
+            waiting, room = waiting[answer["accepted"] :], answer["room"]
+            if len(waiting) and not room:
+                yield
+
+    def take(self, name: str, least: int, most: int) -> tuple[Arrays, int]:
+        """A queue's oldest items, or none if it has too few, and how many it had."""
+        answer = self._call(Op.TAKE, name, {"least": least, "most": most})
+        return unpack(answer["items"].tolist()), int(answer["waiting"])
 
     def should_stop(self) -> bool:
         return self._connections[0].should_stop()
@@ -137,14 +168,39 @@ class Store:
         for connection in self._connections:
             connection.close()
 
-    def _complete(self, operation: str, first: Arrays) -> Arrays:
+    def _call(
+        self,
+        op: Op,
+        name: str = "",
+        inputs: Mapping[str, Any] = {},
+        shard: int = 0,
+        hooked: bool = True,
+    ) -> dict[str, Any]:
+        if shard:
+            return self._connections[shard].call(op, name, inputs, hooked)["values"]
+        inputs = {**inputs, "tally": self._tally, "post": np.array(self._post, object)}
+        self._tally, self._post = np.zeros_like(self._tally), []
+        outputs = self._connections[0].call(op, name, inputs, hooked)
+        # A hook may have made a later call meanwhile, and counters only rise.
+        self.counters = Counters(*map(max, outputs["counters"].tolist(), self.counters))
+        return outputs["values"]
+
+    def _on_every_shard(self, op: Op, name: str, inputs: Arrays) -> Arrays:
+        shards = range(self._count if isinstance(self.declared[name], SharedWeights) else 1)
+        return _join([self._call(op, name, self._slice(name, inputs, n), n) for n in shards])
+
+    def _if_newer(self, name: str, version: int, first: Arrays) -> Arrays | None:
+        is_newer = first[UPDATES] != version
+        return self._with_other_shards(Op.WEIGHTS, name, first) if is_newer else None
+
+    def _with_other_shards(self, op: Op, name: str, first: Arrays) -> Arrays:
         """Joins the first shard's piece with the others', once they have caught up with it."""
         pieces, deadline = [first], time.monotonic() + LAGGARD_SECONDS
-        for connection in self._connections[1:]:
-            piece = connection.call(operation, {})["values"]
+        for shard in range(1, self._count):
+            piece = self._call(op, name, shard=shard)
             while piece[UPDATES] < first[UPDATES] and time.monotonic() < deadline:
                 time.sleep(0.001)
-                piece = connection.call(operation, {})["values"]
+                piece = self._call(op, name, shard=shard)
             pieces.append(piece)
         return _join(pieces)
 
@@ -152,6 +208,10 @@ class Store:
         if not isinstance(self.declared[name], SharedWeights):
             return arrays
         return {key: slice_of(array, index, self._count) for key, array in arrays.items()}
+
+
+def _as_inputs(rates: Mapping[str, float]) -> Arrays:
+    return {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
 
 
 def _join(pieces: Sequence[Arrays]) -> Arrays:

@@ -3,15 +3,12 @@
 It does no training, so every trainer is disposable.
 """
 
-import json
 import logging
 import math
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-
-import numpy as np
 
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.runs.archives import Damaged
@@ -21,7 +18,7 @@ from rl_suite.runs.progress import COUNTS, Progress
 from rl_suite.runs.watching import Flag
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.ps.counters import DONE, READY, Counters
+from rl_suite.runtime.ps.counters import Attendance, Counters
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.roles.recorder import Recorder
@@ -66,9 +63,9 @@ class Chief:
             self._poll()  # a replacement saves before it moves the clock, which trainers wait for
         deadline = time.monotonic() + START_PATIENCE_SECONDS
         while not store.counters.started and not store.should_stop():
-            if (self._poll() >= READY).all() or time.monotonic() > deadline:
+            if min(self._poll()) >= Attendance.READY or time.monotonic() > deadline:
                 store.count(Counters(started=1))
-                store.control("sync")
+                store.sync()
             yield False
 
         self._recorder.start(store.counters)
@@ -82,7 +79,7 @@ class Chief:
 
         in_process = self._job.config.cluster.in_process  # where no trainer can go missing
         deadline = math.inf if in_process else time.monotonic() + STOP_PATIENCE_SECONDS
-        while not (self._poll() == DONE).all() and time.monotonic() < deadline:
+        while min(self._poll()) < Attendance.DONE and time.monotonic() < deadline:
             yield False
         store.close()  # the checkpoint hook saves as the session ends
         self._recorder.summarize(store.counters)
@@ -96,11 +93,11 @@ class Chief:
         self._announce(self._saved)
         self._progress.close()
 
-    def _poll(self) -> np.ndarray:
+    def _poll(self) -> list[Attendance]:
         """Passes on a request to stop, lets the hooks act, and returns the roll call."""
         if self._stop.is_set():
             self.store.count(Counters(stop_requests=1))
-        roll = self.store.control("tick")["roll"]
+        roll = self.store.roll_call()
         if time.monotonic() >= self._drain_due:
             self._drain()
         if time.monotonic() >= self._progress_due:
@@ -109,9 +106,7 @@ class Chief:
 
     def _drain(self, checkpoint: float = math.inf) -> None:
         self._drain_due = time.monotonic() + DRAIN_SECONDS
-        drained = self.store.control("drain", hooked=False)
-        stamped = zip(drained["steps"].tolist(), map(json.loads, drained["messages"]), strict=True)
-        self._recorder.record(stamped, self.store.counters, checkpoint)
+        self._recorder.record(self.store.messages(), self.store.counters, checkpoint)
 
     def _publish_progress(self, counts: Counters | Header) -> None:
         self._progress_due = time.monotonic() + PROGRESS_SECONDS

@@ -15,9 +15,9 @@ from rl_suite.networks.flat import is_finite
 from rl_suite.runs.media import save_picture
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
-from rl_suite.runtime.ps import queues
 from rl_suite.runtime.ps.aggregation import Aggregator
-from rl_suite.runtime.ps.counters import DONE, Counters
+from rl_suite.runtime.ps.counters import Attendance, Counters
+from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import Arrays, TimeStep
@@ -34,6 +34,7 @@ class TaskContext:
         self.total_envs = job.total_envs
         self.rng = random_stream(job.config.seed, task)
         self.pushes = 0
+        self.publish = stopwatch.own.on("exchange")(store.publish)
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
         self._dropped_in_a_row: Counter[str] = Counter()
@@ -67,8 +68,8 @@ class TaskContext:
     def others_have_stopped(self) -> bool:
         if not self.is_stopping:
             return False
-        roll = zip(self._job.trainers, self._store.control("tick")["roll"], strict=True)
-        return all(answer == DONE for task, answer in roll if task.role != self._task.role)
+        roll = zip(self._job.trainers, self._store.roll_call(), strict=True)
+        return all(its is Attendance.DONE for task, its in roll if task.role != self._task.role)
 
     def make_env(self, at_most: int | None = None) -> VectorEnv:
         job, own = self._job, self._job.envs_of(self._task)
@@ -84,22 +85,14 @@ class TaskContext:
         return [self.make_env(share_of(own, count, index)) for index in range(count)]
 
     def pull(self, name: str) -> Arrays:
-        values = self._store.exchange("pull", name)
+        values = self._store.read(name)
         return self._aggregators[name].take(values) if name in self._aggregators else values
 
     def weights(self, name: str) -> Arrays:
-        return (
-            self.pull(name) if name in self._aggregators else self._store.exchange("weights", name)
-        )
+        return self.pull(name) if name in self._aggregators else self._store.read(name, Op.WEIGHTS)
 
     def policy(self, name: str) -> Arrays:
-        if name in self._aggregators:
-            return self.pull(name)
-        return self._store.exchange("policy", name)
-
-    @stopwatch.own.on("exchange")
-    def publish(self, name: str, values: Arrays) -> None:
-        self._store.exchange("publish", name, values)
+        return self.pull(name) if name in self._aggregators else self._store.read(name, Op.POLICY)
 
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
@@ -108,10 +101,9 @@ class TaskContext:
         self.vouch("update", finite := is_finite(gradients))
         if not finite:
             return self.pull(name)
-        scalars = {f"{network}.lr": np.array(rate, np.float32) for network, rate in rates.items()}
         if name in self._aggregators:
-            return (yield from self._aggregators[name].offer(gradients | scalars, count))
-        return self._store.exchange("push", name, gradients | scalars)
+            return (yield from self._aggregators[name].offer(gradients, rates, count))
+        return self._store.push(name, gradients, rates)
 
     @stopwatch.own.on("exchange")
     def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
@@ -119,24 +111,26 @@ class TaskContext:
         assert isinstance(part, SharedWeights)
         added = part.contribution(before, after)
         self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
-        return self._store.exchange("merge", name, added) if finite else self.pull(name)
+        return self._store.merge(name, added) if finite else self.pull(name)
 
     @stopwatch.own.on("exchange")
     def observe(self, name: str, batch: np.ndarray) -> Moments:
-        return Moments(**self._store.exchange("observe", name, Moments.of(batch)._asdict()))
+        return self._store.observe(name, Moments.of(batch))
 
     def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
-        capacity = self._queue(name).capacity(self.peers, self.total_envs)
-        return queues.put(self._store, name, items, capacity)
+        return self._store.put(name, items, self._queue(name).capacity(self.peers, self.total_envs))
 
     def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
-        return queues.take(self._store, name, self._queue(name).batch or self.total_envs)
+        batch = self._queue(name).batch or self.total_envs
+        while not (found := self._store.take(name, least=batch, most=batch))[0]:
+            yield
+        return found
 
     def drain(self, name: str) -> Arrays:
-        return queues.drain(self._store, name, self._queue(name).batch or self.total_envs)
+        return self._store.take(name, least=1, most=self._queue(name).batch or self.total_envs)[0]
 
     def advance(self, name: str, amount: int = 1) -> int:
-        return int(self._store.exchange("advance", name, {"amount": np.array(amount)})["count"])
+        return self._store.advance(name, amount)
 
     def wants_pictures(self) -> bool:
         stage = int(PICTURES * self._budget_spent)

@@ -9,7 +9,7 @@ from rl_suite.algorithms.base import Algorithm, Role
 from rl_suite.runs.private import Private, load_private, save_private
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task
-from rl_suite.runtime.ps.counters import DONE, READY
+from rl_suite.runtime.ps.counters import Attendance
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.context import TaskContext
 from rl_suite.runtime.seeding import seed_globals
@@ -30,10 +30,10 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
                 private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
                 save_private(job.run, str(task), private)
 
-        store.control("answer_roll", seat=[seat], answer=[READY])
+        store.answer_roll(seat, Attendance.READY)
         while not store.counters.started and not store.should_stop():
             yield False
-            store.control("sync")
+            store.sync()
 
         saved = store.counters.checkpoints
         pieces = role.run()
@@ -55,11 +55,11 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
                 figures = {key: float(value) for key, value in report.items()}
                 store.post({"report": figures, "cpu": stopwatch.own.take()})
             if store.has_news or store.counters is known:
-                store.control("sync")
+                store.sync()
             stopwatch.own.switch(None)
             yield report is not None or context.pushes > pushes
         save()
-        store.control("answer_roll", seat=[seat], answer=[DONE])
+        store.answer_roll(seat, Attendance.DONE)
 
 
 def _resume(algorithm: Algorithm, task: Task, context: TaskContext, private: Private) -> Role:
