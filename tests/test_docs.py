@@ -11,7 +11,7 @@ from rl_suite.cli.main import COMMANDS as OTHER_COMMANDS
 from rl_suite.cli.main import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r"(?:python -m rl_suite|launch/run) ([^`|#\n]+)")
 COMMANDS = sorted({found.strip() for page in PAGES for found in COMMAND.findall(page.read_text())})
 

@@ -170,3 +170,7 @@ class Algorithm(ABC):
 
     def initial_state(self, num_envs: int) -> np.ndarray:
         return np.zeros((num_envs, 0), np.float32)
+
+    def fast_paths(self) -> dict[str, str | None]:
+        """By name: why a shortcut is not in use, or None if it is. `verbose` prints them."""
+        return {}

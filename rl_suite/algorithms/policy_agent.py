@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import ClassVar
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -14,12 +15,14 @@ from rl_suite.algorithms.normalization import Normalization
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
 from rl_suite.data.rollout import Decide, Decision, Rollout
+from rl_suite.importing import locate
 from rl_suite.losses.actor_critic import entropy_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
+from rl_suite.networks.fast_paths import objection
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.numpy_policy import NumpyPolicy
 from rl_suite.networks.torso import Tensors
@@ -27,15 +30,15 @@ from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
+LEARNING_METHODS = ("__init__", "role", "load", "decider", "decide", "forward", "learn")
+"""Those that could put other weights or inputs between an action and its gradient."""
+
 
 class PolicyAgent(Algorithm):
     keeps_log_prob: ClassVar[bool] = False
     """Whether each decision has its action's log-probability, as the extra `log_prob`."""
     keeps_activations: ClassVar[bool] = False
-    """Whether rollouts have them, for a gradient at the very weights and inputs that acted.
-
-    A subclass does not inherit it, and a user's torso turns it off: either may break that rule.
-    """
+    """A fast path, for a gradient that is taken once, at the very weights and inputs that acted."""
 
     weights: dict[str, FlatWeights]
     state_size: int
@@ -46,8 +49,10 @@ class PolicyAgent(Algorithm):
         self.normalize = Normalization(
             spec, settings.normalize_observations, network.subtract_background
         )
-        is_ours = network.target.startswith("rl_suite.")
-        self._keeps_activations = is_ours and vars(type(self)).get("keeps_activations", False)
+        torso = locate(network.target, keras.Layer)
+        self._against_keeping = objection(
+            type(self), "keeps_activations", *LEARNING_METHODS
+        ) or objection(torso, "keeps_activations", "__init__", "call", "planes", "features")
         self._recent_advantages: dict[bool, list[np.ndarray]] = defaultdict(list)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
@@ -76,6 +81,9 @@ class PolicyAgent(Algorithm):
             max_norm=settings.max_grad_norm if self.servers_clip else None,
         )
         return {"agent": agent, **self.normalize.shared()}
+
+    def fast_paths(self) -> dict[str, str | None]:
+        return {"keeps_activations": self._against_keeping}
 
     def clip(self, gradient: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The gradient as it is to be applied or pushed, and its length."""
@@ -171,11 +179,14 @@ class PolicyAgent(Algorithm):
         if self.keeps_log_prob:
             extra = extra | {"log_prob": policy.log_prob(action)[0]}
         action = {name: part[0] for name, part in action.items()}
-        return action, value, state, extra, activations if self._keeps_activations else {}
+        return action, value, state, extra, {} if self._against_keeping else activations
 
 
 class ActorCriticAgent(PolicyAgent):
     """With one network, `actor_critic`. Algorithms differ in the policy's loss and the targets."""
+
+    acts_in_numpy: ClassVar[bool] = True
+    """A fast path, for acting that is `model.unroll` and no more."""
 
     def __init__(self, settings: OnPolicySettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
@@ -196,10 +207,11 @@ class ActorCriticAgent(PolicyAgent):
 
     @cached_property
     def _in_numpy(self) -> NumpyPolicy | None:
-        """Not for a subclass that acts in a way of its own."""
-        usual = (ActorCriticAgent.forward, ActorCriticAgent.decide)
-        is_usual = (type(self).forward, type(self).decide) == usual
-        return NumpyPolicy(self.model) if is_usual and NumpyPolicy.fits(self.model) else None
+        return None if self.fast_paths()["acts_in_numpy"] else NumpyPolicy(self.model)
+
+    def fast_paths(self) -> dict[str, str | None]:
+        own = objection(type(self), "acts_in_numpy", "forward", "decide")
+        return super().fast_paths() | {"acts_in_numpy": own or NumpyPolicy.objection(self.model)}
 
     def forward(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from rl_suite.control.loading import StoredAgent, run_parser
+from rl_suite.cli.stored import open_agent, run_parser
+from rl_suite.control.loading import StoredAgent
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing, strict_json
 from rl_suite.runs.video import check_video_file, save_video
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> int:
         changes = {
             key: getattr(options, key) for key in ("episodes", "opponent", "epd", "video_steps")
         }
-        agent = StoredAgent.open(options, GAME_FLAGS, changes)
+        agent = open_agent(options, GAME_FLAGS, evaluation=changes)
         video = Path(os.path.expanduser(options.video)) if options.video else None
         if video:
             check_video_file(video)

@@ -4,7 +4,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from rl_suite.control.loading import StoredAgent, run_parser
+from rl_suite.cli.stored import open_agent, run_parser
+from rl_suite.control.loading import StoredAgent
 from rl_suite.deploy.policy import codecs_for
 from rl_suite.errors import Refusal
 
@@ -16,7 +17,7 @@ def main(arguments: list[str]) -> int:
     parser = run_parser("export", "Writes a checkpoint's policy as a TensorFlow SavedModel.")
     parser.add_argument("--out", required=True, metavar="DIR", help="new, empty or an old export")
     options = parser.parse_intermixed_args(arguments)
-    agent = StoredAgent.open(options, (), {}, check_spaces=False)
+    agent = open_agent(options, check_spaces=False)
     if agent.spec.is_game:
         raise Refusal(
             f"{agent.run} plays by a search, which a SavedModel cannot hold. "

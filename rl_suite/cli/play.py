@@ -5,7 +5,8 @@ import sys
 
 import numpy as np
 
-from rl_suite.control.loading import StoredAgent, run_parser
+from rl_suite.cli.stored import open_agent, run_parser
+from rl_suite.control.loading import StoredAgent
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.networks import BoardSettings
 from rl_suite.schemas.painting import PaintingSettings
@@ -24,10 +25,9 @@ def main(arguments: list[str]) -> int:
     add("--invert", action="store_true", help="copy its negative, as for dark digits on white")
     add("--out", metavar="FILE.svg", help="for the strokes; a .png and a .gif go beside it")
     options = parser.parse_intermixed_args(arguments)
+    changes = {"episodes": options.episodes}
     # Painting a given target must not need the training set, as checking the spaces would.
-    agent = StoredAgent.open(
-        options, ("side", "uci"), {"episodes": options.episodes}, check_spaces=False
-    )
+    agent = open_agent(options, ("side", "uci"), evaluation=changes, check_spaces=False)
     whose = f"{agent.run} is of env={agent.env.name}"
     if isinstance(agent.env, PaintingSettings):
         from rl_suite.cli.paint import paint

@@ -1,6 +1,5 @@
-"""What the commands that open a run share: their flags, and the loading of its agent."""
+"""Loads the agent of a stored run, for the commands and the Python API alike."""
 
-import argparse
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rl_suite.config.checks import require_same_spaces
-from rl_suite.config.overrides import as_dict, normalize, parse
 from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.directory import Run
@@ -28,21 +26,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def run_parser(command: str, description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=f"python -m rl_suite {command}", description=description)
-    add = parser.add_argument
-    add("run", metavar="RUN", help="a run directory")
-    add("overrides", nargs="*", metavar="env.key=value", help="changes to the environment")
-    add("--policy", choices=["greedy", "sample"], help="how to choose actions")
-    add("--seed", type=int, metavar="S", help="of the episodes and of sampling")
-    add("--depth", type=int, metavar="D", help="in a board game: the plies of search")
-    add("--trust", action="store_true", help="let another's run import outside code")
-    which = parser.add_mutually_exclusive_group()
-    which.add_argument("--best", action="store_true", help="use the best-scoring checkpoint")
-    which.add_argument("--step", type=int, metavar="N", help="use the checkpoint of this step")
-    return parser
-
-
 @dataclass(frozen=True)
 class StoredAgent:
     run: Run
@@ -55,38 +38,6 @@ class StoredAgent:
     """Weights that are not trainable follow from it, and are in no checkpoint."""
 
     @classmethod
-    def open(
-        cls,
-        options: argparse.Namespace,
-        game_flags: tuple[str, ...],
-        evaluation: Mapping[str, Any],
-        check_spaces: bool = True,
-    ) -> "StoredAgent":
-        """Args:
-        game_flags: those that only a board game takes.
-        evaluation: keys of `eval` to change, unless they are None.
-        check_spaces: false leaves that to the caller, unless the run is of a game.
-        """
-        run = Run(options.run)
-        run.read_config()
-        for flag in () if run.read_spec().is_game else ("depth", *game_flags):
-            if getattr(options, flag) is not None:
-                name = flag.replace("_", "-")
-                raise Refusal(f"--{name} is for board games, and {run} does not play one.")
-        overrides = as_dict(parse(map(normalize, options.overrides)))
-        if overrides.keys() - {"env"} or not isinstance(overrides.get("env", {}), dict):
-            given = " ".join(options.overrides)
-            raise Refusal(f"This command takes only env.key=value overrides, not {given}.")
-        names = ("policy", "seed", "depth", "step", "best", "trust")
-        return cls.load(
-            run,
-            **{name: getattr(options, name) for name in names},
-            evaluation=evaluation,
-            env_changes=overrides.get("env"),
-            check_spaces=check_spaces,
-        )
-
-    @classmethod
     def load(
         cls,
         run: Run,
@@ -96,11 +47,13 @@ class StoredAgent:
         step: int | None,
         best: bool,
         trust: bool,
-        check_spaces: bool,
+        check_spaces: bool = True,
         depth: int | None = None,
         evaluation: Mapping[str, Any] | None = None,
         env_changes: Mapping[str, Any] | None = None,
     ) -> "StoredAgent":
+        """`evaluation` has keys of `eval` to change, unless they are None. A game's spaces are
+        always checked."""
         stored, spec = read_trusted_config(run, trust), run.read_spec()
         changes = _given(
             seed=seed, eval=_given(policy=policy, **evaluation or {}), algo=_given(depth=depth)

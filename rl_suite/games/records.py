@@ -1,6 +1,5 @@
 """Reads PGN and EPD files as people have them, a record at a time."""
 
-import codecs
 import gzip
 import io
 import itertools
@@ -13,6 +12,7 @@ from pathlib import Path
 import chess
 import chess.pgn
 import numpy as np
+from charset_normalizer.utils import identify_sig_or_bom
 
 from rl_suite.errors import Refusal
 from rl_suite.games.chess import Chess, encode, encode_move
@@ -35,10 +35,10 @@ def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
         with path.open("rb") as raw:
             data = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
             head = data.peek(512)[:512]
-            is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            if head.startswith(_ARCHIVES) or (b"\0" in head and not is_wide):
+            encoding = identify_sig_or_bom(head)[0] or "utf_8"
+            if head.startswith(_ARCHIVES) or (b"\0" in head and encoding == "utf_8"):
                 raise Refusal(f"{path} is not text, plain or gzipped. Unpack or export it first.")
-            with io.TextIOWrapper(data, "utf-16" if is_wide else "utf-8", "replace") as text:
+            with io.TextIOWrapper(data, encoding, "replace") as text:
                 while line := text.readline(_MAX_LINE):
                     yield line.strip("\ufeff\x1a \t\n").strip()
     except (EOFError, zlib.error, gzip.BadGzipFile):

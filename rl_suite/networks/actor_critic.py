@@ -14,6 +14,8 @@ from rl_suite.specs import MASK, EnvSpec
 class ActorCritic(keras.Layer):
     """Acting is `unroll` over one step, so acting and training cannot disagree."""
 
+    acts_in_numpy = True
+
     def __init__(self, settings: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__()
         separate = settings.separate_value

@@ -11,7 +11,7 @@ import numpy as np
 from rl_suite.networks.actor_critic import ActorCritic
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import MASKED_LOGIT, bounded
-from rl_suite.networks.torso import Torso
+from rl_suite.networks.fast_paths import objection
 from rl_suite.specs import MASK, VECTOR, Arrays, Continuous, Discrete
 
 MOST_WEIGHTS = 200_000
@@ -35,16 +35,19 @@ class NumpyPolicy:
         self._read = Compiled(self._weights)
 
     @staticmethod
-    def fits(model: ActorCritic) -> bool:
-        """Plain dense layers over a vector, with choices or real numbers for actions."""
-        return (
-            type(model) is ActorCritic
-            and type(torso := model.trunks[0].torso) is Torso
-            and not (model.state_size or torso.encoders or torso.vector_layer.weights)
+    def objection(model: ActorCritic) -> str | None:
+        if own := objection(type(model), "acts_in_numpy", "__init__", "unroll"):
+            return own
+        torso = model.trunks[0].torso
+        if own := objection(type(torso), "acts_in_numpy", "__init__", "build", "call"):
+            return own
+        fits = (
+            not (model.state_size or torso.encoders or torso.vector_layer.weights)
             and all(each.activation in _ACTIVATIONS and not each.norm for each in torso.hidden)
             and all(isinstance(part, Discrete | Continuous) for _, part in model.policy.parts)
             and model.count_params() <= MOST_WEIGHTS
         )
+        return None if fits else "the network is more than a few plain dense layers"
 
     def refresh(self) -> None:
         self._torsos, self._head, self._value, self._log_stds = self._read()

@@ -17,6 +17,8 @@ class FullyConv(keras.Layer):
     take 20 million weights at 32x32.
     """
 
+    keeps_activations = True
+
     def __init__(self, settings: FullyConvSettings, spec: EnvSpec) -> None:
         super().__init__()
         self.image_names = tuple(spec.images)

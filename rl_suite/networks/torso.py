@@ -19,6 +19,8 @@ def make_torso(settings: TrunkSettings, spec: EnvSpec) -> keras.Layer:
 class Torso(keras.Layer):
     """Convolutions over each image, then hidden layers if there is a vector to join them with."""
 
+    keeps_activations = acts_in_numpy = True
+
     def __init__(self, settings: TorsoSettings, spec: EnvSpec) -> None:
         super().__init__()
         self.image_names = tuple(spec.images)

@@ -2,7 +2,6 @@
 
 import errno
 import json
-import math
 import os
 import sys
 import time
@@ -10,6 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, TypeVar
+
+from pydantic_core import to_jsonable_python
 
 from rl_suite.errors import RunError
 
@@ -109,8 +110,4 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def strict_json(value: Any) -> Any:
     """`value` with None in place of NaN and infinities, which JSON does not have."""
-    if isinstance(value, dict):
-        return {key: strict_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [strict_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return to_jsonable_python(value, inf_nan_mode="null")

@@ -62,19 +62,60 @@ def test_the_acting_pass_s_activations_give_the_same_gradient(overrides, num_env
         assert not np.allclose(gradient({k: a / 2 for k, a in rollout.activations.items()}), afresh)
 
 
-class OwnA3C(A3C):
+class Renamed(A3C):
     pass
 
 
-class OwnTorso(Torso):
+class Learns(A3C):
+    def learn(self, rollout, entropy_weight):
+        return super().learn(rollout, entropy_weight)
+
+
+class LearnsAndDeclares(Learns):
+    keeps_activations = True
+
+
+class Child(LearnsAndDeclares):
     pass
 
 
-@pytest.mark.parametrize("own", ["algo._target_={}.OwnA3C", "network._target_={}.OwnTorso"])
-def test_a_user_s_code_gets_its_activations_afresh(own):
-    agent = agent_for("env=pong", own.format(__name__))
+class Acts(A3C):
+    def forward(self, *step):
+        return super().forward(*step)
+
+
+class Declines(A3C):
+    keeps_activations = acts_in_numpy = False
+
+
+class RenamedTorso(Torso):
+    pass
+
+
+class NoisyTorso(Torso):
+    def call(self, observation, action=None):
+        return super().call(observation, action) + 1
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "keeps", "in_numpy"),
+    [
+        ("algo", "Renamed", True, True),
+        ("algo", "Learns", False, True),
+        ("algo", "Child", True, True),
+        ("algo", "Acts", False, False),
+        ("algo", "Declines", False, False),
+        ("network", "RenamedTorso", True, True),
+        ("network", "NoisyTorso", False, False),
+    ],
+)
+def test_a_subclass_has_the_fast_paths_that_it_cannot_have_broken(group, name, keeps, in_numpy):
+    own = f"{group}._target_={__name__}.{name}"
+    agent = agent_for("env=pong", own)
     step = (agent.spec.zeros(2), np.ones(2, bool), agent.initial_state(2))
-    assert agent.decide(*step, None).activations == {}
+    assert bool(agent.decide(*step, None).activations) == keeps
+    assert keeps or name in agent.fast_paths()["keeps_activations"]
+    assert bool(agent_for("env=cartpole", own)._in_numpy) == in_numpy
 
 
 @pytest.mark.parametrize(

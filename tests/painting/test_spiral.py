@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from rl_suite.algorithms.spiral_roles import Actor, swap_time
+from rl_suite.algorithms.spiral import Actor, swap_time
 from rl_suite.cli.main import main
 from rl_suite.envs.painting.sources import files_under
 from rl_suite.losses.adversarial import gradient_penalty

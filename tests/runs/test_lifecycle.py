@@ -203,4 +203,5 @@ def test_verbose_adds_spaces_shapes_and_episodes(capsys):
     output = capsys.readouterr().out
     assert "observes vector [1]" in output
     assert "kernel [1, 64]" in output
+    assert "The fast path acts_in_numpy is on" in output
     assert output.count("Episode at step") == 32

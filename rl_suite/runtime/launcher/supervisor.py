@@ -15,6 +15,7 @@ from rl_suite.runtime.host.signals import StopRequest
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.launcher.faults import Faults
+from rl_suite.runtime.launcher.lifecycle import Event, Lifecycle, Phase
 from rl_suite.runtime.launcher.peers import Peers
 from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
 from rl_suite.runtime.processes.watchdog import Watchdog
@@ -33,12 +34,7 @@ ROLE_ENVIRONMENT = {
 class Supervisor:
     def __init__(self, job: Job, status: Status, stop: StopRequest, peers: Peers) -> None:
         self._job, self._status, self._stop, self._peers = job, status, stop, peers
-        self._pids: dict[Task, int | None] = {}
-        """The tasks that are running. None until the fork server has answered."""
-        self._faults = Faults(job.hang_seconds)
-        self._rebooting = True
-        self._generation: str | None = None
-        """The one that the roles belong to, or belonged to while rebooting."""
+        self._faults, self._roles = Faults(job.hang_seconds), Lifecycle()
 
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
@@ -46,12 +42,11 @@ class Supervisor:
             cause = self._faults.forgive(FORK_SERVER, ending, self._job.run.env_steps)
             log.warning("The fork server %s. Restarting from the last checkpoint.", cause)
             self._status.restarted()
-            self._pids.clear()
-            self._rebooting = True
             if any(task in self._job.servers for task in self._job.here.tasks):
+                self._roles = Lifecycle(self._roles.generation)
                 self._peers.request_reboot()
-            else:
-                self._generation = None
+            else:  # the roles can join the generation that they were in
+                self._roles = Lifecycle()
 
     def _use_fork_server(self, tick: Callable[[], None]) -> Exit | None:
         """Runs the cluster to its end, or else returns how the fork server died."""
@@ -85,7 +80,7 @@ class Supervisor:
             self._forker.close()
             process.send_signal(signal.SIGCONT)
             with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(3 if any(self._pids.values()) else 0)
+                process.wait(3 if any(self._roles.pids.values()) else 0)
             process.kill()
             process.wait()
         return None
@@ -95,36 +90,33 @@ class Supervisor:
         if not self._job.is_leader:
             leaves = self._stop.signal is not None and not (self._stop.run and in_time)
             return not (leaves or self._peers.is_over)
+        is_running, pids = self._roles.phase is Phase.RUNNING, self._roles.pids
         if self._stop.signal is None:
-            return self._rebooting or CHIEF in self._pids or EVALUATOR in self._pids
-        return in_time and not self._rebooting and self._pids.get(CHIEF) is not None
+            return not is_running or CHIEF in pids or EVALUATOR in pids
+        return in_time and is_running and pids.get(CHIEF) is not None
 
     def _keep_in_step(self) -> None:
-        """No stale gradient, session or unsaved episode may outlive a lost server."""
         self._peers.poll()
-        is_outdated = self._generation != self._peers.generation
-        self._rebooting |= is_outdated
-        if self._rebooting and self._pids:
-            self._kill_roles()
-        elif is_outdated:
-            self._rebooting, self._generation = False, self._peers.generation
+        if self._roles.follow(self._peers.generation):
             has_trained = exists(self._job.run.outcome_file)
             for task in self._job.here.tasks:
                 if task == EVALUATOR or not has_trained:
                     self._start(task)
+        elif self._roles.phase is Phase.KILLING:
+            self._kill_roles()
 
     def _start(self, task: Task) -> None:
-        self._pids[task] = None
-        self._forker.send((task, self._job.node, self._generation))
+        self._roles.pids[task] = None
+        self._forker.send((task, self._job.node, self._roles.generation))
 
     def _hear(self, task: Task, news: int | Exit) -> None:
         if isinstance(news, int):
-            self._pids[task] = news
+            self._roles.pids[task] = news
             self._status.started(*task, news)
         else:
-            del self._pids[task]
-            ended = exists(self._job.run.outcome_file)
-            if news.status != DONE and not self._rebooting and (task == EVALUATOR or not ended):
+            del self._roles.pids[task]
+            is_wanted = task == EVALUATOR or not exists(self._job.run.outcome_file)
+            if news.status != DONE and is_wanted and self._roles.phase is Phase.RUNNING:
                 self._recover(task, news)
 
     def _recover(self, task: Task, ending: Exit) -> None:
@@ -133,7 +125,7 @@ class Supervisor:
         # A server that the chief cannot reach is as good as dead.
         if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):
             log.warning("%s %s. Restarting the cluster from its last checkpoint.", task, cause)
-            self._rebooting = True
+            self._roles.on(Event.SERVER_LOST)
             self._peers.request_reboot()
         else:
             log.warning("%s %s. Restarting it.", task, cause)
@@ -141,6 +133,6 @@ class Supervisor:
 
     def _kill_roles(self) -> None:
         """With whatever they started, such as games."""
-        for pid in filter(None, self._pids.values()):
+        for pid in filter(None, self._roles.pids.values()):
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(pid, signal.SIGKILL)

@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.algorithms.base import Algorithm
+from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header, read_header
 from rl_suite.runs.files import write_json
@@ -37,8 +38,8 @@ PROGRESS_SECONDS, DRAIN_SECONDS = 0.1, 0.5
 
 
 class Chief:
-    def __init__(self, job: Job, declared: SharedState, addresses: Sequence[str | None]) -> None:
-        self._job, self._declared = job, declared
+    def __init__(self, job: Job, algorithm: Algorithm, addresses: Sequence[str | None]) -> None:
+        self._job, self._declared = job, algorithm.shared()
         self._checkpoints = Checkpoints(job.run)
         self._recorder = Recorder(job)
         self._progress, self._stop = Progress(job.run, writes=True), Flag(job.run.stop_file)
@@ -48,13 +49,13 @@ class Chief:
         saver = CheckpointHook(job.config, self._save)
         hooks = [StopHook(job.config, is_chief=True), saver]
         self.store = Store(
-            declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
+            self._declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
         )
         self._saved = self._saved or self._newest_header()
         if self._saved:
             saver.continue_from(self._saved)
         if job.config.verbose:
-            self._describe()
+            self._describe(algorithm)
 
     def run(self) -> Iterator[bool]:
         """Yields False between its rounds, since it is always waiting for the trainers."""
@@ -145,7 +146,9 @@ class Chief:
         self._recorder.roll_back_to(counters)
         return dict(checkpoint.shared), counters
 
-    def _describe(self) -> None:
+    def _describe(self, algorithm: Algorithm) -> None:
+        for name, objection in algorithm.fast_paths().items():
+            log.info("The fast path %s is %s.", name, f"off: {objection}" if objection else "on")
         for part in self._declared.values():
             networks = part.networks if isinstance(part, SharedWeights) else {}
             for name, weights in networks.items():

@@ -51,8 +51,8 @@ def play(job: Job, task: Task, turn: int) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     limit_threads(job.threads if task == EVALUATOR else 1)
     if task == CHIEF:
-        declared = build_algorithm(job.config, job.spec).shared()
-        _drive(Chief(job, declared, _find_servers(job)).run(), pause=0.1)
+        algorithm = build_algorithm(job.config, job.spec)
+        _drive(Chief(job, algorithm, _find_servers(job)).run(), pause=0.1)
     elif task == EVALUATOR:
         _drive(run_evaluator(job, build_algorithm(job.config, job.spec)), pause=0.25)
     else:

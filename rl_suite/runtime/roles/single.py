@@ -31,7 +31,7 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
         cleanup.enter_context(tf.device(device))
         cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
         agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
-        chief = Chief(job, agents[0].shared(), [None] * job.config.cluster.ps)
+        chief = Chief(job, agents[0], [None] * job.config.cluster.ps)
         pairs = zip(job.trainers, agents, strict=True)
         roles = [
             *(run_trainer(job, task, agent, chief.store) for task, agent in pairs),
