@@ -4,7 +4,7 @@ defaults:
   - env: mspacman
   - algo: a3c
   - cluster: local
-  # What suits an algorithm with a network, in an environment, or with both.
+  # For files of your own. Our tuning, in tuning/ALGO.yaml, fills in only what you leave alone.
   - optional tuning/network: ${algo}_${network}
   - optional tuning/env: ${algo}_${env}
   - optional tuning/both: ${algo}_${env}_${network}

@@ -22,6 +22,7 @@ value_weight: 0.25
 max_grad_norm: 0.5
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all workers share; not for images
+normalize_returns: true  # likewise scales rewards, so that their size does not matter
 
 curiosity:
   enabled: false

@@ -1,5 +1,5 @@
 # @package _global_
-defaults: [tictactoe, _self_]  # has the keys that all board games share
+defaults: [games/board, _self_]
 
 env:
   _target_: rl_suite.envs.chess.ChessSelfPlay

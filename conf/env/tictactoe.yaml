@@ -1,21 +1,5 @@
 # @package _global_
+defaults: [games/board, _self_]
+
 env:
-  _target_: rl_suite.envs.games.SelfPlay
-  _schema_: rl_suite.schemas.envs.GameSettings
-
   rules: rl_suite.games.tictactoe.TicTacToe
-  opening_plies: 4  # a training game starts with up to this many random moves
-  match_opening_plies: 0  # each pair of a match's games starts with this many
-
-  num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
-  default_steps: 1_000_000
-  max_episode_steps: null  # where a training game is broken off
-  reward_clip: null
-  reward_scale: 1.0
-  log_info: []
-
-eval:
-  every_steps: 200_000
-  at_start: true
-  episodes: 200
-  opponent: perfect

@@ -25,6 +25,7 @@ algo:
   updates_per_step: 1.0
   exchange_every: 1
   normalize_observations: false
+  normalize_returns: false
   noise:
     kind: ou
     sigma: 0.2

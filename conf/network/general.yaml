@@ -7,6 +7,7 @@ padding: valid
 dense: 128  # after the convolutions
 activation: relu
 subtract_background: true  # take the running mean image off; otherwise pixels are divided by 255
+scale_floats: true  # standardise images of real numbers by running statistics
 frame_size: 42  # the side of Atari frames
 needs_image: false
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping
+from types import MappingProxyType
 from typing import Protocol, TypeAlias
 
 import numpy as np
@@ -121,6 +122,8 @@ class Role(ABC):
     """Saved with each checkpoint, and dealt out anew if the number of processes changes."""
     busy = False
     """While it is true, the end of the run waits a few seconds for the work in hand."""
+    measured: Report = MappingProxyType({})
+    """Figures that join the next report, from code that does not write that itself."""
 
     @abstractmethod
     def run(self) -> Iterator[Report | None]:

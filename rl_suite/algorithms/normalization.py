@@ -16,6 +16,8 @@ CLIP = 10.0
 """A standardised vector stays within this many standard deviations."""
 
 PIXEL_SCALE = 1 / 32
+FLOAT_SPREAD = 2.0
+"""About what `PIXEL_SCALE` leaves of a picture with the full range of bytes."""
 
 BACKGROUND_PERIOD = 8
 """Images are large and their mean moves slowly, so only every eighth batch adds to it."""
@@ -26,12 +28,17 @@ class Normalization:
 
     A static background switches on the same thousands of features in every frame. Adam moves
     all of their weights together, which swings the layer above and kills its units.
+
+    With `floats`, an image of real numbers loses its mean image too, and is divided by the spread
+    of all its pixels, since its range could be anything.
     """
 
-    def __init__(self, spec: EnvSpec, vectors: bool, images: bool) -> None:
+    def __init__(self, spec: EnvSpec, vectors: bool, images: bool, floats: bool = False) -> None:
         self._keys = {"observations": VECTOR} if vectors and VECTOR in spec.observation else {}
         pictures = [key for key, part in spec.images.items() if images and part.dtype == "uint8"]
         self._keys |= {f"background{index}": key for index, key in enumerate(pictures)}
+        self._floats = [k for k, part in spec.images.items() if floats and part.dtype == "float32"]
+        self._keys |= {f"float_image{index}": key for index, key in enumerate(self._floats)}
         self._shapes = {key: spec.observation[key].shape for key in self._keys.values()}
         self._mean: Arrays = {}
         self._scale: Arrays = {}
@@ -54,6 +61,9 @@ class Normalization:
             scale = PIXEL_SCALE if key != VECTOR else 1.0
             if key == VECTOR and moments.total > 1:
                 scale = (moments.squares / moments.total + 1e-8) ** -0.5
+            elif key in self._floats:
+                variance = moments.squares.mean() / max(moments.total, 1) + moments.mean.var()
+                scale = FLOAT_SPREAD / variance**0.5 if variance else 1.0
             self._scale[key] = np.asarray(scale, np.float32)
 
     def learn(self, context: Context, observation: Arrays) -> None:

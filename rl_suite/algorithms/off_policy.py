@@ -21,7 +21,9 @@ from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
 from rl_suite.algorithms.local_updates import LocalUpdates
 from rl_suite.algorithms.normalization import Normalization
+from rl_suite.algorithms.reward_scaling import RewardScaling
 from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
+from rl_suite.data.diagnostics import actions_at_bounds
 from rl_suite.data.noise import Noise
 from rl_suite.data.rate_limiter import RateLimiter
 from rl_suite.data.replay import Replay, Transitions
@@ -48,8 +50,9 @@ class OffPolicy(Algorithm):
         assert isinstance(bounds, Continuous)
         self.settings, self.bounds = settings, bounds
         self.normalize = Normalization(
-            spec, settings.normalize_observations, network.subtract_background
+            spec, settings.normalize_observations, network.subtract_background, network.scale_floats
         )
+        self.reward_scaling = RewardScaling(settings.normalize_returns, gamma=0, wanted=1)
         self._action = Compiled(self.action)
 
     @abstractmethod
@@ -67,7 +70,7 @@ class OffPolicy(Algorithm):
     def shared(self) -> SharedState:
         queue = {} if self.settings.exchange_every else {"steps": SharedQueue(batches=1)}
         agent = replace(self.networks, acting=["actor"])
-        return {"agent": agent, **self.normalize.shared(), **queue}
+        return {"agent": agent, **self.normalize.shared(), **self.reward_scaling.shared(), **queue}
 
     def role(self, name: str, context: Context) -> Role:
         if name == "learner":
@@ -113,7 +116,10 @@ class OffPolicy(Algorithm):
             )
         gradient = tape.gradient(loss, values["critic"])
         gradient += self.settings.critic_weight_decay * values["critic"]
-        return gradient, {"critic_loss": loss, "q": tf.reduce_mean(q_tm1)}
+        target = r_t + self.settings.gamma * tf.where(terminated_t, 0.0, q_t)
+        missed = tf.math.reduce_variance(target - q_tm1[0]) / tf.math.reduce_variance(target)
+        report = {"critic_loss": loss, "q": tf.reduce_mean(q_tm1)}
+        return gradient, report | {"explained_variance": tf.maximum(1 - missed, -1)}
 
 
 class Exploring(Role):
@@ -161,6 +167,7 @@ class Learning(Role):
             math.ceil(self.settings.replay_size / context.peers),
             Transitions(blank, idle, idle[:, 0], np.zeros(1, bool), blank),
         )
+        self._shares_rewards = agent.reward_scaling.shared().keys() <= agent.shared().keys()
         # On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine.
         is_alone = tf.config.threading.get_intra_op_parallelism_threads() == 1
         xla = not agent.spec.images and (is_alone or bool(tf.config.list_logical_devices("GPU")))
@@ -176,8 +183,17 @@ class Learning(Role):
         batch = batch._replace(
             observation=normalize(batch.observation),
             next_observation=normalize(batch.next_observation),
+            reward=batch.reward * self.agent.reward_scaling.factor,
         )
         return self.agent.batch(batch, self.context.rng)
+
+    def take_in(self, steps: Transitions) -> None:
+        """Adds new steps to the rewards' statistics. The replay keeps them unscaled."""
+        figures = actions_at_bounds({"continuous": steps.action}, self.agent.spec)
+        if (scaling := self.agent.reward_scaling).is_on and self._shares_rewards:
+            scaling.learn(self.context, steps.reward, steps.terminated)
+            figures["reward_scale"] = float(scaling.factor)
+        self.measured = figures
 
     def rates(self) -> dict[str, float]:
         settings = self.settings
@@ -239,6 +255,7 @@ class Learner(Learning):
         left_out = self.replay.add(Transitions.of(steps), env, steps["truncated"])
         self.context.vouch("transition", finite=not left_out)
         self.agent.normalize.learn(self.context, swap_axes(part_of(items, "observation")))
+        self.take_in(Transitions.of(steps))
         self.limiter.stepped(len(env), self.can_sample)
 
     def learn(self, values: Arrays) -> tuple[Arrays, Report]:
@@ -289,6 +306,7 @@ class Worker(Exploring, Learning):
         """Takes and stores one step in each environment. Returns the observation it acted on."""
         step, truncated = self.step(at_random)
         self.context.vouch("transition", finite=not self.replay.add(step, truncated=truncated))
+        self.take_in(step)
         return step.observation
 
     def learn(self, values: Arrays) -> Generator[None, None, tuple[Arrays, Report]]:

@@ -1,14 +1,21 @@
 """The roles that unroll a `PolicyAgent`."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from rl_suite import stopwatch
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.policy_agent import PolicyAgent
+from rl_suite.data.diagnostics import actions_at_bounds, explained_variance
 from rl_suite.data.rollout import Collector, Rollout, stack
+from rl_suite.losses.returns import generalized_advantages
 from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays
+
+MEASURE_SECONDS = 0.2
+"""Rollouts may come a thousand times a second, and a sample of them tells as much."""
 
 
 class Unroller(Role):
@@ -19,7 +26,9 @@ class Unroller(Role):
 
     def __init__(self, agent: PolicyAgent, context: Context) -> None:
         self.agent, self.context = agent, context
-        self._decide = agent.decider(context.rng)
+        self._decide, self._measure_due = agent.decider(context.rng), 0.0
+        # A subclass may declare shared state of its own, without the statistics.
+        self._shares_rewards = agent.reward_scaling.shared().keys() <= agent.shared().keys()
         self._collectors = deque(
             Collector(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
             for env in context.make_envs(agent.settings.group_size)
@@ -48,7 +57,24 @@ class Unroller(Role):
         self._decide = self.agent.decider(self.context.rng)
         rollout = self.collector.collect(self.agent.settings.unroll)
         self._collectors.rotate(-1)
+        if (scaling := self.agent.reward_scaling).is_on and self._shares_rewards:
+            scaling.learn(self.context, rollout.reward, rollout.terminated)
+            rollout = replace(rollout, reward=rollout.reward * scaling.factor)
+        if time.monotonic() >= self._measure_due:
+            self._measure_due = time.monotonic() + MEASURE_SECONDS
+            self._measure(rollout)
         return rollout
+
+    def _measure(self, rollout: Rollout) -> None:
+        agent, settings = self.agent, self.agent.settings
+        seen = (rollout.value, rollout.reward, rollout.next_value)
+        ends = (rollout.terminated, rollout.truncated)
+        error = generalized_advantages(*seen, *ends, settings.gamma, settings.gae_lambda)
+        self.measured = {
+            **explained_variance(rollout.value, rollout.value + error),
+            **actions_at_bounds(rollout.action, agent.spec),
+            **({"reward_scale": agent.reward_scaling.factor} if agent.reward_scaling.is_on else {}),
+        }
 
     def finish(self, rollout: Rollout) -> None:
         """Adds to the statistics. That changes the policy, so it comes after any learning."""

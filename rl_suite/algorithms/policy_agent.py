@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.algorithms.normalization import Normalization
+from rl_suite.algorithms.reward_scaling import RewardScaling
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
 from rl_suite.data.rollout import Decide, Decision, Rollout
@@ -30,6 +31,9 @@ from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 
+RETURN_SIZE = 10.0
+"""Much smaller values drown in the noise of their updates, and larger ones are slow to reach."""
+
 LEARNING_METHODS = ("__init__", "role", "load", "decider", "decide", "forward", "learn")
 """Those that could put other weights or inputs between an action and its gradient."""
 
@@ -47,8 +51,9 @@ class PolicyAgent(Algorithm):
         super().__init__(settings, network, spec)
         self.settings = settings
         self.normalize = Normalization(
-            spec, settings.normalize_observations, network.subtract_background
+            spec, settings.normalize_observations, network.subtract_background, network.scale_floats
         )
+        self.reward_scaling = RewardScaling(settings.normalize_returns, settings.gamma, RETURN_SIZE)
         torso = locate(network.target, keras.Layer)
         self._against_keeping = objection(
             type(self), "keeps_activations", *LEARNING_METHODS
@@ -80,7 +85,7 @@ class PolicyAgent(Algorithm):
             batch=None if quorum else batch,
             max_norm=settings.max_grad_norm if self.servers_clip else None,
         )
-        return {"agent": agent, **self.normalize.shared()}
+        return {"agent": agent, **self.normalize.shared(), **self.reward_scaling.shared()}
 
     def fast_paths(self) -> dict[str, str | None]:
         return {"keeps_activations": self._against_keeping}

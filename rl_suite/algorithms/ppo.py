@@ -10,7 +10,7 @@ It is the same on any cluster, and `gradients_by` says only who computes it:
 
 Departures from common implementations: the value's loss is not clipped, advantages are normalised
 over the round, a minibatch takes equally many steps from each environment where it can, and
-rewards are scaled by a constant instead of by running statistics.
+rewards are scaled as `reward_scaling` says, without clipping.
 """
 
 import math

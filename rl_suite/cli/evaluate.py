@@ -70,7 +70,8 @@ def _judge(agent: StoredAgent, video: Path | None) -> dict[str, Any]:
         algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path
     )
     means = summarize(episodes)
-    info = {key: means[key] for key in agent.env.log_info if key in means}
+    names = (name for key in agent.env.log_info for name in (key, f"{key}_given"))
+    info = {name: means[name] for name in names if name in means}
     return info | _scores(episodes) | {"info": info}
 
 

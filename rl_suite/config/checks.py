@@ -184,6 +184,8 @@ def _check_warm_start(job: Job, source: Run) -> None:
     stored = source.read_config()
     Checkpoints(source).choose()
     theirs = flatten(stored)
+    if any(image.dtype == "float32" for image in job.spec.images.values()):
+        theirs.setdefault("network.scale_floats", False)
     differences = [
         f"{key} is {theirs[key]} there and {value} here"
         for key, value in flatten(job.config.model_dump()).items()

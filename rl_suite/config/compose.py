@@ -13,11 +13,13 @@ import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from rl_suite.config.overrides import GROUPS, key_of, parse
-from rl_suite.config.user_source import search_path_override
+from rl_suite.config.overrides import GROUPS, as_dict, key_of, parse
+from rl_suite.config.tuning import Origins, tune
+from rl_suite.config.user_source import ReleasedTuning, search_path_override
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.expansion import require_few_interpolations
 from rl_suite.schemas.validation import flatten
@@ -64,8 +66,42 @@ class Composer:
     def compose(self, overrides: Sequence[str]) -> dict[str, Any]:
         """The config as plain data, with interpolations resolved."""
         with self.explaining(overrides):
-            composed = self._compose(overrides)
-            return to_values(composed, composed.hydra.runtime.choices)
+            composed, parsed = self._compose(overrides), parse(overrides)
+            chosen = tuple(text for text in overrides if self.is_group(key_of(text)))
+            origins = self.origins(chosen) if self.search_path else _built_in_origins(chosen)
+            given = set(flatten(as_dict(o for o in parsed if not self.is_group(o.key_or_group))))
+            tuned_by = tune(composed, origins, given, CONF / "tuning")
+            return to_values(composed, composed.hydra.runtime.choices) | {"tuned_by": tuned_by}
+
+    def origins(self, chosen: Sequence[str]) -> Origins:
+        """Follows the files that these choices of options bring in."""
+        origins, network = Origins(), ""
+        with _own_hydra():
+            loader = GlobalHydra.instance().config_loader()
+            found = loader.compute_defaults_list(
+                "config", [*self.search_path, *chosen], RunMode.RUN
+            )
+            for entry in found.defaults:
+                path = entry.config_path.removesuffix(".yaml")
+                group, _, name = path.rpartition("/")
+                source = next(each for each in loader.get_sources() if each.is_config(path))
+                is_ours = source.provider in ("main", "hydra", "schema")
+                if isinstance(source, ReleasedTuning):
+                    algo, traits = source.meaning(path)
+                    origins.algos.append(algo)
+                    origins.traits |= traits
+                elif group == "experiment" or not is_ours:
+                    values = cast(dict, OmegaConf.to_container(source.load_config(path).config))
+                    origins.own_keys |= set(flatten(values, entry.package and f"{entry.package}."))
+                    origins.own_tuning += [f"your {path}.yaml"] * path.startswith("tuning/")
+                elif group == "algo":
+                    origins.algos.append(name)
+                elif group == "env":
+                    origins.traits.add(name)
+                elif group == "network":
+                    network = name
+        origins.traits.add(network)
+        return origins
 
     def hydra_settings(self, overrides: Sequence[str]) -> DictConfig:
         """The section that `compose` leaves out."""
@@ -109,15 +145,8 @@ class Composer:
             raise Refusal(f"Cannot load the config. {error}{cause}") from None
 
     def _compose(self, overrides: Sequence[str]) -> DictConfig:
-        # Hydra keeps one global instance, and the caller may be using it.
-        shared = GlobalHydra.instance()
-        callers, shared.hydra = shared.hydra, None
-        try:
-            with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-                return hydra.compose("config", [*self.search_path, *overrides], True)
-        finally:
-            GlobalHydra.set_instance(shared)
-            shared.hydra = callers
+        with _own_hydra():
+            return hydra.compose("config", [*self.search_path, *overrides], True)
 
     def _keys_near(self, key: str, overrides: Sequence[str]) -> list[str]:
         """The keys of `key`'s section if it names one, or else all keys."""
@@ -128,6 +157,24 @@ class Composer:
         keys = [*GROUPS, *(name for name in flatten(values) if not name.endswith("_"))]
         section = key.partition(".")[0] + "."
         return [name for name in keys if name.startswith(section)] or keys
+
+
+@contextmanager
+def _own_hydra() -> Iterator[None]:
+    """Hydra keeps one global instance, and the caller may be using it."""
+    shared = GlobalHydra.instance()
+    callers, shared.hydra = shared.hydra, None
+    try:
+        with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+            yield
+    finally:
+        GlobalHydra.set_instance(shared)
+        shared.hydra = callers
+
+
+@functools.cache
+def _built_in_origins(chosen: tuple[str, ...]) -> Origins:
+    return Composer().origins(chosen)
 
 
 @functools.cache

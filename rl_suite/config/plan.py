@@ -16,7 +16,7 @@ from rl_suite.config.compose import Composer
 from rl_suite.config.division import divide_work
 from rl_suite.config.overrides import normalize, parse
 from rl_suite.config.resume import require_same_experiment, resumed_values
-from rl_suite.envs.base import describe_env
+from rl_suite.envs.base import env_class
 from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
@@ -70,7 +70,8 @@ def plan(
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
-    spec, sized_by_cores = describe_env(config.env), not values["cluster"]["workers"]
+    spec = env_class(config.env).try_out(config.env)
+    sized_by_cores = not values["cluster"]["workers"]
     config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere, has_started)
     job = Job(config, spec, run, sized_by_cores=sized_by_cores)
     if has_started and (difference := run.read_spec().mismatch(job.spec)):

@@ -11,8 +11,8 @@ from contextlib import closing, redirect_stdout
 import numpy as np
 
 from rl_suite.envs.base import make_env
+from rl_suite.envs.trial import any_action
 from rl_suite.schemas.envs import GymSettings
-from rl_suite.specs import MASK, Arrays, Continuous, Discrete, EnvSpec
 
 TIMED_SECONDS, PATIENCE_SECONDS = 0.1, 10
 ENVS = 4
@@ -34,23 +34,12 @@ def time_a_step(settings: GymSettings) -> float:
         return math.inf
 
 
-def _any_action(spec: EnvSpec, observation: Arrays) -> Arrays:
-    """The first allowed choice, and the number nearest to 0."""
-    action = {}
-    for name, part in spec.action.items():
-        if isinstance(part, Continuous):
-            action[name] = np.zeros((ENVS, len(part.low)), np.float32).clip(part.low, part.high)
-        elif isinstance(part, Discrete):
-            masks = np.split(observation[MASK], np.cumsum(part.sizes)[:-1], axis=1)
-            action[name] = np.stack([mask.argmax(axis=1) for mask in masks], axis=1)
-    return action
-
-
 def _measure(settings: GymSettings) -> float:
-    with closing(make_env(settings, ENVS, np.random.default_rng(0))) as env:
+    rng = np.random.default_rng(0)
+    with closing(make_env(settings, ENVS, rng)) as env:
         observation, began, steps = env.start(), time.perf_counter(), 0
         while (passed := time.perf_counter() - began) < TIMED_SECONDS:
-            observation = env.step(_any_action(env.spec, observation)).observation
+            observation = env.step(any_action(env.spec, observation, rng)).observation
             steps += ENVS
         return passed / steps
 

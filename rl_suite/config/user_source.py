@@ -73,9 +73,53 @@ class UserSource(ConfigSource):
         return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
 
 
+class ReleasedTuning(UserSource):
+    """Answers for the tuning files of release 3c4bc95, which a user's own may include.
+
+    They are empty. To include `ppo_hopper` is to ask for PPO's tuning, and for Hopper's.
+    """
+
+    PATHS = re.compile(
+        r"tuning/(?:env|network|both)/(a3c|ppo|impala|feudal|ddpg|td3|sac|td_leaf)_"
+        r"(atari|pong|breakout|mspacman|continuous|cartpole|(?:inverted_)?pendulum|reacher|hopper"
+        r"|half_cheetah|sc2(?:_sim)?|tictactoe|auto|general|mlp)(?:_atari_net)?(?:\.yaml)?"
+    )
+
+    @staticmethod
+    def scheme() -> str:
+        return "released"
+
+    def meaning(self, config_path: str) -> tuple[str, set[str]]:
+        """The algorithm, and the traits of the task."""
+        algo, name = next(self.PATHS.finditer(config_path)).groups()
+        if name in ("pong", "breakout", "mspacman"):
+            return algo, {"atari"}
+        if name in ("pendulum", "inverted_pendulum", "reacher", "hopper", "half_cheetah"):
+            return algo, {name, "continuous"}
+        return algo, {name, *("classic_control", "discrete") * (name == "cartpole")}
+
+    def load_config(self, config_path: str) -> ConfigResult:
+        header = {"package": "_global_"}
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(), header)
+
+    def available(self) -> bool:
+        return True
+
+    def is_group(self, config_path: str) -> bool:
+        return False
+
+    def is_config(self, config_path: str) -> bool:
+        return bool(self.PATHS.fullmatch(config_path))
+
+    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
+        return []
+
+
 def search_path_override(*places: Path | str) -> str:
     """The override that has Hydra look in these folders, and at these addresses (`pkg://...`)."""
-    Plugins.instance().register(UserSource)
-    addresses = (f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places)
+    for source in (UserSource, ReleasedTuning):
+        Plugins.instance().register(source)
+    addresses = [f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places]
+    addresses.append(f"{ReleasedTuning.scheme()}://tuning")
     quoted = (QuotedString(address, Quote.single).with_quotes() for address in addresses)
     return f"hydra.searchpath=[{','.join(quoted)}]"

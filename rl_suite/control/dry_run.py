@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.launcher.announcement import division_of_work
+from rl_suite.runtime.launcher.announcement import describe_setup
 from rl_suite.runtime.placement import Node, Task
 
 _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
@@ -13,7 +13,7 @@ _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
 def describe_job(job: Job, arguments: list[str]) -> None:
     cluster = job.config.cluster
     print(f"Would write to {job.run}. The agent {job.spec.outline()}.")
-    print(*division_of_work(job), sep="\n")
+    print(*describe_setup(job), sep="\n")
     for node in job.nodes:
         for task in node.tasks:
             print(f"  {task!s:<14}{_place(replace(job, node=node.name), node, task)}")

@@ -47,6 +47,8 @@ class VectorEnv(ABC):
     folder: Path | None = None
     """The run directory, for files such as replays. Set before `start`, where there is a run."""
     frames_per_second: float = 30
+    may_be_endless = False
+    """Whether no time limit is known to end its episodes."""
     draws_past: ClassVar[bool] = False
     """Whether `draw` shows the observation that it is given, and not just the present."""
 
@@ -64,6 +66,11 @@ class VectorEnv(ABC):
         """The spaces. Raises a `Refusal` if the environment cannot be made."""
         with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
             return env.spec
+
+    @classmethod
+    def try_out(cls, settings: EnvSettings) -> EnvSpec:
+        """The same, before a run starts, when it is worth looking for more faults."""
+        return cls.describe(settings)
 
     @classmethod
     def codecs(cls, settings: EnvSettings) -> Codecs | None:
@@ -140,9 +147,15 @@ class VectorEnv(ABC):
             for key in self.settings.log_info
             if key in info and _is_number(info[key])
         }
+        # Many environments give such a flag only when it is true.
+        logged = {key: 0.0 for key in self.settings.log_info if _is_absent_flag(key, info)} | logged
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), logged)
         self._scores[index] = self._lengths[index] = 0
         return episode
+
+
+def _is_absent_flag(key: str, info: Mapping[str, Any]) -> bool:
+    return key not in info and (key == "success" or key.startswith("is_"))
 
 
 def _is_number(value: Any) -> bool:

@@ -4,6 +4,7 @@ import copy
 import os
 import sys
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -11,14 +12,20 @@ import gymnasium
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
 from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
-from rl_suite.errors import Refusal, suggest
+from rl_suite.envs.trial import take_trial_steps
+from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings, GymSettings
 from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec
+
+MASK_METHOD = "action_masks"
+EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
+"""By a word of Gymnasium's complaint."""
 
 
 class Gym(VectorEnv):
@@ -27,7 +34,10 @@ class Gym(VectorEnv):
     ) -> None:
         super().__init__(settings, seeds, threads, step_cap)
         self._seeds = seeds.tolist()
-        self._envs = [_make(settings, step_cap) for _ in seeds]
+        self._envs = [make_one(settings, step_cap) for _ in seeds]
+        first = self._envs[0]
+        self.may_be_endless = not first.has_wrapper_attr("_max_episode_steps")
+        self._has_mask_method, self._rewards = first.has_wrapper_attr(MASK_METHOD), Rewards()
         self._observations = ObservationCodec(self._envs[0].observation_space)
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
         observation = dict(self._observations.spec)
@@ -37,14 +47,29 @@ class Gym(VectorEnv):
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
+        return cls._examine(settings, lambda env: env.start())
+
+    @classmethod
+    def try_out(cls, settings: EnvSettings) -> EnvSpec:
+        return cls._examine(settings, lambda env: take_trial_steps(env, env._envs[0]))
+
+    @classmethod
+    def _examine(cls, settings: EnvSettings, use: Callable[["Gym"], object]) -> EnvSpec:
         assert isinstance(settings, GymSettings)
         try:
             with (
                 warnings.catch_warnings(action="ignore"),
                 closing(cls(settings, np.zeros(1, int), 1, None)) as env,
             ):
-                env.start()
+                use(env)
                 return env.spec
+        except RunError as error:
+            raise Refusal(f"Cannot use the environment {settings.id!r}. {error}") from None
+        except gymnasium.error.DependencyNotInstalled as error:
+            named = (extra for word, extra in EXTRAS.items() if word in str(error).lower())
+            extra = next(named, None)
+            hint = f"It needs an extra: pip install 'rl-suite[{extra}]'." if extra else error
+            raise Refusal(f"Cannot start the environment {settings.id!r}. {hint}") from None
         except Refusal:
             raise
         except gymnasium.error.UnregisteredEnv:
@@ -81,7 +106,8 @@ class Gym(VectorEnv):
 
     def start(self) -> Arrays:
         starts = (env.reset(seed=seed) for env, seed in zip(self._envs, self._seeds, strict=True))
-        return self._encode(*zip(*starts, strict=True))
+        observations, infos = zip(*starts, strict=True)
+        return self._encode(observations, infos, self._envs)
 
     def advance(self, action: Arrays) -> RawStep:
         actions = self._actions.decode(action)
@@ -92,14 +118,16 @@ class Gym(VectorEnv):
         ended = terminated | truncated
 
         # Copied before any reset, since an environment may reuse its arrays and its info.
-        observation = last_observation = self._encode(observations, infos)
+        observation = last_observation = self._encode(observations, infos, self._envs, terminated)
         final_info = {int(index): dict(infos[index]) for index in ended.nonzero()[0]}
         if final_info:
-            fresh = self._encode(*zip(*(self._envs[i].reset() for i in final_info), strict=True))
+            anew = [self._envs[index] for index in final_info]
+            starts, infos = zip(*(env.reset() for env in anew), strict=True)
+            fresh = self._encode(starts, infos, anew)
             observation = {name: array.copy() for name, array in last_observation.items()}
             for name, array in observation.items():
                 array[ended] = fresh[name]
-        reward = np.array(rewards, float).reshape(self.num_envs)
+        reward = self._rewards.read(rewards)
         return RawStep(
             observation, last_observation, reward, terminated, truncated, ended, final_info
         )
@@ -117,18 +145,32 @@ class Gym(VectorEnv):
         for env in self._envs:
             env.close()
 
-    def _encode(self, observations: tuple[Any, ...], infos: tuple[dict[str, Any], ...]) -> Arrays:
-        batch = self._observations.encode(observations)
+    def _encode(
+        self,
+        observations: Sequence[Any],
+        infos: Sequence[dict[str, Any]],
+        envs: Sequence[gymnasium.Env],
+        terminated: np.ndarray | None = None,
+    ) -> Arrays:
+        batch = encode_or_explain(self._observations, observations)
         if self._actions.num_logits:
             batch[MASK] = np.ones((len(infos), self._actions.num_logits), bool)
             for row, info in enumerate(infos):
                 if info.get("action_mask") is not None:
                     batch[MASK][row] = self._actions.encode_mask(info["action_mask"])
+                elif self._has_mask_method and not (terminated is not None and terminated[row]):
+                    mask = envs[row].get_wrapper_attr(MASK_METHOD)
+                    flags = mask() if callable(mask) else mask
+                    batch[MASK][row] = self._actions.encode_mask(flags, f"{MASK_METHOD}()")
         return batch
 
 
-def _make(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
-    if settings.id.startswith("ALE/") or "NoFrameskip" in settings.id:
+def is_atari(id: str) -> bool:
+    return id.rpartition(":")[2].startswith("ALE/") or "NoFrameskip" in id
+
+
+def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
+    if is_atari(settings.id):
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)

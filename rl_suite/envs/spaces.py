@@ -29,7 +29,7 @@ class ObservationCodec:
         self.images: dict[str, Path] = {}
         self.flat: list[tuple[Path, spaces.Space]] = []
         self.spec: dict[str, ArraySpec] = {}
-        for path, leaf in _leaves(space, "observation"):
+        for path, leaf in leaves_of(space, "observation"):
             if _is_image(leaf):
                 name = ".".join(map(str, ("image", *path)))
                 shape = channels_last(np.empty((1, *leaf.shape))).shape[1:]
@@ -43,7 +43,7 @@ class ObservationCodec:
 
     def batch_size(self, observation: Any) -> int | None:
         """None for one environment's observation, and else how many are stacked in it."""
-        path, leaf = next(_leaves(self.space, "observation"))
+        path, leaf = next(leaves_of(self.space, "observation"))
         shape = np.shape(at(observation, path))
         return shape[0] if len(shape) > len(leaf.shape) else None
 
@@ -71,7 +71,7 @@ class ActionCodec:
 
     def __init__(self, space: spaces.Space, rescale: bool) -> None:
         self.space = space
-        self.leaves = list(_leaves(space, "action"))
+        self.leaves = list(leaves_of(space, "action"))
         self._choices = [(p, choice_ranges(leaf)) for p, leaf in self.leaves if is_choice(leaf)]
         self.starts = np.array([s for _, ranges in self._choices for s in ranges[0]], np.int64)
         boxes = [leaf for _, leaf in self.leaves if not is_choice(leaf)]
@@ -109,15 +109,14 @@ class ActionCodec:
             values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
         return assemble(self.space, values, ())
 
-    def encode_mask(self, mask: Any) -> np.ndarray:
+    def encode_mask(self, mask: Any, source: str = "info['action_mask']") -> np.ndarray:
         """One flag per logit, from a flat array or from masks nested as the space is."""
         if isinstance(mask, Mapping):
             mask = [_mask_at(mask, path, sum(ranges[1])) for path, ranges in self._choices]
         flags = _concatenate(mask).astype(bool)
         if flags.size != self.num_logits:
             raise ValueError(
-                f"info['action_mask'] has {flags.size} flags, but {self.space} "
-                f"has {self.num_logits} choices."
+                f"{source} has {flags.size} flags, but {self.space} has {self.num_logits} choices."
             )
         return flags
 
@@ -127,10 +126,10 @@ class Codecs(NamedTuple):
     actions: ActionCodec
 
 
-def _leaves(space: spaces.Space, what: str, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves_of(space: spaces.Space, what: str, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, child in _children(space):
-            yield from _leaves(child, what, (*path, key))
+            yield from leaves_of(child, what, (*path, key))
     elif isinstance(space, _LEAVES):
         yield path, space
     else:

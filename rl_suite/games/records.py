@@ -1,5 +1,6 @@
 """Reads PGN and EPD files as people have them, a record at a time."""
 
+import codecs
 import gzip
 import io
 import itertools
@@ -24,9 +25,25 @@ _RESULTS = ("1-0", "0-1", "1/2-1/2", "½-½", "*")
 _COMMENT_MARK = re.compile(r"[{};]")
 _COMMENT = re.compile(r"{[^}]*}?|;.*|^\[.*", re.MULTILINE)
 _FOREIGN_PIECE = re.compile(r"(?<![^\s.(])[^\x00-@KQRBN\[-~][a-h1-8]?x?[a-h][1-8]")
+_LOWER_CASE_PIECE = re.compile(
+    r"(?<![^\s.(])(?:[nrqk](?=[a-h]?[1-8]?[x-]?[a-h][1-8])"
+    r"|b(?=x?[bd-h][1-8]|[a-h][1-8]?[x-]?[a-h][1-8])|o-o(?:-o)?)"
+)
+"""A b is sure to be a bishop only where no pawn of the b-file could go."""
+_PAWN_OR_BISHOP = re.compile(r"bx?[ac][1-8]")
+_ODD_SPACE = re.compile(r"[\xa0\u2000-\u200b\u202f\u205f\u3000]")
 _ARCHIVES = (b"PK\x03\x04", b"BZh", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!")
 _MAX_LINE = 1 << 20
 _MAX_GAME_LINES = 10_000
+
+
+def _replace(error: UnicodeError) -> tuple[str, int]:
+    """Latin-1's no-break space is the one byte outside ASCII that can stand between moves."""
+    assert isinstance(error, UnicodeDecodeError)
+    return " " if error.object[error.start : error.end] == b"\xa0" else "\ufffd", error.end
+
+
+codecs.register_error(__name__, _replace)
 
 
 def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
@@ -38,8 +55,9 @@ def read_lines(path: Path, faults: Counter[str]) -> Generator[str, None, None]:
             encoding = identify_sig_or_bom(head)[0] or "utf_8"
             if head.startswith(_ARCHIVES) or (b"\0" in head and encoding == "utf_8"):
                 raise Refusal(f"{path} is not text, plain or gzipped. Unpack or export it first.")
-            with io.TextIOWrapper(data, encoding, "replace") as text:
+            with io.TextIOWrapper(data, encoding, __name__) as text:
                 while line := text.readline(_MAX_LINE):
+                    line = line if line.isascii() else _ODD_SPACE.sub(" ", line)
                     yield line.strip("\ufeff\x1a \t\n").strip()
     except (EOFError, zlib.error, gzip.BadGzipFile):
         faults["the rest lost to damaged compression"] += 1
@@ -121,6 +139,12 @@ def positions_of(record: str, game: Chess, faults: Counter[str]) -> np.ndarray:
     else:
         # python-chess would pass over the S of a German Sf3, and move a pawn.
         bare = _COMMENT.sub(lambda found: " " * len(found[0]), record)
+        bare, raised = _LOWER_CASE_PIECE.subn(lambda found: found[0].upper(), bare)
+        line.has_lower_case = raised > 0
+        if raised:
+            record = "".join(
+                old if new == " " else new for old, new in zip(record, bare, strict=True)
+            )
         foreign = _FOREIGN_PIECE.search(bare)
         text = record[: foreign.start()] if foreign else record
         chess.pgn.read_game(io.StringIO(text), Visitor=lambda: line)
@@ -137,13 +161,20 @@ def positions_of(record: str, game: Chess, faults: Counter[str]) -> np.ndarray:
     return np.array(usable, np.int8)
 
 
+def _is_legal(board: chess.Board, san: str) -> bool:
+    try:
+        return bool(board.parse_san(san))
+    except ValueError:
+        return False
+
+
 class _MainLine(chess.pgn.BaseVisitor["_MainLine"]):
     """The first position, and the moves up to the first that is illegal or null."""
 
     def __init__(self, faults: Counter[str]) -> None:
         self.start: np.ndarray | None = None
         self.moves: list[int] = []
-        self.is_faulty = self.is_set_up = False
+        self.is_faulty = self.is_set_up = self.has_lower_case = False
         self._faults, self._tags = faults, chess.pgn.Headers({})
 
     def begin_headers(self) -> chess.pgn.Headers:
@@ -174,6 +205,12 @@ class _MainLine(chess.pgn.BaseVisitor["_MainLine"]):
 
     def begin_variation(self) -> chess.pgn.SkipType:
         return chess.pgn.SKIP
+
+    def begin_parse_san(self, board: chess.Board, san: str) -> None:
+        if not (_PAWN_OR_BISHOP.fullmatch(san) and _is_legal(board, f"B{san[1:]}")):
+            return
+        if self.has_lower_case or not _is_legal(board, san):
+            self.note("cut at an ambiguous move such as bc4, whose lower-case b may be a bishop")
 
     def visit_move(self, board: chess.Board, move: chess.Move) -> None:
         if not move:

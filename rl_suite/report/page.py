@@ -52,6 +52,7 @@ def build_report(
         left_out=runs._replace(
             rows=[r for r in runs.rows if r[runs.header.index("final")] is None]
         ),
+        warned=[record for record in records if record.warnings],
         repeated=repeated_seeds(groups),
         limits={"lines": figures.MAX_LINES, "panels": figures.MAX_PANELS, "paired": MAX_PAIRED},
         final_share=FINAL_SHARE,

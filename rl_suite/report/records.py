@@ -21,7 +21,7 @@ POINTS = 100
 FINAL_SHARE = 0.1
 
 _INCIDENTAL = (
-    *("run_dir", "job_name", "task_index"),
+    *("run_dir", "job_name", "task_index", "tuned_by"),
     *("cluster.host", "cluster.port", "cluster.ps_hosts", "cluster.worker_hosts"),
     *("cluster.interface", "cluster.private", "cluster.admit_all"),
 )
@@ -45,6 +45,7 @@ class Record:
     """Rows of steps, seconds and the metric: means over up to `POINTS` equal spans of steps."""
     metrics: frozenset[str] = frozenset()
     """The ones that it has, if it lacks the one that was asked for."""
+    warnings: list[str] = field(default_factory=list)
 
 
 def read_record(run: Run, metric: str) -> Record:
@@ -63,6 +64,7 @@ def read_record(run: Run, metric: str) -> Record:
         score = status.get("score")
     except (Refusal, OSError, TypeError, ValueError, KeyError) as error:
         return Record(str(run), "unreadable", str(error))
+    record.warnings = [str(row.get("text")) for row in rows if row.get("event") == "warning"]
     if len(points):
         record.curve = _binned(points)
     else:

@@ -40,6 +40,7 @@ class TrunkSettings(NetworkSettings):
     separate_value: bool | None
     frame_size: Count
     subtract_background: bool
+    scale_floats: bool = False
 
     @property
     def is_recurrent(self) -> bool:

@@ -103,6 +103,8 @@ class Config(Settings):
     network: SerializeAsAny[NetworkSettings]
     cluster: ClusterSettings
     experiment: str | None
+    tuned_by: list[str] | None = None
+    """What applied when the run was set up. None for a run that did not note it."""
 
     total_steps: Count | None
     total_episodes: Count | None

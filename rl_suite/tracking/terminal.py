@@ -137,6 +137,8 @@ class Terminal(logging.Handler):
                 f"Evaluation at {step}: {row['eval/return']:,.2f} +- {row['eval/return_std']:,.2f} "
                 f"over {row['eval/episodes']} {self._label}episodes{_game_figures(row)}"
             )
+        elif row.get("event") == "warning":
+            self._say(f"Warning at {step}: {row['text']}", problem=True)
         elif row.get("event") == "rollback":
             self._scores.clear()
             self._history.clear()

@@ -234,3 +234,41 @@ def test_material_alone_earns_its_known_score_on_the_strategic_test_suite():
         for moves in (searcher.search(positions, 1, 6, rng=rng).move.tolist() for _ in range(8))
     ]
     assert np.mean(totals) == pytest.approx(1723, abs=100)
+
+
+def main_line(data):
+    Path("game.pgn").write_bytes(data)
+    faults = Counter()
+    (record,) = read_records(Path("game.pgn"), faults)
+    return positions_of(record, Chess(), faults).tolist(), list(faults)
+
+
+CLEAN = "1. e4 e5 2. Nf3 Nc6 3. Bb5 Nf6 4. O-O Qe7 5. Re1 Kd8 6. b4 a5 7. bxa5 Nxe4 8. Rxe4 *"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.lower().encode(),
+        CLEAN.lower().replace(". ", ".").encode(),
+        *(CLEAN.replace(" ", "\xa0").encode(name) for name in ("utf-8", "cp1252", "utf-16")),
+        CLEAN.replace(" ", "\u202f").encode(),
+    ],
+)
+def test_lower_case_and_odd_spaces_give_the_same_positions(data):
+    positions, faults = main_line(CLEAN.encode())
+    assert (len(positions), faults) == (16, [])
+    assert main_line(data) == (positions, [])
+
+
+@pytest.mark.parametrize(
+    ("moves", "count"),
+    [("1. e4 e5 2. bc4 *", 3), ("1. e3 c5 2. b3 c4 3. nf3 a6 4. bxc4 *", 7)],
+)
+def test_a_b_that_may_be_a_bishop_is_never_taken_for_a_pawn(moves, count):
+    positions, (fault,) = main_line(moves.encode())
+    assert (len(positions), "bishop" in fault) == (count, True)
+
+
+def test_in_a_clean_file_it_is_a_pawn():
+    assert main_line(b"1. e3 c5 2. b3 c4 3. Nf3 a6 4. bxc4 *")[1] == []

@@ -9,6 +9,8 @@ from probes import Values
 QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
 PLAIN = ("algo.normalize_advantages=false", "algo.normalize_observations=false")
 ALGORITHMS = {"a3c": (), "impala": (), "ppo": ("algo.epochs=2", "algo.batch_size=128", *PLAIN)}
+RAW = "algo.normalize_returns=false"
+"""Where the answer is in the rewards' own units."""
 CUES = {"vector": np.float32([[-1], [1]]), "action_mask": np.ones((2, 2), bool)}
 
 
@@ -23,13 +25,13 @@ def algo(request):
 
 
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
-    run = train(*algo, *probe("Values"), *QUICK, "algo.gamma=0.9", "total_steps=16_000")
+    run = train(*algo, *probe("Values"), *QUICK, RAW, "algo.gamma=0.9", "total_steps=16_000")
     seen = {"vector": Values.STATES, "action_mask": np.ones((8, 2), bool)}
     assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.02)
 
 
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
-    sizes = ("env.num_envs=64", "total_steps=30_000", "algo.lr=3e-3")
+    sizes = (RAW, "env.num_envs=64", "total_steps=30_000", "algo.lr=3e-3")
     agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
     cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
     policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))

@@ -72,9 +72,17 @@ ALGOS = {
 }
 
 
+LIKE_OTHERS = ("acrobot", "mountain_car", "lunar_lander", "walker2d", "swimmer", "ant", "humanoid")
+"""These differ from another environment of their row only in their id."""
+PAIRS = [
+    (env, algo)
+    for env in Composer().options("env")
+    for algo in (("ppo", "sac") if env in LIKE_OTHERS else Composer().options("algo"))
+]
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("algo", Composer().options("algo"))
-@pytest.mark.parametrize("env", Composer().options("env"))
+@pytest.mark.parametrize(("env", "algo"), PAIRS)
 def test_every_pair_trains_or_is_refused_as_the_docs_say(env, algo, capsys, request):
     if env == "sc2":
         request.getfixturevalue("stand_in_starcraft")

@@ -25,6 +25,7 @@ algo:
   exchange_every: null
   aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
   normalize_observations: false  # by running statistics that all workers share; not for images
+  normalize_returns: true  # likewise scales rewards, so that their size does not matter
 
 eval:
   every_steps: 10_000

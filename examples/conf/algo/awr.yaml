@@ -18,3 +18,4 @@ value_weight: 0.25
 max_grad_norm: 0.5
 normalize_advantages: true
 normalize_observations: false
+normalize_returns: false

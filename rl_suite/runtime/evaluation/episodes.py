@@ -81,12 +81,23 @@ def film(
 
 
 def summarize(episodes: list[Episode]) -> dict[str, float]:
-    """The mean of the score, the length and each logged `info` key, and the score's spread."""
+    """The mean of the score, the length and each logged `info` key, and the score's spread.
+
+    Where only some episodes have a key, `KEY_given` is their share.
+    """
     scores = np.array([episode.score for episode in episodes])
     keys = sorted({key for episode in episodes for key in episode.info})
-    return {key: fmean(e.info[key] for e in episodes if key in e.info) for key in keys} | {
-        "return": float(scores.mean()),
-        "return_std": float(scores.std()),
-        "length": fmean(episode.length for episode in episodes),
-        "episodes": len(episodes),
-    }
+    given = {key: [e.info[key] for e in episodes if key in e.info] for key in keys}
+    means = {key: fmean(values) for key, values in given.items()}
+    some = {key: len(values) / len(episodes) for key, values in given.items()}
+    shares = {f"{key}_given": share for key, share in some.items() if share < 1}
+    return (
+        means
+        | shares
+        | {
+            "return": float(scores.mean()),
+            "return_std": float(scores.std()),
+            "length": fmean(episode.length for episode in episodes),
+            "episodes": len(episodes),
+        }
+    )

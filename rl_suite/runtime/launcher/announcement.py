@@ -1,7 +1,19 @@
-"""What the start of a run, and a dry run, say about how its work is divided."""
+"""What the start of a run, and a dry run, say about its tuning and how its work is divided."""
 
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
+
+
+def describe_setup(job: Job) -> list[str]:
+    config, lines = job.config, []
+    if config.tuned_by is not None:
+        lines.append(f"Tuning: {', '.join(config.tuned_by) or 'none applies'}.")
+    if config.env.reward_scale != 1 and getattr(config.algo, "normalize_returns", False):
+        lines.append(
+            "Returns are normalised, which undoes env.reward_scale. "
+            "algo.normalize_returns=false keeps your scale."
+        )
+    return lines + division_of_work(job)
 
 
 def division_of_work(job: Job) -> list[str]:

@@ -19,7 +19,7 @@ from rl_suite.runs.tenure import FolderLost, Tenure
 from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.runtime.host.signals import StopRequest, stop_requests
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.launcher.announcement import division_of_work
+from rl_suite.runtime.launcher.announcement import describe_setup
 from rl_suite.runtime.launcher.follower import run_follower
 from rl_suite.runtime.launcher.peers import Leader
 from rl_suite.runtime.launcher.supervisor import Supervisor
@@ -56,7 +56,7 @@ def launch(job: Job, command: list[str]) -> Ending:
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
-        for line in division_of_work(job):
+        for line in describe_setup(job):
             log.info("%s", line)
         if job.config.cluster.admit_all and len(job.nodes) > 1:
             log.warning(

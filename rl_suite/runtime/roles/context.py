@@ -76,6 +76,8 @@ class TaskContext:
         count, threads = min(own, at_most or own), job.threads_for(self._task)
         env = make_env(job.config.env, count, self.rng, threads, folder=job.run.path)
         env.on_step = self._record
+        if env.may_be_endless:
+            self._store.post({"may_be_endless": True})
         self._envs.append(env)
         return env
 

@@ -9,6 +9,7 @@ from typing import Any
 from rl_suite.runs.merging import Allowance, is_frequent, merge
 from rl_suite.runs.metrics import Appender, Row, standing_rows
 from rl_suite.runs.provenance import attempt_number
+from rl_suite.runs.symptoms import Symptoms
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.ps.counters import Counters
 
@@ -30,9 +31,15 @@ class Recorder:
         self._totals: dict[str, int] = {}
         self._cpu_seconds: Counter[str] = Counter()
         self._summarized: Counters | None = None
+        self._config, self._symptoms = job.config, Symptoms(job.config, job.spec, job.total_envs)
+        self._earlier = standing_rows(self._path)
 
     def start(self, counters: Counters) -> None:
         self._summarized = counters
+        for row in self._earlier:
+            if row["env_steps"] <= counters.env_steps:
+                self._symptoms.see(row)
+        self._earlier = []
 
     def record(
         self,
@@ -53,6 +60,9 @@ class Recorder:
             for key, value in message.get("totals", {}).items():
                 self._totals[key] = max(value, self._totals.get(key, 0))
             self._cpu_seconds.update(message.get("cpu", {}))
+            self._symptoms.may_be_endless |= "may_be_endless" in message
+        for row in rows:
+            self._symptoms.see(row)
         frequent = list(filter(is_frequent, rows))
         if not self._allowance.admits(len(frequent), counters.env_steps):
             rows = [
@@ -75,14 +85,17 @@ class Recorder:
             row["system/steps_per_second"] = round(steps / seconds, 1)
             for phase, spent in self._cpu_seconds.items():
                 row[f"system/cores/{phase}"] = round(spent / seconds, 4)
-        self._file.append([row])
+        self._symptoms.see(row)
+        spent = self._config.budget_spent(counters.env_steps, counters.episodes, counters.seconds)
+        warnings = self._symptoms.new_warnings(counters.env_steps, spent)
+        self._file.append([row, *(self._stamp(counters) | warning for warning in warnings)])
         self._reports.clear()
         self._cpu_seconds.clear()
         self._summarized = counters
 
     def roll_back_to(self, counters: Counters) -> None:
         """Marks the rows past a restored checkpoint, if there are any, as superseded."""
-        if any(row["env_steps"] > counters.env_steps for row in standing_rows(self._path)):
+        if any(row["env_steps"] > counters.env_steps for row in self._earlier):
             self._file.append([self._stamp(counters) | {"event": "rollback"}])
 
     def flush(self) -> None:

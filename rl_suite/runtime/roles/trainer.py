@@ -52,7 +52,8 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             report = next(pieces)
             stopwatch.own.switch("exchange")
             if report is not None:
-                figures = {key: float(value) for key, value in report.items()}
+                figures = {key: float(value) for key, value in {**role.measured, **report}.items()}
+                role.measured = {}
                 store.post({"report": figures, "cpu": stopwatch.own.take()})
             if store.has_news or store.counters is known:
                 store.sync()

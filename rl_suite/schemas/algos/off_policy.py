@@ -47,6 +47,7 @@ class OffPolicySettings(AlgoSettings):
     exchange_every: Annotated[Count, Field(le=1000)] | None
     """None gives actors and one learner. A number makes every worker both."""
     normalize_observations: bool
+    normalize_returns: bool = False
     aggregate: Count | Literal["all"] | None = None
 
     @field_validator("aggregate")

@@ -43,6 +43,7 @@ class OnPolicySettings(AlgoSettings):
     max_grad_norm: Positive | None
     normalize_advantages: bool
     normalize_observations: bool
+    normalize_returns: bool = False
     aggregate: Count | Literal["all"] | None = None
     envs_per_update: Count | None = None
     """None makes an update of each worker's rollout, whatever its size."""

@@ -1,0 +1,94 @@
+"""The runs and the table of "With the defaults alone" in docs/results.md.
+
+python benchmarks/defaults.py [--only 'ppo-Acrobot*'] [--tables]
+
+Each run is one process, so its seed fixes its score. One that has its record is not repeated.
+"""
+
+import argparse
+import fnmatch
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from record import RESULTS
+
+from rl_suite.runs.files import read_json
+
+SCALES, SEEDS = (0.001, 1, 1000), (1, 2, 3)
+
+
+class Case(NamedTuple):
+    algo: str
+    task: str
+    steps: int
+    scales: tuple[float, ...] = (1,)
+    seeds: tuple[int, ...] = SEEDS
+
+    def name(self, scale: float, seed: int) -> str:
+        return f"{self.algo}-{self.task}-x{scale:g}-seed{seed}"
+
+
+CASES = [
+    Case("ppo", "Acrobot-v1", 60_000, SCALES),
+    Case("ppo", "CartPole-v1", 60_000, SCALES),
+    Case("a3c", "CartPole-v1", 150_000, SCALES),
+    Case("ppo", "Pendulum-v1", 200_000, SCALES),
+    Case("sac", "Pendulum-v1", 8000, SCALES),
+    Case("ppo", "LunarLander-v3", 1_000_000),
+    Case("ppo", "MountainCar-v0", 500_000, seeds=(1,)),
+    Case("ppo", "Walker2d-v5", 1_000_000, seeds=(1,)),
+    Case("ppo", "Swimmer-v5", 300_000, seeds=(1,)),
+    Case("ppo", "Ant-v5", 1_000_000, seeds=(1,)),
+    Case("ppo", "Humanoid-v5", 1_000_000, seeds=(1,)),
+]
+
+
+def train(case: Case, scale: float, seed: int, runs: Path, results: Path) -> None:
+    run = runs / case.name(scale, seed)
+    words = (
+        f"env=gym env.id={case.task} algo={case.algo} env.reward_scale={scale} seed={seed} "
+        f"total_steps={case.steps} cluster=single cluster.threads=1 wandb.mode=disabled "
+        "eval.every_steps=null eval.episodes=64"
+    )
+    record = [Path(__file__).with_name("record.py"), run, "--folder", results.absolute()]
+    for command in (["-m", "rl_suite", *words.split(), f"run_dir={run}"], record):
+        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+
+
+def cell(case: Case, scale: float, results: Path) -> str:
+    records = (read_json(results / f"{case.name(scale, seed)}.json") for seed in case.seeds)
+    scores = [record["score"] for record in records if record]
+    each = f" ({', '.join(f'{score:,.0f}' for score in scores)})" * (len(scores) > 1)
+    return f"{fmean(scores):,.0f}{each}" if scores else ""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="*", help="a pattern for the names of runs")
+    parser.add_argument("--runs", type=Path, default=Path("outputs/defaults"))
+    parser.add_argument("--results", type=Path, default=RESULTS / "defaults")
+    parser.add_argument("--at-once", type=int, default=os.cpu_count())
+    parser.add_argument("--tables", action="store_true", help="only print what is recorded")
+    options = parser.parse_args()
+    wanted = [
+        (case, scale, seed, options.runs, options.results)
+        for case in CASES * (not options.tables)
+        for seed in case.seeds
+        for scale in case.scales
+        if fnmatch.fnmatch(name := case.name(scale, seed), options.only)
+        and not (options.results / f"{name}.json").exists()
+    ]
+    with ThreadPoolExecutor(options.at_once) as pool:
+        list(pool.map(lambda arguments: train(*arguments), wanted))
+    for case in CASES:
+        cells = (cell(case, scale, options.results) for scale in SCALES)
+        print(f"| {case.algo.upper()}, {case.task} | {case.steps:,} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+defaults: [gym, _self_]
+
+id: Humanoid-v5

@@ -1,0 +1,46 @@
+# docs/configuration.md says how these sections are chosen. Later ones win.
+continuous:
+  algo:
+    unroll: 16
+    entropy: 0.0
+    normalize_advantages: true
+    normalize_observations: true
+
+# Rewards are clipped there already. With a constant entropy bonus, a sampled policy stalls a few
+# points short of winning Pong.
+atari:
+  algo: {anneal_entropy: true, normalize_returns: false}
+atari gym:
+  algo: {normalize_returns: true}
+
+# A cart that drifts off the track does so over a hundred steps. Short rollouts rarely show the
+# policy that, and stale gradients act as momentum of their own.
+classic_control discrete:
+  algo:
+    lr: 3.0e-3
+    optimizer: {momentum: 0.5}
+    gae_lambda: 0.99
+    total_envs: 16
+    envs_per_update: 8
+    unroll: 64
+    entropy: 0.001
+pendulum:
+  algo: {lr: 3.0e-3, gamma: 0.95}
+
+# A point alone has 7 nats of entropy, so its weight is small.
+sc2_sim:
+  algo:
+    lr: 2.0e-3
+    optimizer: {epsilon: 1.0e-7}
+    gamma: 0.95
+    gae_lambda: 0.9
+    total_envs: 16
+    envs_per_update: 8
+    unroll: 16
+    entropy: 1.0e-4
+    normalize_returns: false
+# This network is cheap, and has to learn each place on its own: larger batches, and more exploring.
+sc2_sim atari_net a3c:
+  algo: {lr: 1.0e-3, total_envs: 64, envs_per_update: 32, unroll: 8, entropy: 1.0e-3}
+sc2:
+  algo: {total_envs: 8}  # each is a process of the game

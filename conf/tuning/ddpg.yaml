@@ -1,0 +1,19 @@
+# docs/configuration.md says how these sections are chosen. Later ones win.
+auto: &dense
+  network: {hidden: [256, 256], vector_activation: relu, init: fan_in}
+general: *dense
+mlp: *dense
+
+# A step costs a hundredth of an update, so fewer updates reach a score sooner.
+half_cheetah:
+  algo: {updates_per_step: 0.5, tau: 0.01, warmup_steps: 5000, normalize_observations: true}
+inverted_pendulum:
+  env: {default_steps: 30_000}
+pendulum:
+  env: {default_steps: 30_000}
+  algo: {gamma: 0.98, tau: 0.02, warmup_steps: 1000}
+  eval: {episodes: 64}  # the score depends much on where an episode starts
+reacher:
+  env: {default_steps: 60_000}
+  algo: {gamma: 0.95, tau: 0.02, normalize_observations: true}
+  eval: {episodes: 64}

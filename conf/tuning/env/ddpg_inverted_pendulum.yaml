@@ -1,3 +1,0 @@
-# @package _global_
-env:
-  default_steps: 30_000

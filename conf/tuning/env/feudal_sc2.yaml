@@ -1,2 +1,0 @@
-# @package _global_
-defaults: [feudal_sc2_sim]

@@ -1,5 +1,0 @@
-# @package _global_
-defaults: [impala_sc2_sim, _self_]
-
-algo:
-  total_envs: 8  # each is a process of the game

@@ -1,0 +1,4 @@
+like: a3c
+
+classic_control discrete:
+  algo: {batch_size: 8}

@@ -1,5 +1,0 @@
-# @package _global_
-network:
-  hidden: [256, 256]
-  vector_activation: relu
-  init: fan_in

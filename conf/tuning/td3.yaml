@@ -1,0 +1,4 @@
+like: ddpg
+
+pendulum:
+  env: {default_steps: 20_000}

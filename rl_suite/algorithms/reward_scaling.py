@@ -1,0 +1,50 @@
+"""Scales rewards by statistics that all workers share, so that returns have one size on any task.
+
+The size is worked out from single steps, so it needs no memory of any episode. With m and v the
+mean and variance of |r|, and p the share of steps that terminate, it is the root mean square of a
+return over independent steps:
+
+    size^2 = (m / (1 - gamma (1 - p)))^2 + v / (1 - gamma^2 (1 - p))
+
+Nothing is clipped and nothing subtracted, since either could change which policy is best.
+"""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from rl_suite.algorithms.base import Context
+from rl_suite.algorithms.shared import SharedMoments
+from rl_suite.data.moments import Moments
+from rl_suite.specs import Arrays
+
+NAME = "rewards"
+
+LONGEST_HORIZON = 1000
+"""In steps. Without a discount or an end, a return would have no size."""
+
+
+class RewardScaling:
+    """Brings returns under `gamma` to the size `wanted`. With a gamma of 0, those are rewards."""
+
+    def __init__(self, is_on: bool, gamma: float, wanted: float) -> None:
+        self.is_on, self.factor = is_on, np.float32(1)
+        self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
+
+    def shared(self) -> dict[str, SharedMoments]:
+        return {NAME: SharedMoments(2)} if self.is_on else {}
+
+    def load(self, shared: Mapping[str, Arrays]) -> None:
+        if NAME not in shared or not (moments := Moments(**shared[NAME])).total:
+            return
+        (mean, ending), variance = moments.mean, moments.squares[0] / moments.total
+        going_on = self._gamma * (1 - ending)
+        size = math.sqrt((mean / (1 - going_on)) ** 2 + variance / (1 - self._gamma * going_on))
+        self.factor = np.float32(self._wanted / size if size > 1e-30 else 1)
+
+    def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> None:
+        """Adds steps to the shared statistics, and takes on the result."""
+        if self.is_on:
+            steps = np.stack([np.abs(reward), terminated], axis=-1)
+            self.load({NAME: context.observe(NAME, steps)._asdict()})

@@ -1,0 +1,82 @@
+"""Chooses the sections of `conf/tuning/` that suit a run, and fills in what the user left alone."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from rl_suite.envs.families import traits_of
+from rl_suite.errors import Refusal
+from rl_suite.schemas.envs import GymSettings
+from rl_suite.schemas.validation import flatten, validate_section
+
+
+@dataclass
+class Origins:
+    """Where a composed config came from."""
+
+    algos: list[str] = field(default_factory=list)
+    """Ours that the chosen algorithm is or descends from, eldest first."""
+    traits: set[str] = field(default_factory=set)
+    """Likewise of the environment, and the nearest of the network."""
+    own_keys: set[str] = field(default_factory=set)
+    """Those that an experiment or a file of the user's sets."""
+    own_tuning: list[str] = field(default_factory=list)
+
+
+def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
+    """Changes `config`, except for the keys `given` by the command. Returns what applied."""
+    traits = origins.traits | {*origins.algos} | _env_traits(config)
+    taken, applied = [f"{key}." for key in origins.own_keys | given], []
+    algos = (name for algo in origins.algos for name in _lineage(folder, algo))
+    for algo in dict.fromkeys(algos):
+        for condition, values in _sections(folder, algo).items():
+            if condition == "like" or not {*map(_plain, condition.split())} <= {
+                *map(_plain, traits)
+            }:
+                continue
+            applied.append(f"{algo} for {condition}")
+            for key, value in flatten(values).items():
+                if _has(config, key) and not f"{key}.".startswith(tuple(taken)):
+                    OmegaConf.update(config, key, value, merge=False)
+    return applied + origins.own_tuning
+
+
+def _env_traits(config: DictConfig) -> set[str]:
+    """Nothing for settings that are wrong, which the plan goes on to explain."""
+    with suppress(Refusal, OmegaConfBaseException, ValueError):
+        env = OmegaConf.to_container(config.env, resolve=True)
+        if isinstance(env, dict) and "id" in env:
+            own = {key: env.get(key) for key in GymSettings.model_fields if key in env}
+            names = {"name": "gym", "_target_": "", "_schema_": ""}
+            return traits_of(validate_section(GymSettings, own | names, "env"))
+    return set()
+
+
+def _has(config: DictConfig, key: str) -> bool:
+    """An algorithm may lack a key of the one that it is tuned like."""
+    section, _, name = key.rpartition(".")
+    return name in (OmegaConf.select(config, section) or ())
+
+
+def _lineage(folder: Path, algo: str) -> Iterator[str]:
+    if like := _sections(folder, algo).get("like"):
+        yield from _lineage(folder, like)
+    yield algo
+
+
+@functools.cache
+def _sections(folder: Path, algo: str) -> Mapping[str, Any]:
+    path = folder / f"{algo}.yaml"
+    return yaml.safe_load(path.read_bytes()) if path.is_file() else {}
+
+
+def _plain(name: str) -> str:
+    """HalfCheetah is half_cheetah."""
+    return name.replace("_", "").lower()

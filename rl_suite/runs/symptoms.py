@@ -1,0 +1,124 @@
+"""Recognises, in the rows of a run, the usual reasons why it does not learn.
+
+A good run can show each of these for a time: a solved task leaves no entropy, and no variance to
+explain. So none counts early in a run, or once its score has risen.
+"""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from statistics import fmean, pvariance
+
+from rl_suite.runs.merging import Row
+from rl_suite.schemas.run import Config
+from rl_suite.specs import Continuous, EnvSpec
+
+EVENT = "warning"
+
+LEAST_STEPS, PATIENCE_STEPS, PATIENCE_SHARE = 2000, 500_000, 0.5
+"""A run is judged after so many steps or so much of its budget, whichever comes first."""
+
+EPISODES, LEAST_EPISODES, SUMMARIES = 100, 10, 5
+"""How many of the first and the latest are looked at."""
+
+LEAST_ENTROPY, LEAST_ENTROPY_OF_A_NUMBER = 0.03, -2.5
+"""In nats: of choices together, and of a Gaussian with a deviation of 0.02."""
+
+LEAST_EXPLAINED, MOST_AT_BOUNDS = 0.05, 0.9
+
+MESSAGES = {
+    "missing_info": "Some episodes end with no number under {0} in their info, so the means leave "
+    "them out. Check env.log_info.",
+    "endless_episodes": "No episode has ended in {0:,} steps of each environment. If none ever "
+    "does, set env.max_episode_steps.",
+    "constant_reward": "The reward never varies: every episode has scored {0:g}, so there is "
+    "nothing to learn from. Check the reward. If it is only rare, raise algo.{1} or "
+    "env.max_episode_steps.",
+    "collapsed_entropy": "The policy's entropy has collapsed to {0:.2g} while the score has not "
+    "risen, so it no longer explores. Lower algo.lr, or raise algo.{1}.",
+    "value_explains_nothing": "The value function explains nothing of the returns (explained "
+    "variance {0:.2f}), and the score has not risen. Check that the observation shows what the "
+    "reward depends on. If that takes memory, try an LSTM network. Otherwise lower algo.lr or "
+    "algo.gamma.",
+    "actions_at_bounds": "{0:.0%} of the actions are stuck at their bounds, and the score has not "
+    "risen. Lower algo.lr, and try algo.normalize_observations=true.",
+}
+"""Each takes a figure, and the key that makes the algorithm explore."""
+
+
+class Symptoms:
+    def __init__(self, config: Config, spec: EnvSpec, envs: int) -> None:
+        self.may_be_endless = False
+        self._config, self._spec, self._envs = config, spec, envs
+        self._first: list[float] = []
+        self._latest: deque[float] = deque(maxlen=EPISODES)
+        self._episodes, self._varies = 0, False
+        self._figures: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=SUMMARIES))
+        self._lacking: set[str] = set()
+        self._said: set[str] = set()
+
+    def see(self, row: Row) -> None:
+        if row.get("event") == EVENT:
+            self._said.add(row.get("symptom", ""))
+        elif _is_number(score := row.get("episode/return")):
+            self._episodes += 1
+            self._first += [score] * (len(self._first) < EPISODES)
+            self._latest.append(score)
+            self._varies |= not math.isclose(score, self._first[0])
+            self._lacking |= {k for k in self._config.env.log_info if f"episode/{k}" not in row}
+        else:
+            for key, value in row.items():
+                if key.startswith("train/") and _is_number(value):
+                    self._figures[key.removeprefix("train/")].append(value)
+
+    def new_warnings(self, env_steps: int, budget_spent: float) -> list[Row]:
+        """The keys of a row for each symptom that has not been reported."""
+        is_due = env_steps >= PATIENCE_STEPS or budget_spent >= PATIENCE_SHARE
+        if not is_due or env_steps < LEAST_STEPS or self._spec.is_game:
+            return []
+        found = [pair for pair in self._found(env_steps) if pair[0] not in self._said]
+        self._said |= {name for name, _ in found}
+        return [{"event": EVENT, "symptom": name, "text": self._text(name, x)} for name, x in found]
+
+    def _found(self, env_steps: int) -> Iterator[tuple[str, object]]:
+        """Each symptom, with the figure for its message."""
+        if self._lacking:
+            yield "missing_info", ", ".join(sorted(self._lacking))
+        if not self._episodes and self.may_be_endless and env_steps >= 100 * self._envs:
+            yield "endless_episodes", env_steps // self._envs
+        # A run that starts from trained weights need not get any better.
+        if self._config.init_from or self._config.algo.score_caveat() or self._has_risen():
+            return
+        if self._episodes >= LEAST_EPISODES and not self._varies:
+            yield "constant_reward", self._first[0]
+        elif self._episodes >= LEAST_EPISODES:
+            yield from self._of_the_agent()
+
+    def _of_the_agent(self) -> Iterator[tuple[str, float]]:
+        floor = sum(
+            LEAST_ENTROPY_OF_A_NUMBER * len(p.low) if isinstance(p, Continuous) else LEAST_ENTROPY
+            for p in self._spec.action.values()
+        )
+        if (entropy := self._figures["entropy"]) and entropy[-1] < floor:
+            yield "collapsed_entropy", entropy[-1]
+        if (shares := self._figures["explained_variance"]) and fmean(shares) < LEAST_EXPLAINED:
+            yield "value_explains_nothing", fmean(shares)
+        if (shares := self._figures["actions_at_bounds"]) and shares[-1] > MOST_AT_BOUNDS:
+            yield "actions_at_bounds", shares[-1]
+
+    def _has_risen(self) -> bool:
+        """By more than three standard errors, from the first episodes to the latest."""
+        if (count := min(self._episodes // 2, EPISODES)) < 2:
+            return False
+        first, latest = self._first[:count], list(self._latest)[-count:]
+        error = math.sqrt((pvariance(first) + pvariance(latest)) / count)
+        return fmean(latest) - fmean(first) > 3 * error
+
+    def _text(self, symptom: str, figure: object) -> str:
+        algo = self._config.algo
+        key = "target_entropy" if hasattr(algo, "target_entropy") else "entropy"
+        return MESSAGES[symptom].format(figure, "noise.sigma" if hasattr(algo, "noise") else key)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)

@@ -1,0 +1,83 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import probe
+
+from rl_suite.cli.main import main
+from rl_suite.config.compose import CONF, Composer
+from rl_suite.schemas.validation import flatten
+
+
+def composed(*overrides, **files):
+    """`files` are the user's, by their paths with __ for a slash."""
+    for name, text in files.items():
+        path = Path("conf", f"{name.replace('__', '/')}.yaml")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    return Composer("conf" if files else None).compose(overrides)
+
+
+@pytest.mark.parametrize(
+    ("algo", "preset", "name"),
+    [
+        ("sac", "half_cheetah", "HalfCheetah-v5"),
+        ("a3c", "cartpole", "CartPole-v0"),
+        ("ppo", "pendulum", "odd_probes:Longer-v0"),
+    ],
+)
+def test_tuning_follows_the_task_and_not_its_name(algo, preset, name):
+    by_id = composed(f"algo={algo}", "env=gym", f"env.id={name}")
+    assert by_id["tuned_by"]
+    assert by_id["algo"] == composed(f"algo={algo}", f"env={preset}")["algo"]
+
+
+def test_the_actions_choose_for_an_unknown_task():
+    assert composed(*probe("Target"))["tuned_by"] == ["a3c for continuous"]
+    assert composed(*probe("Bandit"))["tuned_by"] == []
+
+
+def test_a_child_inherits_tuning_for_all_that_it_does_not_set_itself():
+    """Its 64 is also PPO's default, which CartPole's tuning would replace."""
+    mine = "defaults: [ppo, _self_]\nunroll: 64"
+    task = "defaults: [gym, _self_]\nid: CartPole-v1\ndefault_steps: 7"
+    values = composed("algo=mine", "env=task", algo__mine=mine, env__task=task)
+    assert (values["algo"]["unroll"], values["algo"]["gae_lambda"]) == (64, 0.99)
+    assert values["env"]["default_steps"] == 7
+
+
+def test_a_user_s_tuning_lies_over_ours_and_under_the_command():
+    own = "# @package _global_\nalgo: {unroll: 5, total_envs: 3}"
+    values = composed("algo=ppo", "env=cartpole", "algo.unroll=6", tuning__env__ppo_cartpole=own)
+    assert [values["algo"][key] for key in ("gae_lambda", "total_envs", "unroll")] == [0.99, 3, 6]
+    assert values["tuned_by"][-1] == "your tuning/env/ppo_cartpole.yaml"
+
+
+def test_a_user_s_tuning_may_still_include_a_file_of_the_release():
+    own = "# @package _global_\ndefaults: [a3c_cartpole, _self_]\nalgo: {lr: 0.5}"
+    algo = composed(*probe("Bandit"), tuning__env__a3c_gym=own)["algo"]
+    assert (algo["unroll"], algo["lr"]) == (64, 0.5)
+
+
+def test_an_experiment_lies_over_tuning():
+    values = composed("experiment=ddpg_classic", "env=pendulum")
+    assert (values["algo"]["gamma"], values["network"]["hidden"]) == (0.99, [400, 300])
+
+
+def test_chess_is_not_tuned_as_tic_tac_toe():
+    assert composed("env=chess", "algo=td_leaf")["tuned_by"] == []
+
+
+@pytest.mark.parametrize("path", sorted((CONF / "tuning").glob("*.yaml")), ids=lambda p: p.stem)
+def test_no_key_of_our_tuning_is_misspelt(path):
+    sections = yaml.safe_load(path.read_text())
+    sections.pop("like", None)
+    keys = {key for values in sections.values() for key in flatten(values)}
+    assert keys <= flatten(composed(f"algo={path.stem}", "env=cartpole")).keys()
+
+
+def test_the_start_says_which_tuning_applies_and_that_a_scale_is_undone(capsys):
+    assert main(["env=pendulum", "algo=ppo", "env.reward_scale=2", "dry_run=true"]) == 0
+    output = capsys.readouterr().out
+    assert "ppo for pendulum" in output
+    assert "undoes env.reward_scale" in output

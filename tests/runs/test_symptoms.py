@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import job_for, probe, rows_with, train
+
+from rl_suite.cli.main import main
+from rl_suite.runs.symptoms import Symptoms
+
+NOISE = np.random.default_rng(0).normal(size=300)
+ILL = {"entropy": -3, "explained_variance": 0.0, "actions_at_bounds": 0.95}
+
+
+def found(scores, figures, spent=0.6):
+    job = job_for("env=pendulum", "cluster=single")
+    symptoms = Symptoms(job.config, job.spec, job.total_envs)
+    for score in scores:
+        symptoms.see({"episode/return": float(score)})
+    symptoms.see({f"train/{key}": value for key, value in figures.items()})
+    names = [row["symptom"] for row in symptoms.new_warnings(9000, spent)]
+    assert symptoms.new_warnings(9000, spent) == []
+    return names
+
+
+@pytest.mark.parametrize(
+    ("key", "name"),
+    [
+        ("entropy", "collapsed_entropy"),
+        ("explained_variance", "value_explains_nothing"),
+        ("actions_at_bounds", "actions_at_bounds"),
+    ],
+)
+def test_each_figure_has_its_warning(key, name):
+    well = {"entropy": 1, "explained_variance": 0.5, "actions_at_bounds": 0.4}
+    assert found(NOISE, well | {key: ILL[key]}) == [name]
+
+
+def test_none_counts_early_or_while_the_score_has_risen():
+    assert found(NOISE, ILL, spent=0.3) == []
+    assert found(NOISE + np.linspace(0, 2, len(NOISE)), ILL) == []
+
+
+def test_a_constant_reward_is_reported_once_in_the_terminal_and_the_report(capsys):
+    train(*probe("Walk"), "total_steps=2500")
+    run = train("total_steps=3500")
+    assert capsys.readouterr().err.count("The reward never varies") == 1
+    assert [row["symptom"] for row in rows_with(run, "symptom")] == ["constant_reward"]
+    assert main(["report", "run", "--out", "page.html"]) == 0
+    assert Path("page.html").read_text().count("The reward never varies") == 1
+
+
+def test_episodes_that_never_end_name_the_limit_to_set(capsys):
+    train(*probe("Unlimited"), "total_steps=4000", "eval.step_cap=5")
+    assert "set env.max_episode_steps" in capsys.readouterr().err
