@@ -141,7 +141,7 @@ class Target(Probe):
     def __init__(self, low=-1.0, high=1.0):
         super().__init__()
         self.action_space = box(low, high)
-        self.middle, self.radius = (high + low) / 2, (high - low) / 2
+        self.middle, self.radius = ((high + low) / 2, (high - low) / 2) if high < np.inf else (0, 1)
 
     def draw(self):
         return self.np_random.uniform(-0.8, 0.8)

@@ -60,5 +60,7 @@ def test_the_examples_of_extending_learn_against_the_installed_wheel(installed):
 def test_only_the_runtime_uses_tensorflow_1():
     sources = (ROOT / "rl_suite").rglob("*.py")
     assert {
-        p.parent.name for p in sources if re.search(r"(tf|tensorflow)\.compat\b", p.read_text())
+        p.relative_to(ROOT).parts[1]
+        for p in sources
+        if re.search(r"(tf|tensorflow)\.compat\b", p.read_text())
     } == {"runtime"}

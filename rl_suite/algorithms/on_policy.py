@@ -73,8 +73,9 @@ class Unroller(Role):
         self.measured = {
             **explained_variance(rollout.value, rollout.value + error),
             **actions_at_bounds(rollout.action, agent.spec),
-            **({"reward_scale": agent.reward_scaling.factor} if agent.reward_scaling.is_on else {}),
         }
+        if agent.reward_scaling.is_on:
+            self.measured["reward_scale"] = float(agent.reward_scaling.factor)
 
     def finish(self, rollout: Rollout) -> None:
         """Adds to the statistics. That changes the policy, so it comes after any learning."""

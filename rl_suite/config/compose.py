@@ -19,7 +19,12 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from rl_suite.config.overrides import GROUPS, as_dict, key_of, parse
 from rl_suite.config.tuning import Origins, tune
-from rl_suite.config.user_source import ReleasedTuning, search_path_override
+from rl_suite.config.user_source import (
+    ReleasedTuning,
+    addresses_of,
+    search_path_override,
+    sources_at,
+)
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.expansion import require_few_interpolations
 from rl_suite.schemas.validation import flatten
@@ -55,7 +60,8 @@ class Composer:
             for entry in (re.sub("^(file|user)://", "", str(each)) for each in entries):
                 places.append(entry if "://" in entry else Path(entry).absolute())
         self._folders = [CONF, *(place for place in places if isinstance(place, Path))]
-        self.search_path = [search_path_override(*places)] if places else []
+        self._addresses = addresses_of(*places)
+        self.search_path = [search_path_override(self._addresses)] if places else []
 
     def is_group(self, key: str) -> bool:
         return any(os.path.isdir(folder / key.partition("@")[0]) for folder in self._folders)
@@ -81,10 +87,11 @@ class Composer:
             found = loader.compute_defaults_list(
                 "config", [*self.search_path, *chosen], RunMode.RUN
             )
+            sources = [*loader.get_sources(), *sources_at(self._addresses)]
             for entry in found.defaults:
                 path = entry.config_path.removesuffix(".yaml")
                 group, _, name = path.rpartition("/")
-                source = next(each for each in loader.get_sources() if each.is_config(path))
+                source = next(each for each in sources if each.is_config(path))
                 is_ours = source.provider in ("main", "hydra", "schema")
                 if isinstance(source, ReleasedTuning):
                     algo, traits = source.meaning(path)

@@ -6,6 +6,7 @@ Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---
 import math
 import re
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 from hydra.core.object_type import ObjectType
@@ -99,8 +100,8 @@ class ReleasedTuning(UserSource):
         return algo, {name, *("classic_control", "discrete") * (name == "cartpole")}
 
     def load_config(self, config_path: str) -> ConfigResult:
-        header = {"package": "_global_"}
-        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(), header)
+        empty = OmegaConf.create()
+        return ConfigResult(self.provider, self.full_path(), empty, {"package": "_global_"})
 
     def available(self) -> bool:
         return True
@@ -115,11 +116,20 @@ class ReleasedTuning(UserSource):
         return []
 
 
-def search_path_override(*places: Path | str) -> str:
-    """The override that has Hydra look in these folders, and at these addresses (`pkg://...`)."""
+def addresses_of(*places: Path | str) -> list[str]:
+    """Where Hydra looks after the suite's own configs. A place is a folder, or as `pkg://...`."""
     for source in (UserSource, ReleasedTuning):
         Plugins.instance().register(source)
     addresses = [f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places]
-    addresses.append(f"{ReleasedTuning.scheme()}://tuning")
+    return [*addresses, f"{ReleasedTuning.scheme()}://tuning"] if places else []
+
+
+def search_path_override(addresses: list[str]) -> str:
     quoted = (QuotedString(address, Quote.single).with_quotes() for address in addresses)
     return f"hydra.searchpath=[{','.join(quoted)}]"
+
+
+def sources_at(addresses: list[str]) -> list[ConfigSource]:
+    kinds: list[Any] = Plugins.instance().discover(ConfigSource) if addresses else []
+    by_scheme = {kind.scheme(): kind for kind in kinds}
+    return [by_scheme[address.partition("://")[0]]("user", address) for address in addresses]

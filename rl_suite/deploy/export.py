@@ -1,6 +1,7 @@
 """A SavedModel with the `act` of `policy.NetworkPolicy`, that needs only TensorFlow."""
 
 import itertools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ class Exported:
 
     def _act(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
         leaf, spec = (tf.nest.flatten(nest)[0] for nest in (observation, self._observation))
-        batch = [tf.shape(leaf)[0]] * (leaf.shape.rank > spec.shape.rank)
+        batch = [tf.shape(leaf)[0]] if leaf.shape.rank > spec.shape.rank else []
         inputs = (
             tf.nest.map_structure(lambda x, s: tf.cast(x, s.dtype), observation, self._observation),
             tf.zeros([*batch, *self._state.shape]) if state is None else tf.cast(state, tf.float32),
@@ -98,9 +99,17 @@ def _varied(specs: Any, batch: list[Any], floats: tf.DType | None) -> Any:
 
 
 def _by_name(nest: Any, name: str = "") -> dict[str, Any]:
-    """The leaves in the order of `tf.nest.flatten`, under names such as `observation_camera`."""
+    """The leaves in the order of `tf.nest.flatten`, under names such as `observation_camera`.
+
+    TensorFlow takes few characters in a name, and keys that then look alike get a `_` each.
+    """
     if not isinstance(nest, dict | tuple):
         return {name: nest}
-    items = sorted(nest.items()) if isinstance(nest, dict) else enumerate(nest)
-    pairs = (_by_name(item, f"{name}_{key}".lstrip("_")).items() for key, item in items)
-    return dict(itertools.chain(*pairs))
+    leaves: dict[str, Any] = {}
+    for key, item in sorted(nest.items()) if isinstance(nest, dict) else enumerate(nest):
+        plain = re.sub(r"\W", "_", f"{name}_{key}", flags=re.ASCII).lstrip("_")
+        for own, leaf in _by_name(item, plain).items():
+            while own in leaves:
+                own += "_"
+            leaves[own] = leaf
+    return leaves

@@ -8,6 +8,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from statistics import fmean, pvariance
+from typing import TypeGuard
 
 from rl_suite.runs.merging import Row
 from rl_suite.schemas.run import Config
@@ -120,5 +121,5 @@ class Symptoms:
         return MESSAGES[symptom].format(figure, "noise.sigma" if hasattr(algo, "noise") else key)
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return isinstance(value, int | float) and math.isfinite(value)

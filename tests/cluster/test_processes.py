@@ -44,7 +44,7 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     assert not survivors(run)
     assert (run.logs / "worker-2.log").exists()
 
-    title, where, totals, devices, *progress, result, path = output.splitlines()
+    title, where, _, totals, devices, *progress, result, path = output.splitlines()
     assert "2 ps, 3 workers" in title and "5 or 6 for each worker" in totals and "CPU" in devices
     assert all("steps" in line or "Evaluation" in line for line in progress), output
     assert f"Score {run.score:.2f}" in result

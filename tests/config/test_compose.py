@@ -91,7 +91,8 @@ def test_paths_and_names_stay_the_text_that_was_typed(text):
 
 def test_a_dry_run_lists_the_processes_and_starts_nothing(capsys):
     assert main(["env=cartpole", "cluster=small", "cluster.ps=2", "dry_run=true"]) == 0
-    _, totals, *processes = capsys.readouterr().out.splitlines()
+    _, tuning, totals, *processes = capsys.readouterr().out.splitlines()
+    assert tuning == "Tuning: a3c for classic_control discrete."
     assert totals.startswith("In all 16 environments (algo.total_envs), 4 for each worker.")
     listed = [line.split()[0] for line in processes]
     assert listed == ["ps-0", "ps-1", "chief-0", *(f"worker-{i}" for i in range(4)), "evaluator-0"]

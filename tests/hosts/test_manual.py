@@ -53,7 +53,7 @@ def test_a_dry_run_prints_commands_that_work(capsys, monkeypatch):
     )
     assert main(["env=cartpole", "cluster=manual", "dry_run=true", "run_dir=my 'run'"]) == 0
     listed, commands = capsys.readouterr().out.split("in any order:\n")
-    assert [" ".join(line.split()) for line in listed.splitlines()[2:-1]] == [
+    assert [" ".join(line.split()) for line in listed.splitlines()[3:-1]] == [
         *("chief-0 on a", "worker-0 on a", "evaluator-0 on a", "worker-1 on b"),
         *("ps-0 on c, port 2222", "ps-1 on fd00::1, port 2223"),
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import final_values, probe, train, trained_agent
+from harness import final_values, probe, rows_with, train, trained_agent
 from probes import Values
 
 QUICK = (
@@ -25,8 +25,9 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
     run = train(*probe("Values", continuous=True), *QUICK, *algo, "total_steps=3000")
     agent, cues = trained_agent(run), {"vector": tf.constant(Values.STATES)}
     critic = tf.constant(final_values(run)["agent"]["critic"])
+    scale = rows_with(run, "train/reward_scale")[-1]["train/reward_scale"]
     for q in agent.weights["critic"].call(critic, cues, agent.action(cues, tf.zeros([8, 1]))):
-        assert q.numpy() == pytest.approx(Values.ANSWERS, rel=0.05)
+        assert q.numpy() / scale == pytest.approx(Values.ANSWERS, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,8 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
 
 
 def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
-    run = train(*probe("Target"), *QUICK, *SAC, "algo.lr=1e-2", "algo.target_entropy=-0.5")
+    own = ("algo.lr=1e-2", "algo.target_entropy=-0.5", "algo.normalize_returns=false")
+    run = train(*probe("Target"), *QUICK, *SAC, *own)
     # Under -(a - s)^2 the best policy has variance alpha / 2, and so entropy log(pi e alpha) / 2.
     alpha = 0.2 * np.exp(final_values(run)["agent"]["temperature"].item())
     assert alpha == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)

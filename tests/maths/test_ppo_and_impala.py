@@ -28,7 +28,7 @@ def test_the_clipped_loss_by_hand():
 
 def unrolled(*overrides):
     """A shaken agent, and its second rollout, which starts within episodes."""
-    agent, rng = agent_for(*overrides), np.random.default_rng(0)
+    agent, rng = agent_for(*overrides, "algo.normalize_returns=false"), np.random.default_rng(0)
     weights = agent.weights["actor_critic"]
     weights.load(weights.read() + rng.normal(0, 0.1, weights.read().size).astype("f"))
     env = env_for(*overrides, num_envs=4)

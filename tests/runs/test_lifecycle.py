@@ -185,8 +185,7 @@ def test_an_exception_reaches_the_caller_and_the_status():
 @pytest.mark.parametrize("algo", ["a3c", "ddpg"])
 def test_nan_is_reported_and_reaches_neither_weights_nor_checkpoints(algo, capsys):
     small = (f"algo={algo}", "network.hidden=[4]", "env.num_envs=1", "total_steps=400")
-    if algo == "ddpg":
-        small += ("algo.warmup_steps=0", "algo.batch_size=8")
+    small += ("algo.warmup_steps=0", "algo.batch_size=8") if algo == "ddpg" else ("algo.unroll=10",)
     run = train(*probe("Poisoned", period=100, continuous=True), *small)
     assert [row["event"] for row in rows_with(run, "dropped")] == ["non_finite"] * 4
     assert "NaN" in capsys.readouterr().err

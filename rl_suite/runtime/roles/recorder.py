@@ -32,14 +32,12 @@ class Recorder:
         self._cpu_seconds: Counter[str] = Counter()
         self._summarized: Counters | None = None
         self._config, self._symptoms = job.config, Symptoms(job.config, job.spec, job.total_envs)
-        self._earlier = standing_rows(self._path)
 
     def start(self, counters: Counters) -> None:
         self._summarized = counters
-        for row in self._earlier:
+        for row in standing_rows(self._path):
             if row["env_steps"] <= counters.env_steps:
                 self._symptoms.see(row)
-        self._earlier = []
 
     def record(
         self,
@@ -86,8 +84,8 @@ class Recorder:
             for phase, spent in self._cpu_seconds.items():
                 row[f"system/cores/{phase}"] = round(spent / seconds, 4)
         self._symptoms.see(row)
-        spent = self._config.budget_spent(counters.env_steps, counters.episodes, counters.seconds)
-        warnings = self._symptoms.new_warnings(counters.env_steps, spent)
+        share = self._config.budget_spent(counters.env_steps, counters.episodes, counters.seconds)
+        warnings = self._symptoms.new_warnings(counters.env_steps, share)
         self._file.append([row, *(self._stamp(counters) | warning for warning in warnings)])
         self._reports.clear()
         self._cpu_seconds.clear()
@@ -95,7 +93,7 @@ class Recorder:
 
     def roll_back_to(self, counters: Counters) -> None:
         """Marks the rows past a restored checkpoint, if there are any, as superseded."""
-        if any(row["env_steps"] > counters.env_steps for row in self._earlier):
+        if any(row["env_steps"] > counters.env_steps for row in standing_rows(self._path)):
             self._file.append([self._stamp(counters) | {"event": "rollback"}])
 
     def flush(self) -> None:
