@@ -59,8 +59,5 @@ def test_the_examples_of_extending_learn_against_the_installed_wheel(installed):
 
 def test_only_the_runtime_uses_tensorflow_1():
     sources = (ROOT / "rl_suite").rglob("*.py")
-    assert {
-        p.relative_to(ROOT).parts[1]
-        for p in sources
-        if re.search(r"(tf|tensorflow)\.compat\b", p.read_text())
-    } == {"runtime"}
+    users = (path for path in sources if re.search(r"(tf|tensorflow)\.compat\b", path.read_text()))
+    assert {path.relative_to(ROOT).parts[1] for path in users} == {"runtime"}
