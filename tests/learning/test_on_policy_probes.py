@@ -70,7 +70,7 @@ def test_that_task_needs_the_lstm():
 
 
 def test_a_masked_action_is_never_taken_and_the_next_best_is_learnt():
-    assert train(*probe("Masked"), *QUICK, "total_steps=3000").score == 3
+    assert train(*probe("Masked"), *QUICK, "algo.lr=3e-3", "total_steps=3000").score == 3
 
 
 def test_dictionaries_of_images_vectors_choices_and_real_numbers():
