@@ -10,12 +10,26 @@ atari:
 atari gym:
   algo: {normalize_returns: true}
 
+# These tasks are short, so they need many updates early.
+classic_control discrete:
+  algo: {total_envs: 16, minibatch_size: 128}
 # Long rollouts, for the reason in a3c.yaml.
 cartpole:
   env: {default_steps: 200_000}
-  algo: {gae_lambda: 0.99, total_envs: 16, unroll: 128}
+  algo: {gae_lambda: 0.99, unroll: 128, minibatch_size: 512}
+mountain_car:
+  env: {default_steps: 500_000}
+  algo: {lr: 3.0e-4, gae_lambda: 0.98, unroll: 16, epochs: 4, minibatch_size: 64}
 pendulum:
   algo: {gamma: 0.95}
+
+# A landing pays hundreds of steps later. With a short horizon the lander learns to hover.
+box2d:
+  algo: {gamma: 0.997, gae_lambda: 0.97, entropy: 0.005}
+
+# The first stroke pays best if it ends in a pose that cannot go on, so the horizon is the episode.
+swimmer:
+  algo: {lr: 6.0e-4, gamma: 0.9999, gae_lambda: 0.99, total_envs: 4, unroll: 1024, minibatch_size: 256}
 
 sc2_sim:
   algo:
