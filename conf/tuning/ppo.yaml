@@ -31,6 +31,12 @@ box2d:
 swimmer:
   algo: {lr: 6.0e-4, gamma: 0.9999, gae_lambda: 0.99, total_envs: 4, unroll: 1024, minibatch_size: 256}
 
+# Their rewards come at once, and a short horizon gives less noisy advantages.
+ant:
+  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 16}
+humanoid:
+  algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
+
 sc2_sim:
   algo:
     optimizer: {epsilon: 1.0e-7}
