@@ -1,6 +1,6 @@
 """Predicts the speed of Atari runs on more cores than this machine has, for docs/scaling.md.
 
-python benchmarks/predict.py [a3c] [ppo] [--seconds 6]
+python benchmarks/predict.py [a3c] [ppo] [ppo-learner] [--seconds 6]
 
 Each row is a real run of one worker, with the share of the work that it would have in the large
 cluster. What is measured is the time of a step, and the server's processor time for it. A worker
@@ -35,8 +35,9 @@ SETUPS = {
         Setup(16, 2, 16),
         Setup(64, 2, 16),
     ],
+    "ppo-learner": [Setup(2, 2, 16), Setup(16, 16, 16), Setup(64, 16, 16)],
 }
-"""The first of each is what efficiency is measured against."""
+"""The first of each is the default on 2 cores, which efficiency is measured against."""
 
 
 class Costs(NamedTuple):
@@ -45,6 +46,7 @@ class Costs(NamedTuple):
     worker: float
     """On the clock, with its wait for its own calls."""
     server: float
+    actor: float
 
 
 @functools.cache
@@ -55,30 +57,52 @@ def measure(overrides: str, threads: int, seconds: float) -> Costs:
         before = trial.cpu_seconds()
         last = next(row for row in counts if row["seconds"] >= first["seconds"] + seconds)
         used, steps = trial.cpu_seconds() - before, last["env_steps"] - first["env_steps"]
-    return Costs((last["seconds"] - first["seconds"]) / steps, used["ps"] / steps)
+    return Costs(
+        (last["seconds"] - first["seconds"]) / steps, used["ps"] / steps, used["actor"] / steps
+    )
 
 
 def predict(algo: str, setup: Setup, seconds: float) -> tuple[str, float, str]:
     """What was measured, the steps a second, and what limits them."""
     threads, share = setup.cores // setup.workers, f"algo.total_envs={setup.envs // setup.workers}"
     overrides = f"env=mspacman {share}"
-    if algo == "ppo":
+    if algo == "ppo-learner" and setup.cores > 2:
+        return with_a_learner(
+            f"env=pong algo=ppo algo.gradients_by=learner {share}", setup, seconds
+        )
+    if algo != "a3c":
         size = f"algo.minibatch_size={256 // setup.workers}"
         overrides = f"env=pong algo=ppo algo.gradients_by=workers {share} {size}"
-    worker, server = measure(overrides, 1, seconds)
+    worker, server, _ = measure(overrides, 1, seconds)
     measured = f"worker {1e6 * worker:.0f}, server {1e6 * server:.0f}"
     if threads > 1:
         with_two = measure(overrides, 2, seconds).worker
         measured += f", two threads {1e6 * with_two:.0f}"
         parallel = min(max(2 * (worker - with_two), 0), worker - server)
         worker -= parallel * (1 - 1 / threads)
-    if algo == "ppo":  # workers wait while the server takes each one's gradient in turn
+    if algo != "a3c":  # workers wait while the server takes each one's gradient in turn
         times = {"workers": (worker - server) / setup.workers, "the server": server}
         step = sum(times.values())
     else:  # a worker waits for no other
         times = {"workers": worker / setup.workers, "the server": server}
         step = max(times.values())
     return measured, 1 / step, max(times, key=lambda name: times[name])
+
+
+def with_a_learner(overrides: str, setup: Setup, seconds: float) -> tuple[str, float, str]:
+    """The actors and the learner take turns, and the learner then has every core."""
+    longer = f"{overrides} algo.unroll=256"  # so that one environment fills a minibatch
+    one, two = (measure(longer, threads, seconds) for threads in (1, 2))
+    learner, with_two = (each.worker - each.actor - each.server for each in (one, two))
+    parallel = min(max(2 * (learner - with_two), 0), learner)
+    times = {
+        "actors": one.actor / setup.workers,
+        "the learner": learner - parallel * (1 - 1 / setup.cores),
+        "the server": one.server,
+    }
+    costs = {"actor": one.actor, "server": one.server, "learner": learner, "two threads": with_two}
+    measured = ", ".join(f"{name} {1e6 * cost:.0f}" for name, cost in costs.items())
+    return measured, 1 / sum(times.values()), max(times, key=lambda name: times[name])
 
 
 def main() -> None:

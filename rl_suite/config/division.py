@@ -13,7 +13,7 @@ from rl_suite.errors import Refusal
 from rl_suite.importing import locate
 from rl_suite.runtime.host.gpus import seems_usable
 from rl_suite.schemas.algos import AlgoSettings, OffPolicySettings, PPOSettings, TDLeafSettings
-from rl_suite.schemas.envs import MAX_ENVS, GymSettings
+from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
 
@@ -22,6 +22,10 @@ QUICKEST_STEP_SECONDS = 1e-5
 
 SMALLEST_SHARE = 32
 """The gradient of fewer images takes less time than sending it."""
+
+
+FEWEST_ATARI_ENVS = 4
+"""For an asynchronous worker. With fewer the server is the limit, and threads use cores better."""
 
 
 def divide_work(
@@ -78,6 +82,8 @@ def _useful_workers(config: Config, spec: EnvSpec) -> int:
     if least < most and isinstance(config.env, GymSettings) and not spec.images:
         seconds = QUICKEST_STEP_SECONDS + time_a_step(config.env)
         most = min(max(algo.useful_workers(cluster.workers, seconds), least), most)
+    if isinstance(config.env, AtariSettings) and getattr(algo, "envs_per_update", None):
+        most = min(most, max((algo.total_envs or 0) // FEWEST_ATARI_ENVS, 2))
     return max(most, cluster.nodes)
 
 

@@ -229,6 +229,8 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
         (("env=pendulum", "algo=sac", SLEEPY), {"actor": 16, "learner": 1}, 1),
         (("env=pong", "algo=ppo", "cluster.workers=16"), {"actor": 16, "learner": 1}, 16),
         (("env=pong", "algo=ppo", "cluster.workers=4"), {"worker": 4}, 4),
+        (("env=pong", "algo=a3c"), {"worker": 8}, 2),
+        (("env=pong", "algo=a3c", "algo.total_envs=256"), {"worker": 16}, 1),
         (("env=pong", "algo=impala"), {"actor": 12, "learner": 1}, 4),
     ],
 )
