@@ -169,7 +169,9 @@ class Learning(Role):
         )
         self._shares_rewards = agent.reward_scaling.shared().keys() <= agent.shared().keys()
         # On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine.
-        is_alone = tf.config.threading.get_intra_op_parallelism_threads() == 1
+        pools = tf.config.threading
+        is_alone = pools.get_intra_op_parallelism_threads() == 1
+        is_alone &= pools.get_inter_op_parallelism_threads() < 2
         xla = not agent.spec.images and (is_alone or bool(tf.config.list_logical_devices("GPU")))
         self.gradients = Compiled(agent.gradients, xla)
         self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)

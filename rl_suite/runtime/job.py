@@ -115,16 +115,28 @@ class Job:
 
     def threads_for(self, task: Task) -> int:
         """Learners get the cores that the workers leave."""
+        return max(self._of_use(self._spare_cores(task)), self.threads)
+
+    def operations_for(self, task: Task) -> int:
+        """How many it runs side by side, where each is too small to share among threads."""
+        if self.threads_for(task) > 1:
+            return 1
+        return max(
+            min(self._spare_cores(task), self.config.algo.useful_operations(self._weights)), 1
+        )
+
+    def _spare_cores(self, task: Task) -> int:
         config, workers = self.config, set(self.workers)
         learners = [each for each in self.local_trainers if each not in workers]
         if config.cluster.threads or config.cluster.in_process or task not in learners:
-            return self.threads
-        spare = config.algo.learner_threads(
-            usable_cores(), len(self.local_trainers) - len(learners)
-        )
-        return max(self._of_use(spare // len(learners)), self.threads)
+            return 0
+        others = len(self.local_trainers) - len(learners)
+        return config.algo.learner_threads(usable_cores(), others) // len(learners)
+
+    @property
+    def _weights(self) -> int:
+        return sum(self.config.network.weights(self.spec).values())
 
     def _of_use(self, threads: int) -> int:
-        weights = sum(self.config.network.weights(self.spec).values())
-        most = threads if self.spec.images else self.config.algo.useful_threads(weights)
+        most = threads if self.spec.images else self.config.algo.useful_threads(self._weights)
         return max(int(min(threads, most)), 1)

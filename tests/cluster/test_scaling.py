@@ -243,6 +243,27 @@ def test_on_16_cores_the_plan_takes_the_workers_that_help(overrides, roles, thre
     assert job.threads_for(job.trainers[-1]) == threads
 
 
+@pytest.mark.parametrize(
+    ("cores", "override", "operations"),
+    [
+        (2, "algo=sac", 2),
+        (1, "algo=sac", 1),
+        (2, "algo=sac cluster.threads=1", 1),
+        (2, "algo=sac cluster=single", 1),
+        (2, "algo=sac network.hidden=[64,64]", 1),
+        (16, f"algo=sac {WIDE}", 1),
+        (2, "algo=ppo", 1),
+    ],
+)
+def test_a_learner_with_a_spare_core_takes_two_gradients_side_by_side(
+    cores, override, operations, monkeypatch
+):
+    for module in (plan, job_module):
+        monkeypatch.setattr(module, "usable_cores", lambda: cores)
+    job = job_for("env=pendulum", *override.split())
+    assert [job.operations_for(task) for task in job.trainers[-2:]] == [1, operations]
+
+
 OWN_ROLE = """
 from rl_suite.algorithms import off_policy, ppo, sac
 

@@ -33,13 +33,18 @@ def import_tensorflow(convolutions: bool) -> None:
         tf.get_logger().setLevel("ERROR")
 
 
-def limit_threads(count: int) -> None:
-    """Sizes TensorFlow's pools, unless this process has run an operation and so fixed them."""
+def limit_threads(count: int, operations: int = 1) -> None:
+    """Sizes TensorFlow's pools, unless this process has run an operation and so fixed them.
+
+    Args:
+        count: the threads of one operation.
+        operations: how many run side by side.
+    """
     import tensorflow as tf
 
     with contextlib.suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(count)
-        tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.config.threading.set_inter_op_parallelism_threads(operations)
 
 
 def _keep_freed_memory() -> None:

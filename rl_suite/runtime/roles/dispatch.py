@@ -89,7 +89,7 @@ def _secret_file(job: Job, server: Task) -> Path:
 
 
 def _train(job: Job, task: Task, turn: int) -> None:
-    limit_threads(job.threads_for(task))
+    limit_threads(job.threads_for(task), job.operations_for(task))
     turns = deal_turns(job.local_trainers, turn)
     device = choose_device(job.config.device, turns[task])
     if task == job.local_trainers[0]:

@@ -67,6 +67,10 @@ class AlgoSettings(Component):
         """How many speed up the gradient of a dense network of that size."""
         return math.inf
 
+    def useful_operations(self, weights: int) -> int:
+        """How many parts of a learner's gradient are worth computing side by side."""
+        return 1
+
     def totals(self, envs: int, workers: int) -> str:
         """What is learned from so many environments, as a sentence for the start of a run."""
         return ""

@@ -20,6 +20,9 @@ from rl_suite.specs import Continuous, EnvSpec
 UPDATE_SECONDS = 1e-3
 """About the least that an update from replay takes."""
 
+PRODUCTS_SIDE_BY_SIDE = 5e6
+"""Of weights and samples in a batch. With fewer, XLA's fusing on one core is the greater gain."""
+
 
 class NoiseSettings(Settings):
     kind: Literal["gaussian", "ou"]
@@ -73,6 +76,10 @@ class OffPolicySettings(AlgoSettings):
 
     def useful_threads(self, weights: int) -> float:
         return weights * self.batch_size / PRODUCTS_PER_THREAD
+
+    def useful_operations(self, weights: int) -> int:
+        """The actor's gradient and the critic's do not wait for each other."""
+        return 2 if weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE else 1
 
     def totals(self, envs: int, workers: int) -> str:
         where = "on one learner"
