@@ -17,6 +17,7 @@ defaults:
 total_steps: null
 total_episodes: null
 max_seconds: null
+stop_at_score: null  # the first evaluation with this score finishes the run, with its checkpoint
 schedule_steps: null  # where schedules end; null follows the budget
 
 seed: 0

@@ -4,9 +4,29 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rl_suite.api import Policy, Refusal, Run, RunError, load_policy, read_metrics, train
+    from rl_suite.api import (
+        Policy,
+        Refusal,
+        Run,
+        RunError,
+        evaluate,
+        export,
+        load_policy,
+        read_metrics,
+        train,
+    )
 
-__all__ = ["Policy", "Refusal", "Run", "RunError", "load_policy", "read_metrics", "train"]
+__all__ = [
+    "Policy",
+    "Refusal",
+    "Run",
+    "RunError",
+    "evaluate",
+    "export",
+    "load_policy",
+    "read_metrics",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,37 +1,68 @@
-"""The Python API. Its names are those of `rl_suite` itself."""
+"""The Python API. Its names are those of `rl_suite` itself, and docs/python.md describes them.
+
+A run stores no code. The `Run` that `train` returns remembers the caller's objects. With a
+path instead, `env` takes the function again, and `classes` any class that its name does not find.
+"""
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakKeyDictionary
 
-import gymnasium
-
+from rl_suite import handover
 from rl_suite.config.compose import Composer
 from rl_suite.config.hydra_settings import check_single_run
+from rl_suite.config.keywords import Keywords
 from rl_suite.config.plan import plan
+from rl_suite.control.callbacks import Callback, Callbacks
+from rl_suite.control.exporting import export_agent
+from rl_suite.control.judging import GameOptions, judge
 from rl_suite.control.loading import StoredAgent
 from rl_suite.control.starting import start
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import read_rows
-from rl_suite.runs.trust import outside_code
-from rl_suite.schemas.envs import GymSettings
-from rl_suite.schemas.run import Config
 
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Policy", "Refusal", "Run", "RunError", "load_policy", "read_metrics", "train"]
+__all__ = [
+    "Policy",
+    "Refusal",
+    "Run",
+    "RunError",
+    "evaluate",
+    "export",
+    "load_policy",
+    "read_metrics",
+    "train",
+]
+
+Place = str | os.PathLike[str]
+Choice = Literal["greedy", "sample"] | None
+
+_objects_of: WeakKeyDictionary[Run, dict[str, Any]] = WeakKeyDictionary()
 
 
 def train(
     overrides: Sequence[str] = (),
     *,
-    config_dir: str | os.PathLike[str] | None = None,
+    config_dir: Place | None = None,
     trust: bool = False,
+    on_evaluation: Callback | None = None,
+    on_metrics: Callback | None = None,
+    classes: Sequence[type] = (),
+    **keys: Any,
 ) -> Run:
     """Trains to the end of the budget, as `python -m rl_suite OVERRIDES` does.
+
+    Args:
+        on_evaluation: gets each evaluation's row. It stops the run by returning False.
+        on_metrics: likewise gets every other row.
+        keys: top-level keys of the config, with a mapping for nested ones. `env` may also be a
+            Gymnasium id or a function that makes an environment, and `algo` or `network` a class.
 
     Raises:
         Refusal: the config cannot work. Nothing was started.
@@ -40,49 +71,100 @@ def train(
     """
     if isinstance(overrides, str):
         raise Refusal(f"train takes a list of overrides, such as {overrides.split()}.")
+    for name, callback in {"on_evaluation": on_evaluation, "on_metrics": on_metrics}.items():
+        if not (callback is None or callable(callback)):
+            raise Refusal(f"{name} takes a function, not {callback!r}.")
     composer = Composer(os.fspath(config_dir) if config_dir else None, overrides)
-    check_single_run(overrides, composer)
-    job = plan(overrides, composer, trust)
-    _require_reachable(job.config)
-    exit_status = start(job, list(overrides)).exit_status
-    if exit_status > 128:
+    keywords = _keywords(keys.get("run_dir"), classes)
+    overrides = keywords.overrides(overrides, keys, composer)
+    with handover.lending(keywords.objects):
+        check_single_run(overrides, composer)
+        job = plan(overrides, composer, trust)
+        _objects_of[job.run] = keywords.objects
+        callbacks = Callbacks(job.run, on_evaluation, on_metrics)
+        ending = start(job, overrides, callbacks.poll)
+    if job.is_leader:
+        callbacks.deliver()
+    if callbacks.error:
+        raise callbacks.error
+    if ending.exit_status > 128 and (ending.signals or not callbacks.stopped):
         raise KeyboardInterrupt
-    if exit_status:
+    if 0 < ending.exit_status <= 128:
         raise RunError(f"{job.run} failed: {job.run.error}")
     return job.run
 
 
-def _require_reachable(config: Config) -> None:
-    """A cluster's processes start afresh, without what the caller has defined or registered."""
-    own = [name for name in outside_code(config.model_dump()) if name.startswith("__main__")]
-    if isinstance(config.env, GymSettings) and (spec := gymnasium.registry.get(config.env.id)):
-        own += [spec.id] * (not str(spec.entry_point).startswith(("gymnasium.", "ale_py.")))
-    if own and not config.cluster.in_process:
-        raise Refusal(
-            f"{own[0]} is known only in this process. Use cluster=single, or put it in a module "
-            "and name that, as in env.id=module:Id-v0."
-        )
-
-
-def load_policy(
-    run: str | os.PathLike[str],
+def evaluate(
+    run: Place,
     *,
-    policy: Literal["greedy", "sample"] | None = None,
+    episodes: int | None = None,
+    video: Place | None = None,
+    video_steps: int | None = None,
+    opponent: Place | None = None,
+    epd: Place | None = None,
+    depth: int | None = None,
+    policy: Choice = None,
     seed: int | None = None,
     step: int | None = None,
     best: bool = False,
     trust: bool = False,
+    env: Any = None,
+    classes: Sequence[type] = (),
+) -> dict[str, Any]:
+    """Scores a checkpoint, with the options of `eval`. Returns what `eval --json` prints."""
+    opponent, epd = (os.fspath(each) if each else None for each in (opponent, epd))
+    game = {"opponent": opponent, "epd": epd}
+    Run(run).read_config()
+    for name, value in () if Run(run).read_spec().is_game else (game | {"depth": depth}).items():
+        if value is not None:
+            raise Refusal(f"{name} is for board games, and {run} does not play one.")
+    evaluation = game | {"episodes": episodes, "video_steps": video_steps}
+    which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
+    with _opened(run, env, classes, depth=depth, evaluation=evaluation, **which) as agent:
+        options = GameOptions(episodes, opponent, epd=epd, trust=trust)
+        return judge(agent, video, options, alone=False)
+
+
+def load_policy(
+    run: Place,
+    *,
+    policy: Choice = None,
+    seed: int | None = None,
+    step: int | None = None,
+    best: bool = False,
+    trust: bool = False,
+    env: Any = None,
+    classes: Sequence[type] = (),
 ) -> Policy:
     """The agent of a run's newest checkpoint. The options are those of `eval`."""
-    agent = StoredAgent.load(
-        Run(run), policy=policy, seed=seed, step=step, best=best, trust=trust, check_spaces=False
-    )
-    if agent.spec.is_game:
-        return BoardPolicy(agent.player(), agent.config.seed)
-    return NetworkPolicy(agent.algorithm(alone=False), agent.env, agent.config)
+    which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
+    with _opened(run, env, classes, check_spaces=False, **which) as agent:
+        if agent.spec.is_game:
+            return BoardPolicy(
+                agent.player(), agent.config.seed, lambda: agent.algorithm(alone=False)
+            )
+        return NetworkPolicy(agent.algorithm(alone=False), agent.env, agent.config)
 
 
-def read_metrics(run: str | os.PathLike[str]) -> "pandas.DataFrame":
+def export(
+    run: Place,
+    out: Place,
+    *,
+    format: Literal["savedmodel", "onnx"] | None = None,
+    policy: Choice = None,
+    step: int | None = None,
+    best: bool = False,
+    trust: bool = False,
+    env: Any = None,
+    classes: Sequence[type] = (),
+) -> None:
+    """Writes what the command `export` does."""
+    which = {"policy": policy, "seed": None, "step": step, "best": best, "trust": trust}
+    with _opened(run, env, classes, check_spaces=False, **which) as agent:
+        export_agent(agent, os.fspath(out), format, alone=False)
+
+
+def read_metrics(run: Place) -> "pandas.DataFrame":
     """The rows of `metrics.jsonl` that stand, with a column for each key and NaN where it lacks."""
     import pandas
 
@@ -90,3 +172,18 @@ def read_metrics(run: str | os.PathLike[str]) -> "pandas.DataFrame":
     run.read_config()  # refuses what is not a run
     rows = read_rows(run.metrics_file)
     return pandas.DataFrame(rows, columns=None if rows else ["env_steps", "seconds", "attempt"])
+
+
+def _keywords(run: object, classes: Sequence[type]) -> Keywords:
+    keywords = Keywords(classes)
+    if isinstance(run, Run):
+        keywords.objects = _objects_of.get(run, {}) | keywords.objects
+    return keywords
+
+
+@contextmanager
+def _opened(run: Place, env: Any, classes: Sequence[type], **options: Any) -> Iterator[StoredAgent]:
+    keywords, stored = _keywords(run, classes), Run(run).read_config()["env"]
+    changes = keywords.env_changes(env, stored.get("kwargs") or {})
+    with handover.lending(keywords.objects):
+        yield StoredAgent.load(Run(run), env_changes=changes, **options)

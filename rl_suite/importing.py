@@ -1,8 +1,10 @@
 """Turns the dotted names in a config into classes."""
 
 import importlib
+import sys
 from typing import TypeVar
 
+from rl_suite import handover
 from rl_suite.errors import Refusal, suggest
 
 T = TypeVar("T")
@@ -13,15 +15,25 @@ def locate(name: str, base: type[T]) -> type[T]:
 
     The base is what keeps a config from calling an arbitrary function of an allowed module.
     """
+    found = handover.find(name) or _imported(name)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise Refusal(f"{name} must be a subclass of {base.__module__}.{base.__name__}.")
+    return found
+
+
+def _imported(name: str) -> object:
     module_name, _, attribute = name.replace(":", ".").rpartition(".")
+    is_in_main = module_name == "__main__"
+    if "<locals>" in name or (is_in_main and not hasattr(sys.modules[module_name], attribute)):
+        raise Refusal(
+            f"{name} was defined by the script or notebook that started the run, and a run stores "
+            f"no code. Define it again, and call rl_suite from there with classes=[{attribute}]."
+        )
     try:
         module = importlib.import_module(module_name)
     except Exception as error:
         raise Refusal(f"Cannot import {name!r}: {type(error).__name__}: {error}") from error
-    found = getattr(module, attribute, None)
-    if found is None:
+    if (found := getattr(module, attribute, None)) is None:
         classes = (key for key in dir(module) if key[0].isupper())
         raise Refusal(f"{module_name} has no {attribute!r}. {suggest(attribute, classes)}")
-    if not (isinstance(found, type) and issubclass(found, base)):
-        raise Refusal(f"{name} must be a subclass of {base.__module__}.{base.__name__}.")
     return found

@@ -209,3 +209,5 @@ class TimeStep:
     first: np.ndarray
     """`observation` starts an episode, so recurrent state is reset."""
     episodes: list[Episode]
+    info: Arrays = field(default_factory=dict)
+    """The values that `VectorEnv.watch_info` asked for, as float32."""

@@ -2,12 +2,15 @@ _target_: rl_suite.algorithms.a3c.A3C
 _schema_: rl_suite.schemas.algos.A3CSettings
 
 lr: 1.0e-3
-anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+lr_schedule: linear  # linear or cosine, to 0 at the end of the budget or schedule_steps; or constant
+lr_warmup: 0.0  # the share of the schedule over which the rate first rises from 0
+anneal_lr: true  # false is the same as lr_schedule=constant
 optimizer:
-  name: adam  # adam, rmsprop or sgd
+  name: adam  # adam, adamw, rmsprop or sgd
   momentum: 0.9  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
+  weight_decay: null  # only adamw has one; null is 0.01
 aggregate: null  # N makes updates synchronous: each is the mean of N of the usual size
 
 gamma: 0.99

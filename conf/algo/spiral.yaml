@@ -8,12 +8,15 @@ blank_penalty: 0.0  # for a canvas that ends as it began
 stroke_penalty: 0.0  # for each mark that does not follow another
 
 lr: 5.0e-4
-anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+lr_schedule: linear  # linear or cosine, to 0 at the end of the budget or schedule_steps; or constant
+lr_warmup: 0.0  # the share of the schedule over which the rate first rises from 0
+anneal_lr: true  # false is the same as lr_schedule=constant
 optimizer:
-  name: adam  # adam, rmsprop or sgd
+  name: adam  # adam, adamw, rmsprop or sgd
   momentum: 0.5  # Adam's beta 1
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-7
+  weight_decay: null  # only adamw has one; null is 0.01
 gamma: 0.6
 entropy: 0.25  # of each head's entropy as a share of its largest
 anneal_entropy: true  # on the same schedule as the learning rate
@@ -32,6 +35,7 @@ discriminator:
     momentum: 0.5
     decay: 0.9
     epsilon: 1.0e-8
+    weight_decay: null  # only adamw has one; null is 0.01
   penalty: 10.0  # the weight of the gradient penalty
   replay_batches: 20
   updates: 1  # for each new batch of canvases

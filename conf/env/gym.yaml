@@ -3,6 +3,7 @@ _target_: rl_suite.envs.gym.Gym
 _schema_: rl_suite.schemas.envs.GymSettings
 
 id: ???  # Id-v0, or module:Id-v0 to import the module that registers it
+factory: null  # set by rl_suite.train(env=FUNCTION), to the classes that the function makes
 kwargs: {}  # for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds

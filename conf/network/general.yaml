@@ -18,5 +18,6 @@ layer_norm: false
 vector_layer: null  # units of a tanh layer that the vector goes through first
 
 lstm: 0  # units; 0 is no LSTM
+gru: 0  # likewise, in place of an LSTM
 separate_value: null  # a second torso for the value; null is yes unless there are images
 init: he  # he, or fan_in for U(+-1 / sqrt(inputs))

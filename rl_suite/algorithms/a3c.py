@@ -17,6 +17,7 @@ from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.networks.activations import recalling
+from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
 from rl_suite.networks.flat import FlatWeights
@@ -28,7 +29,7 @@ from rl_suite.specs import Arrays, EnvSpec
 
 
 class A3C(ActorCriticAgent):
-    keeps_activations = True
+    keeps_activations = trains_auxiliary = True
     settings: A3CSettings
 
     def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
@@ -44,11 +45,11 @@ class A3C(ActorCriticAgent):
 
     def learn(self, rollout: Rollout, entropy_weight: float) -> tuple[Arrays, Report]:
         settings = self.settings
-        observation = self.normalize(rollout.observation)
+        observation = self.normalize(self.observed(rollout))
         gradients, report, reward = {}, {}, rollout.reward
         if settings.curiosity.enabled:
             gradients["curiosity"], bonus, report = self._curiosity_gradient(
-                observation, rollout.action, self.normalize(rollout.next_observation())
+                unloaded(observation), rollout.action, self.normalize(rollout.next_observation())
             )
             reward = reward + bonus.reshape(reward.shape)
 
@@ -79,9 +80,10 @@ class A3C(ActorCriticAgent):
         entropy_weight: tf.Tensor,
     ) -> tuple[tf.Tensor, Tensors]:
         with tf.GradientTape() as tape, recalling(activations):
-            policy, value, _ = self.model.unroll(observation, first, state)
+            policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
             actor = policy_gradient_loss(policy.log_prob(action), advantage)
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
+            loss, report = loss + extra, report | own
         return self.clipped_gradient(tape, loss, report)
 
     def _curiosity_backward(

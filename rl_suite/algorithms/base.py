@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping
 from types import MappingProxyType
-from typing import Protocol, TypeAlias
+from typing import ClassVar, Protocol, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -15,6 +15,7 @@ from rl_suite.data.moments import Moments
 from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
 from rl_suite.errors import Refusal
+from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
@@ -140,8 +141,21 @@ class Role(ABC):
 class Algorithm(ABC):
     """Each process builds its own instance, and with it its own copy of the networks."""
 
+    auxiliary_head: ClassVar[type[AuxiliaryHead] | None] = None
+    """A head on the policy's features, whose loss is added to the algorithm's."""
+    trains_auxiliary: ClassVar[bool] = False
+    """Whether its gradient takes in that loss."""
+    auxiliary_layer: AuxiliaryHead | None = None
+
     def __init__(self, settings: AlgoSettings, network: NetworkSettings, spec: EnvSpec) -> None:
         self.spec = spec
+        if self.auxiliary_head:
+            if not self.trains_auxiliary:
+                raise Refusal(
+                    f"{type(self).__name__} would never train its auxiliary head. A3C, PPO, "
+                    "IMPALA, DDPG, TD3 and SAC do."
+                )
+            self.auxiliary_layer = self.auxiliary_head(settings, spec)
 
     @abstractmethod
     def shared(self) -> SharedState:
@@ -170,6 +184,20 @@ class Algorithm(ABC):
     ) -> tuple[Tensors, tf.Tensor]:
         """`act` in TensorFlow alone, for `export`. A seed is two int64, for stateless draws."""
         raise Refusal(f"{type(self).__name__} has no act_in_graph, so it cannot be exported.")
+
+    def assess(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
+    ) -> Tensors:
+        """What it makes of observations as `act_in_graph` takes them, for a loaded policy.
+
+        Any of `value` and `probabilities`, and of an `action` its `q` and `log_probability`.
+        Values are of the rewards that it was given.
+        """
+        return {}
+
+    def load_all(self, shared: Mapping[str, Arrays]) -> None:
+        """`load`, with what only `assess` needs."""
+        self.load(shared)
 
     def initial_state(self, num_envs: int) -> np.ndarray:
         return np.zeros((num_envs, 0), np.float32)

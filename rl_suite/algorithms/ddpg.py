@@ -21,11 +21,12 @@ from rl_suite.specs import EnvSpec
 
 class DDPG(OffPolicy):
     critic_count: ClassVar[int] = 1
+    trains_auxiliary = True
 
     def __init__(self, settings: DDPGSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
         self.noise = settings.noise
-        self.actor = Actor(network, spec, self.bounds)
+        self.actor = Actor(network, spec, self.bounds, self.auxiliary_layer)
         self.critic = Critics(network, spec, self.bounds, self.critic_count)
         self.weights = {"actor": FlatWeights(self.actor), "critic": FlatWeights(self.critic)}
         self.networks = SharedWeights(

@@ -28,7 +28,7 @@ from rl_suite.specs import Arrays, EnvSpec
 
 
 class Impala(ActorCriticAgent):
-    keeps_log_prob = True
+    keeps_log_prob = trains_auxiliary = True
     settings: ImpalaSettings
 
     def __init__(self, settings: ImpalaSettings, network: TrunkSettings, spec: EnvSpec) -> None:
@@ -47,7 +47,7 @@ class Impala(ActorCriticAgent):
         gamma, cut = np.float32(self.settings.gamma), rollout.truncated.copy()
         cut[-1] = True
         beyond = np.where(cut & ~rollout.terminated, rollout.next_value, 0)
-        by_step = nested(observation=rollout.observation, action=rollout.action) | {
+        by_step = nested(observation=self.observed(rollout), action=rollout.action) | {
             "first": rollout.first,
             "log_prob": rollout.extra["log_prob"],
             "reward": rollout.reward + gamma * beyond,
@@ -79,7 +79,7 @@ class Impala(ActorCriticAgent):
     ) -> tuple[tf.Tensor, Tensors]:
         settings = self.settings
         with tf.GradientTape() as tape:
-            policy, value, _ = self.model.unroll(observation, first, state)
+            policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
             log_prob = policy.log_prob(action)
             log_rho, next_value = log_prob - actors_log_prob, tf.roll(value, -1, axis=0)
             target, advantage = vtrace(
@@ -90,6 +90,7 @@ class Impala(ActorCriticAgent):
                 advantage /= tf.math.reduce_std(advantage) + 1e-8
             actor = policy_gradient_loss(log_prob, advantage)
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
+            loss, report = loss + extra, report | own
         report["importance"] = tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0)))
         return self.clipped_gradient(tape, loss, report)
 

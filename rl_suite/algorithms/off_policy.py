@@ -30,6 +30,7 @@ from rl_suite.data.replay import Replay, Transitions
 from rl_suite.data.rollout import stack, swap_axes
 from rl_suite.losses.q_learning import td_loss
 from rl_suite.nesting import nested, part_of
+from rl_suite.networks.auxiliary import carry, unloaded
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import is_finite
 from rl_suite.networks.torso import Tensors
@@ -67,6 +68,19 @@ class OffPolicy(Algorithm):
         """What `gradients` takes: the transitions, and any random numbers that it needs."""
         return transitions
 
+    def all_gradients(self, values: Tensors, batch: tuple[Any, Any]) -> tuple[Tensors, Tensors]:
+        """`gradients` of the first half, with the auxiliary head's of the second in the actor's."""
+        gradients, report = self.gradients(values, batch[0])
+        assert self.auxiliary_layer
+        (seen, action), actor = batch[1], self.networks.networks["actor"]
+        with tf.GradientTape() as tape:
+            tape.watch(values["actor"])
+            with actor.using(values["actor"]):
+                features = actor.network.torso(unloaded(seen))
+                loss, own = self.auxiliary_layer.loss(features, seen, {"continuous": action})
+        extra = tape.gradient(loss, values["actor"], unconnected_gradients="zero")
+        return gradients | {"actor": gradients["actor"] + extra}, report | own
+
     def shared(self) -> SharedState:
         queue = {} if self.settings.exchange_every else {"steps": SharedQueue(batches=1)}
         agent = replace(self.networks, acting=["actor"])
@@ -100,6 +114,24 @@ class OffPolicy(Algorithm):
             noise = tf.random.stateless_normal(noise.shape, seed, stddev=self.noise.sigma)
         return {"continuous": self.action(self.normalize.in_graph(observation), noise)}, state
 
+    def assess(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
+    ) -> Tensors:
+        """The value is that of the greedy action. Of two critics, the lower counts."""
+        seen, critics = self.normalize.in_graph(observation), self.networks.networks["critic"]
+
+        def q(action: tf.Tensor) -> tf.Tensor:
+            return tf.reduce_min(critics.network(seen, action), 0) / self.reward_scaling.factor
+
+        found = {"value": q(self.action(seen, tf.zeros([len(first), len(self.bounds.low)])))}
+        return found | ({"q": q(action["continuous"])} if action else {})
+
+    def load_all(self, shared: Mapping[str, Arrays]) -> None:
+        self.load(shared)
+        self.reward_scaling.load(shared)
+        for name, weights in self.networks.networks.items():
+            weights.load(shared["agent"][name])
+
     def perturbed(self, observation: Arrays, noise: np.ndarray) -> np.ndarray:
         return self._action(self.normalize(observation), noise.astype(np.float32))
 
@@ -128,6 +160,8 @@ class Exploring(Role):
     def __init__(self, agent: OffPolicy, context: Context) -> None:
         self.agent, self.context, self.settings = agent, context, agent.settings
         self.env = context.make_env()
+        if agent.auxiliary_layer:
+            self.env.watch_info(agent.auxiliary_layer.info)
         self.observation, self.first = self.env.start(), np.ones(self.env.num_envs, bool)
         self.action_shape = (self.env.num_envs, len(agent.bounds.low))
         self.noise = Noise(agent.noise, self.action_shape)
@@ -143,6 +177,8 @@ class Exploring(Role):
             action = agent.perturbed(observation, self.noise.sample(self.first, rng))
         step = self.env.step({"continuous": action})
         self.observation, self.first = step.observation, step.first
+        if agent.auxiliary_layer:
+            observation = observation | carry(step.reward, step.info)
         outcome = (step.reward, step.terminated, step.last_observation)
         return Transitions(observation, action, *outcome), step.truncated
 
@@ -163,9 +199,10 @@ class Learning(Role):
     def __init__(self, agent: OffPolicy, context: Context) -> None:
         self.agent, self.context, self.settings = agent, context, agent.settings
         blank, idle = agent.spec.zeros(1), np.zeros((1, len(agent.bounds.low)), np.float32)
+        seen = blank | (agent.auxiliary_layer.blank(1) if agent.auxiliary_layer else {})
         self.replay = Replay(
             math.ceil(self.settings.replay_size / context.peers),
-            Transitions(blank, idle, idle[:, 0], np.zeros(1, bool), blank),
+            Transitions(seen, idle, idle[:, 0], np.zeros(1, bool), blank),
         )
         self._shares_rewards = agent.reward_scaling.shared().keys() <= agent.shared().keys()
         # On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine.
@@ -173,8 +210,9 @@ class Learning(Role):
         is_alone = pools.get_intra_op_parallelism_threads() == 1
         is_alone &= pools.get_inter_op_parallelism_threads() < 2
         xla = not agent.spec.images and (is_alone or bool(tf.config.list_logical_devices("GPU")))
-        self.gradients = Compiled(agent.gradients, xla)
-        self.local_updates = LocalUpdates(agent.networks, agent.gradients, xla)
+        gradients = agent.all_gradients if agent.auxiliary_layer else agent.gradients
+        self.gradients = Compiled(gradients, xla)
+        self.local_updates = LocalUpdates(agent.networks, gradients, xla)
 
     @property
     def can_sample(self) -> bool:
@@ -187,7 +225,12 @@ class Learning(Role):
             next_observation=normalize(batch.next_observation),
             reward=batch.reward * self.agent.reward_scaling.factor,
         )
-        return self.agent.batch(batch, self.context.rng)
+        own = self.agent.batch(
+            batch._replace(observation=unloaded(batch.observation)), self.context.rng
+        )
+        if not self.agent.auxiliary_layer:
+            return own
+        return own, (batch.observation | carry(batch.reward, {}), batch.action)
 
     def take_in(self, steps: Transitions) -> None:
         """Adds new steps to the rewards' statistics. The replay keeps them unscaled."""
@@ -199,7 +242,7 @@ class Learning(Role):
 
     def rates(self) -> dict[str, float]:
         settings = self.settings
-        scale = 1 - self.context.progress if settings.anneal_lr else 1
+        scale = settings.lr_share(self.context.progress)
         rates = dict.fromkeys(self.agent.networks.networks, settings.lr * scale)
         return rates | {"critic": settings.critic_lr * scale}
 

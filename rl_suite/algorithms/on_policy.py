@@ -29,9 +29,13 @@ class Unroller(Role):
         self._decide, self._measure_due = agent.decider(context.rng), 0.0
         # A subclass may declare shared state of its own, without the statistics.
         self._shares_rewards = agent.reward_scaling.shared().keys() <= agent.shared().keys()
+        envs = context.make_envs(agent.settings.group_size)
+        if agent.auxiliary_layer:
+            for env in envs:
+                env.watch_info(agent.auxiliary_layer.info)
         self._collectors = deque(
             Collector(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
-            for env in context.make_envs(agent.settings.group_size)
+            for env in envs
         )
         if not context.env_steps:  # the first gradient should not see raw observations
             for collector in self._collectors:

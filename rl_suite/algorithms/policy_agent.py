@@ -21,12 +21,14 @@ from rl_suite.losses.actor_critic import entropy_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
+from rl_suite.networks.auxiliary import carry, unloaded
 from rl_suite.networks.compiled import Compiled
-from rl_suite.networks.distributions import Joint
+from rl_suite.networks.distributions import Gaussian, Joint
 from rl_suite.networks.fast_paths import objection
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.numpy_policy import NumpyPolicy
 from rl_suite.networks.torso import Tensors
+from rl_suite.networks.trunk import merge_time
 from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
@@ -119,6 +121,23 @@ class PolicyAgent(Algorithm):
         action, _, state, *_ = self._choose(step, first[None], state, seed)
         return action, state
 
+    def assess(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
+    ) -> Tensors:
+        step = {name: part[None] for name, part in self.normalize.in_graph(observation).items()}
+        policy, value, *_ = self.forward(step, first[None], state, None)
+        found = {"value": value / self.reward_scaling.factor}
+        for part in policy.parts.values():
+            if not isinstance(part, Gaussian):
+                found["probabilities"] = part.probabilities()[0]
+        if action:
+            found["log_probability"] = policy.log_prob({k: a[None] for k, a in action.items()})[0]
+        return found
+
+    def load_all(self, shared: Mapping[str, Arrays]) -> None:
+        self.load(shared)
+        self.reward_scaling.load(shared)
+
     def decide(
         self,
         observation: Arrays,
@@ -195,7 +214,7 @@ class ActorCriticAgent(PolicyAgent):
 
     def __init__(self, settings: OnPolicySettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
-        self.model = ActorCritic(network, spec)
+        self.model = ActorCritic(network, spec, self.auxiliary_layer)
         self.weights = {"actor_critic": FlatWeights(self.model)}
         self.state_size = self.model.state_size
 
@@ -223,6 +242,24 @@ class ActorCriticAgent(PolicyAgent):
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
         policy, value, state = self.model.unroll(observation, first, state)
         return policy, value[0], state, {}
+
+    def observed(self, rollout: Rollout) -> Arrays:
+        """Its observations, which carry whatever else an auxiliary head reads."""
+        return rollout.observation | (
+            carry(rollout.reward, rollout.info) if self.auxiliary_layer else {}
+        )
+
+    def evaluate_steps(
+        self, seen: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors
+    ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
+        """The policy and the values of past steps, and the auxiliary head's loss and report."""
+        if not self.auxiliary_layer:
+            policy, value, _ = self.model.unroll(seen, first, state)
+            return policy, value, 0.0, {}
+        percepts, _ = self.model.perceive(unloaded(seen), first, state)
+        features = tf.reshape(percepts[0].features, [-1, percepts[0].features.shape[-1]])
+        own = self.auxiliary_layer.loss(features, merge_time(seen), merge_time(action))
+        return *self.model.read_out(percepts, seen), *own
 
     def loss(
         self,

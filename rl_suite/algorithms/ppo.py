@@ -58,7 +58,7 @@ class Steps(NamedTuple):
 
 
 class PPO(ActorCriticAgent):
-    keeps_log_prob = True
+    keeps_log_prob = trains_auxiliary = True
     settings: PPOSettings
 
     def __init__(self, settings: PPOSettings, network: TrunkSettings, spec: EnvSpec) -> None:
@@ -112,7 +112,7 @@ class PPO(ActorCriticAgent):
         judged = self.advantages(
             rollout, rollout.value, rollout.reward, rollout.next_value, self.settings.gamma
         )
-        seen = (rollout.observation, rollout.first, rollout.action, rollout.extra["log_prob"])
+        seen = (self.observed(rollout), rollout.first, rollout.action, rollout.extra["log_prob"])
         steps, state = Steps(*seen, *judged), rollout.initial_state
         count, size = self.batch_shape(len(state))
         places = np.arange(rollout.first.size).reshape(rollout.first.shape)
@@ -133,11 +133,14 @@ class PPO(ActorCriticAgent):
     ) -> tuple[tf.Tensor, Tensors]:
         clip = self.settings.clip
         with tf.GradientTape() as tape:
-            policy, value, _ = self.model.unroll(batch.observation, batch.first, state)
+            policy, value, extra, own = self.evaluate_steps(
+                batch.observation, batch.first, state, batch.action
+            )
             log_ratio = policy.log_prob(batch.action) - batch.log_prob
             actor = clipped_surrogate_loss(log_ratio, batch.advantage, clip)
             entropy = policy.entropy(batch.action)
             loss, report = self.loss(actor, value, batch.target, entropy, entropy_weight)
+            loss, report = loss + extra, report | own
         change = tf.math.expm1(log_ratio)
         report["kl"] = tf.reduce_mean(change - log_ratio)
         report["clipped"] = tf.reduce_mean(tf.cast(tf.abs(change) > clip, tf.float32))

@@ -20,11 +20,12 @@ from rl_suite.specs import EnvSpec
 
 class SAC(OffPolicy):
     noise = NoiseSettings(kind="gaussian", sigma=1, theta=1)  # the policy scales it
+    trains_auxiliary = True
     settings: SACSettings
 
     def __init__(self, settings: SACSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
-        self.actor = SquashedActor(network, spec, self.bounds)
+        self.actor = SquashedActor(network, spec, self.bounds, self.auxiliary_layer)
         self.weights = {
             "actor": FlatWeights(self.actor),
             "critic": FlatWeights(Critics(network, spec, self.bounds, count=2)),
@@ -36,6 +37,15 @@ class SAC(OffPolicy):
 
     def action(self, observation: Tensors, noise: tf.Tensor) -> tf.Tensor:
         return self.actor(observation, noise)[0]
+
+    def assess(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
+    ) -> Tensors:
+        found = super().assess(observation, first, state, action)
+        if action:
+            seen = self.normalize.in_graph(observation)
+            found["log_probability"] = self.actor.log_prob(seen, action["continuous"])
+        return found
 
     def batch(
         self, transitions: Transitions, rng: np.random.Generator

@@ -288,7 +288,7 @@ class Learner(Role):
             if settings.reward == "gan":
                 agent.load({"discriminator": context.weights("discriminator")})
             left = 1 - context.progress
-            lr = settings.lr * (left if settings.anneal_lr else 1)
+            lr = settings.lr * settings.lr_share(context.progress)
             entropy_weight = settings.entropy * (left if settings.anneal_entropy else 1)
             lag = values[UPDATES] - episodes.pop("version").mean()
             gradient, report = agent.learn(swap_time(episodes), entropy_weight)

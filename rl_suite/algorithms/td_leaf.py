@@ -121,7 +121,7 @@ class Worker(Role):
         agent.load({"agent": context.pull("agent")})
         while True:
             self.env.progress = context.progress
-            lr = settings.lr * (1 - context.progress if settings.anneal_lr else 1)
+            lr = settings.lr * settings.lr_share(context.progress)
             agent.searcher.allow()
             played = [self.play() for _ in range(settings.unroll)]
             plies = Plies(*map(np.stack, zip(*played, strict=True)))

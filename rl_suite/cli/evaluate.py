@@ -1,21 +1,13 @@
 """`python -m rl_suite eval RUN`: scores a checkpoint. It adds nothing to the run but replays."""
 
-import argparse
 import contextlib
 import json
-import os
 import sys
-from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from rl_suite.cli.stored import open_agent, run_parser
-from rl_suite.control.loading import StoredAgent
-from rl_suite.errors import Refusal
-from rl_suite.runs.files import replacing, strict_json
-from rl_suite.runs.video import check_video_file, save_video
-from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
-from rl_suite.runtime.host.resources import usable_cores
-from rl_suite.specs import Episode
+from rl_suite.control.judging import GameOptions, judge
+from rl_suite.runs.files import strict_json
 
 GAME_FLAGS = ("opponent", "opponent_depth", "engine_option", "pgn", "epd")
 
@@ -42,90 +34,10 @@ def main(arguments: list[str]) -> int:
             key: getattr(options, key) for key in ("episodes", "opponent", "epd", "video_steps")
         }
         agent = open_agent(options, GAME_FLAGS, evaluation=changes)
-        video = Path(os.path.expanduser(options.video)) if options.video else None
-        if video:
-            check_video_file(video)
-        result = {
-            "env_steps": agent.checkpoint.header.env_steps,
-            "policy": agent.config.eval.policy,
-            "simulated": agent.env.simulated,
-            **(
-                _judge_player(agent, options, video) if agent.spec.is_game else _judge(agent, video)
-            ),
-        }
+        game = GameOptions(*(getattr(options, name) for name in GameOptions._fields))
+        result = judge(agent, options.video, game)
     print(json.dumps(strict_json(result)) if options.json else "\n".join(_lines(result)))
     return 0
-
-
-def _judge(agent: StoredAgent, video: Path | None) -> dict[str, Any]:
-    config = agent.config
-    if caveat := config.algo.score_caveat():
-        print(caveat)
-    algorithm = agent.algorithm()
-    if video:
-        is_whole = film(video, algorithm, agent.env, config)
-        cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
-        print(f"Saved {video}{'' if is_whole else cut}")
-    episodes = play_episodes(
-        algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path
-    )
-    means = summarize(episodes)
-    names = (name for key in agent.env.log_info for name in (key, f"{key}_given"))
-    info = {name: means[name] for name in names if name in means}
-    return info | _scores(episodes) | {"info": info}
-
-
-def _judge_player(
-    agent: StoredAgent, options: argparse.Namespace, video: Path | None
-) -> dict[str, Any]:
-    from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
-    from rl_suite.arena.suites import score_problems
-    from rl_suite.runtime.evaluation.matches import hold_match, opponent_for, problems_for
-    from rl_suite.schemas.algos import MAX_DEPTH
-
-    config, player = agent.config, agent.player()
-    result: dict[str, Any] = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
-    if options.epd:
-        result |= score_problems(player, problems_for(config, agent.spec))
-        if not (options.opponent or options.episodes or options.pgn or video):
-            return result
-
-    if not 0 <= (options.opponent_depth or 0) <= MAX_DEPTH:
-        raise Refusal(f"--opponent-depth should be from 0 to {MAX_DEPTH}.")
-    settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
-    with contextlib.ExitStack() as stack:
-        try:  # before the match, so that a bad path does not cost its games
-            pgn = options.pgn and stack.enter_context(
-                _writing(Path(os.path.expanduser(options.pgn)))
-            )
-        except OSError as error:
-            raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
-        opponent = opponent_for(config, agent.spec, options.opponent_depth, settings, options.trust)
-        match = hold_match(config, agent.env, player, opponent)
-        assert match is not None
-        if pgn:
-            pgn.write(match.pgn().encode())
-    if video:
-        save_video(video, game_frames(match.game, match.moves[0]), PLIES_PER_SECOND)
-        print(f"Saved {video}")
-    names = {"opponent": opponent.name, "sides": list(match.game.sides)}
-    return result | _scores(match.episodes()) | names | match.figures()
-
-
-def _writing(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
-    """An earlier file stays until the new one is whole. A link or a device is written through."""
-    is_plain = not path.is_symlink() and (path.is_file() or not path.exists())
-    return replacing(path) if is_plain else path.open("wb")
-
-
-def _scores(episodes: list[Episode]) -> dict[str, Any]:
-    means = summarize(episodes)
-    return {
-        "mean_return": means["return"],
-        "std_return": means["return_std"],
-        "returns": [episode.score for episode in episodes],
-        "lengths": [episode.length for episode in episodes],
-    }
 
 
 def _lines(result: dict[str, Any]) -> list[str]:

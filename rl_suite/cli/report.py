@@ -15,7 +15,7 @@ from rl_suite.runs.finding import find_runs
 def main(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m rl_suite report",
-        description="Writes one self-contained page, with CSV, PNG and PDF files beside it.",
+        description="Writes one self-contained page, with CSV, LaTeX, PNG and PDF files beside it.",
     )
     add = parser.add_argument
     add("folders", nargs="+", metavar="DIR", help="searched with all their subfolders")
@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> int:
     records = [read_record(run, options.metric) for run in find_runs(options.folders)]
     page, others = build_report(records, options.metric, keys or ["algo"])
     files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
-    outdated = re.compile(rf"{re.escape(out.stem)}-comparison-\d+\.(csv|png|pdf)")
+    outdated = re.compile(rf"{re.escape(out.stem)}-comparison-\d+\.(csv|tex|png|pdf)")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         for path, data in ({out: page} | files).items():

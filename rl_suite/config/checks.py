@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+from rl_suite import handover
 from rl_suite.config.compose import Composer
 from rl_suite.config.weights import least_weights
 from rl_suite.envs.base import describe_env
@@ -60,6 +61,10 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         require_same_spaces(change_env(config.env, config.eval.env, "eval.env"), job.spec)
     if config.tensorboard and not importlib.util.find_spec("tensorboard"):
         raise Refusal("tensorboard=true needs TensorBoard: pip install 'rl-suite[tensorboard]'.")
+    if config.stop_at_score is not None and not config.eval.every_steps:
+        raise Refusal("stop_at_score needs evaluations to look at. Set eval.every_steps.")
+    if not config.cluster.in_process:
+        handover.pack(config.model_dump())
     if not elsewhere:
         _check_memory(job)
     _check_shards(job)
@@ -123,7 +128,7 @@ def _check_pairs(job: Job, composer: Composer) -> None:
         )
     if network.is_recurrent and not algo.recurrent:
         raise Refusal(
-            f"algo={algo.name} cannot train the LSTM of network={network.name}. "
+            f"algo={algo.name} cannot train the LSTM or GRU of network={network.name}. "
             + others("network", network_fits)
         )
 
@@ -183,7 +188,7 @@ def _check_warm_start(job: Job, source: Run) -> None:
     """Reads the source's config as plain data, so it needs no trust."""
     stored = source.read_config()
     Checkpoints(source).choose()
-    theirs = flatten(stored)
+    theirs = {"network.gru": 0} | flatten(stored)
     if any(image.dtype == "float32" for image in job.spec.images.values()):
         theirs.setdefault("network.scale_floats", False)
     differences = [

@@ -62,15 +62,15 @@ def from_flag(flag: str) -> list[str]:
         value = text
     if not isinstance(value, dict | list | None):
         return [f"{key}={text}"]
-    return [f"{name}={_written(leaf)}" for name, leaf in flatten({key: value}).items()]
+    return [f"{name}={written(leaf)}" for name, leaf in flatten({key: value}).items()]
 
 
-def _written(value: Any) -> str:
+def written(value: Any) -> str:
     """In Hydra's grammar."""
     if isinstance(value, dict):
-        return f"{{{','.join(f'{key}:{_written(item)}' for key, item in value.items())}}}"
+        return f"{{{','.join(f'{key}:{written(item)}' for key, item in value.items())}}}"
     if isinstance(value, list):
-        return f"[{','.join(map(_written, value))}]"
+        return f"[{','.join(map(written, value))}]"
     if isinstance(value, str):
         return QuotedString(value, Quote.single).with_quotes()
     return "null" if value is None else str(value)

@@ -1,8 +1,8 @@
 """Times an environment's step, in a process of its own: a user's code may hang or crash."""
 
-import json
 import math
 import os
+import pickle
 import subprocess
 import sys
 import time
@@ -10,6 +10,7 @@ from contextlib import closing, redirect_stdout
 
 import numpy as np
 
+from rl_suite import handover
 from rl_suite.envs.base import make_env
 from rl_suite.envs.trial import any_action
 from rl_suite.schemas.envs import GymSettings
@@ -21,10 +22,11 @@ ENVS = 4
 
 def time_a_step(settings: GymSettings) -> float:
     """In seconds, resets included. Infinite if it cannot be timed: training will say why."""
+    values = settings.model_dump()
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=json.dumps(settings.model_dump(), default=str).encode(),
+            input=pickle.dumps((handover.pack(values), values)),
             capture_output=True,
             timeout=PATIENCE_SECONDS,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
@@ -45,6 +47,8 @@ def _measure(settings: GymSettings) -> float:
 
 
 if __name__ == "__main__":
+    packed, values = pickle.load(sys.stdin.buffer)
+    handover.receive(packed)
     with redirect_stdout(sys.stderr):
-        seconds = _measure(GymSettings.model_validate_json(sys.stdin.read()))
+        seconds = _measure(GymSettings.model_validate(values))
     print(f"\n{seconds}")

@@ -12,7 +12,7 @@ def least_weights(config: Config, spec: EnvSpec) -> dict[str, int]:
     counts = {f"network.{key}": count for key, count in network.weights(spec).items()}
     if not isinstance(network, TrunkSettings):
         return counts
-    features = min(network.features(spec), network.lstm or network.features(spec))
+    features = min(network.features(spec), network.lstm or network.gru or network.features(spec))
     if isinstance(algo, FeUdalSettings):
         counts["algo.units"] = 2 * lstm_weights(0, algo.units)
         counts["algo.goal_size"] = algo.goal_size * (features + 5 * algo.units + algo.embedding)

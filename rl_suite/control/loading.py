@@ -81,7 +81,7 @@ class StoredAgent:
         with borrowed_globals(np.random.default_rng(0)):
             trained = self.config.model_copy(update={"seed": self.training_seed})
             algorithm = build_algorithm(trained, self.spec)
-        algorithm.load(self.checkpoint.shared)
+        algorithm.load_all(self.checkpoint.shared)
         return algorithm
 
     def player(self) -> "SearchPlayer":

@@ -1,6 +1,7 @@
 """Starts a planned job, for a command, a sweep's job and the Python API alike."""
 
 import sys
+from collections.abc import Callable
 
 from rl_suite.control.dry_run import describe_job
 from rl_suite.errors import Refusal
@@ -9,11 +10,11 @@ from rl_suite.runtime.launcher.launch import Ending, launch
 from rl_suite.schemas.validation import flatten
 
 
-def start(job: Job, arguments: list[str]) -> Ending:
+def start(job: Job, arguments: list[str], watch: Callable[[], None] = lambda: None) -> Ending:
     """Launches the job, or under `dry_run` only says what that would start."""
     if not job.config.dry_run:
         _require_decoded(job)
-        return launch(job, ["python", "-m", "rl_suite", *arguments])
+        return launch(job, ["python", "-m", "rl_suite", *arguments], watch)
     describe_job(job, arguments)
     return Ending(0)
 

@@ -53,7 +53,8 @@ class Replay:
     environment, or, if there is none, in a table of loose ends.
 
     Args:
-        example: any batch, for the shapes and types.
+        example: any batch, for the shapes and types. Parts that its `next_observation` lacks are
+            stored with their own step alone.
     """
 
     def __init__(
@@ -66,7 +67,9 @@ class Replay:
             for key, array in blank.items()
             if not key.startswith("next_observation/")
         }
-        self._observations = part_of(self._columns, "observation")
+        self._observations = {
+            key: self._columns[f"observation/{key}"] for key in example.next_observation
+        }
         self._next = np.zeros(capacity, int)
         """The row of the following step, or ~slot for a slot of the loose ends."""
         self._ends = _LooseEnds(example.next_observation)

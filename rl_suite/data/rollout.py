@@ -46,6 +46,8 @@ class Rollout:
     """[N, S], from before the first step."""
     steps: Sequence[TimeStep]
     activations: Arrays = field(default_factory=dict)
+    info: Arrays = field(default_factory=dict)
+    """See `TimeStep`."""
 
     def next_observation(self) -> Arrays:
         """Where each action really led. Stacked on request, since few algorithms need it."""
@@ -66,7 +68,7 @@ class Rollout:
 
 
 _PLAIN = ("first", "value", "reward", "terminated", "truncated", "next_value")
-_NESTED = ("observation", "action", "extra", "next_extra")
+_NESTED = ("observation", "action", "extra", "next_extra", "info")
 
 
 class Collector:
@@ -127,6 +129,7 @@ class Collector:
             initial_state=initial_state,
             steps=steps,
             activations=stack([decision.activations or {} for decision in decisions]),
+            info=stack([step.info for step in steps]),
         )
 
 

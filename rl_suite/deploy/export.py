@@ -14,59 +14,61 @@ from rl_suite.specs import MASK
 
 
 class Exported:
+    """`step` acts in one environment, on tensors like `observation`, `state` and `mask`."""
+
     def __init__(self, algorithm: Algorithm, codecs: Codecs | None, samples: bool) -> None:
         self._algorithm, self._codecs, self._samples = algorithm, codecs, samples
         parts = algorithm.spec.observation
-        self._observation = (
+        self.observation = (
             graph_codecs.tensor_specs(codecs.observations.space)
             if codecs
             else {name: tf.TensorSpec(part.shape, part.dtype) for name, part in parts.items()}
         )
-        self._state = tf.TensorSpec([1 + algorithm.initial_state(1).shape[1]])
-        self._mask = tf.TensorSpec(parts[MASK].shape if codecs and MASK in parts else [0], tf.bool)
-        signature = [self._observation, self._state, self._mask]
-        self._step = tf.function(self._one_step, autograph=False).get_concrete_function(*signature)
+        self.state = tf.TensorSpec([1 + algorithm.initial_state(1).shape[1]])
+        self.mask = tf.TensorSpec(parts[MASK].shape if codecs and MASK in parts else [0], tf.bool)
+        signature = [self.observation, self.state, self.mask]
+        self.step = tf.function(self._one_step, autograph=False).get_concrete_function(*signature)
 
     def save(self, folder: Path) -> None:
         """A restored function converts nothing, so each way of calling `act` is traced."""
         module = tf.Module()
-        module.weights = list(self._step.variables)
-        module.initial_state = tf.function(lambda: tf.zeros(self._state.shape), input_signature=[])
+        module.weights = list(self.step.variables)
+        module.initial_state = tf.function(lambda: tf.zeros(self.state.shape), input_signature=[])
         module.act = tf.function(self._act, autograph=False)
-        masks = [tf.TensorSpec(self._mask.shape, kind) for kind in (tf.bool, tf.int8)]
+        masks = [tf.TensorSpec(self.mask.shape, kind) for kind in (tf.bool, tf.int8)]
         ways = itertools.product(
             ([], [None]),
             (tf.float32, tf.float64, None),
-            (None, self._state),
-            [None, *masks] if self._mask.shape[0] else [None],
+            (None, self.state),
+            [None, *masks] if self.mask.shape[0] else [None],
         )
         for batch, floats, *others in ways:
-            module.act.get_concrete_function(*_varied((self._observation, *others), batch, floats))
+            module.act.get_concrete_function(*_varied((self.observation, *others), batch, floats))
 
         def serve(observation: Any, state: tf.Tensor) -> dict[str, tf.Tensor]:
             action, state = self._act(observation, state)
-            return _by_name(action, "action") | {"state": state}
+            return by_name(action, "action") | {"state": state}
 
-        inputs = _varied({"observation": self._observation, "state": self._state}, [None], None)
-        named = [tf.TensorSpec(s.shape, s.dtype, name) for name, s in _by_name(inputs).items()]
+        inputs = _varied({"observation": self.observation, "state": self.state}, [None], None)
+        named = [tf.TensorSpec(s.shape, s.dtype, name) for name, s in by_name(inputs).items()]
         inputs = tf.nest.pack_sequence_as(inputs, named)
         serving = tf.function(serve, autograph=False).get_concrete_function(**inputs)
         tf.saved_model.save(module, folder, signatures=serving)
 
     def _act(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
-        leaf, spec = (tf.nest.flatten(nest)[0] for nest in (observation, self._observation))
+        leaf, spec = (tf.nest.flatten(nest)[0] for nest in (observation, self.observation))
         batch = [tf.shape(leaf)[0]] if leaf.shape.rank > spec.shape.rank else []
         inputs = (
-            tf.nest.map_structure(lambda x, s: tf.cast(x, s.dtype), observation, self._observation),
-            tf.zeros([*batch, *self._state.shape]) if state is None else tf.cast(state, tf.float32),
-            tf.ones([*batch, *self._mask.shape], tf.bool)
+            tf.nest.map_structure(lambda x, s: tf.cast(x, s.dtype), observation, self.observation),
+            tf.zeros([*batch, *self.state.shape]) if state is None else tf.cast(state, tf.float32),
+            tf.ones([*batch, *self.mask.shape], tf.bool)
             if action_mask is None
             else tf.cast(action_mask, tf.bool),
         )
         if not batch:
-            return self._step(*inputs)
-        outputs = tf.nest.map_structure(tf.TensorSpec.from_tensor, self._step.structured_outputs)
-        return tf.map_fn(lambda row: self._step(*row), inputs, fn_output_signature=outputs)
+            return self.step(*inputs)
+        outputs = tf.nest.map_structure(tf.TensorSpec.from_tensor, self.step.structured_outputs)
+        return tf.map_fn(lambda row: self.step(*row), inputs, fn_output_signature=outputs)
 
     def _one_step(self, observation: Any, state: tf.Tensor, mask: tf.Tensor) -> Any:
         codecs = self._codecs
@@ -98,7 +100,7 @@ def _varied(specs: Any, batch: list[Any], floats: tf.DType | None) -> Any:
     return tf.nest.map_structure(lambda s: vary(s, floats), observation), *map(vary, others)
 
 
-def _by_name(nest: Any, name: str = "") -> dict[str, Any]:
+def by_name(nest: Any, name: str = "") -> dict[str, Any]:
     """The leaves in the order of `tf.nest.flatten`, under names such as `observation_camera`.
 
     TensorFlow takes few characters in a name, and keys that then look alike get a `_` each.
@@ -108,7 +110,7 @@ def _by_name(nest: Any, name: str = "") -> dict[str, Any]:
     leaves: dict[str, Any] = {}
     for key, item in sorted(nest.items()) if isinstance(nest, dict) else enumerate(nest):
         plain = re.sub(r"\W", "_", f"{name}_{key}", flags=re.ASCII).lstrip("_")
-        for own, leaf in _by_name(item, plain).items():
+        for own, leaf in by_name(item, plain).items():
             while own in leaves:
                 own += "_"
             leaves[own] = leaf

@@ -1,7 +1,8 @@
 """A trained agent that speaks its environment's own language."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,8 +17,19 @@ from rl_suite.schemas.run import Config
 from rl_suite.specs import MASK, Arrays, EnvSpec
 
 if TYPE_CHECKING:
+    import keras
+
     from rl_suite.algorithms.base import Algorithm
     from rl_suite.arena.players import SearchPlayer
+
+
+LACKS = {
+    "value": "This agent gives no values.",
+    "q": "This agent has no Q function. DDPG, TD3 and SAC do.",
+    "probabilities": "This agent gives no probabilities of discrete choices. For real-valued "
+    "actions, log_probability gives the density.",
+    "log_probability": "This agent gives no probability of an action.",
+}
 
 
 class Policy(ABC):
@@ -28,6 +40,34 @@ class Policy(ABC):
     @abstractmethod
     def initial_state(self) -> Any:
         """Means the same as None."""
+
+    @property
+    def model(self) -> "keras.Model":
+        """The trained networks."""
+        raise Refusal("This policy has no Keras model.")
+
+    def value(self, observation: Any, state: Any = None) -> Any:
+        """The discounted return that it expects, in the environment's own units of reward."""
+        return self._assessed("value", observation, state)
+
+    def q_value(self, observation: Any, action: Any) -> Any:
+        """The same, if it takes `action` first."""
+        return self._assessed("q", observation, action=action)
+
+    def probabilities(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
+        """Of each discrete choice, side by side as in a mask."""
+        return self._assessed("probabilities", observation, state, action_mask)
+
+    def log_probability(
+        self, observation: Any, action: Any, state: Any = None, action_mask: Any = None
+    ) -> Any:
+        """Of sampling `action`. For real numbers it is a density, in the environment's units."""
+        return self._assessed("log_probability", observation, state, action_mask, action)
+
+    def _assessed(
+        self, what: str, observation: Any, state: Any = None, mask: Any = None, action: Any = None
+    ) -> Any:
+        raise Refusal(LACKS[what])
 
 
 def codecs_for(env: EnvSettings, spec: EnvSpec) -> Codecs | None:
@@ -43,7 +83,7 @@ class NetworkPolicy(Policy):
 
     def __init__(self, algorithm: "Algorithm", env: EnvSettings, config: Config) -> None:
         self._algorithm, self._spec = algorithm, algorithm.spec
-        self._codecs = codecs_for(env, algorithm.spec)
+        self._codecs, self._reward_scale = codecs_for(env, algorithm.spec), env.reward_scale
         self._rng = np.random.default_rng(config.seed) if config.eval.policy == "sample" else None
 
     def initial_state(self) -> np.ndarray:
@@ -52,17 +92,53 @@ class NetworkPolicy(Policy):
     def act(
         self, observation: Any, state: Any = None, action_mask: Any = None
     ) -> tuple[Any, np.ndarray]:
+        batch, rows, count = self._inputs(observation, state, action_mask)
+        action, rows = self._algorithm.act(batch, rows[:, 0] == 0, rows[:, 1:], self._rng)
+        rows = np.pad(rows, [(0, 0), (1, 0)], constant_values=1)
+        return self._decode(action, count), rows if count else rows[0]
+
+    @cached_property
+    def model(self) -> "keras.Model":
+        from rl_suite.deploy.keras_model import AgentModel
+
+        return AgentModel(self._algorithm, self._reward_scale)
+
+    def _assessed(
+        self, what: str, observation: Any, state: Any = None, mask: Any = None, action: Any = None
+    ) -> Any:
+        batch, rows, count = self._inputs(observation, state, mask)
+        taken = None if action is None else self._encode_action(action, count)
         try:
-            batch, count = self._encode(observation, action_mask)
+            found = self.model(batch, state=rows, action=taken)[what].numpy()
+        except (KeyError, Refusal):
+            raise Refusal(LACKS[what]) from None
+        if what == "log_probability" and self._codecs:
+            found -= np.log(self._codecs.actions.radius).sum()
+        return found if count else found[0]
+
+    def _inputs(
+        self, observation: Any, state: Any, mask: Any
+    ) -> tuple[Arrays, np.ndarray, int | None]:
+        try:
+            batch, count = self._encode(observation, mask)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             expected = self._codecs.observations.space if self._codecs else self._spec.observation
             raise ValueError(f"The observation does not fit {expected}: {error}") from None
         start = self.initial_state()
         rows = np.broadcast_to(start if state is None else state, (count or 1, len(start)))
-        rows = rows.astype(np.float32)
-        action, rows = self._algorithm.act(batch, rows[:, 0] == 0, rows[:, 1:], self._rng)
-        rows = np.pad(rows, [(0, 0), (1, 0)], constant_values=1)
-        return self._decode(action, count), rows if count else rows[0]
+        return batch, rows.astype(np.float32), count
+
+    def _encode_action(self, action: Any, count: int | None) -> Arrays:
+        if not self._codecs:
+            return dict.fromkeys(self._spec.action, np.int32(action).reshape(count or 1, -1))
+        space = self._codecs.actions.space
+        try:
+            each = list(iterate(batch_space(space, count), action)) if count else [action]
+            if len(each) != (count or 1):
+                raise ValueError(f"there are {len(each)} for {count} observations")
+            return self._codecs.actions.encode(each)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise ValueError(f"The action does not fit {space}: {error}") from None
 
     def _encode(self, observation: Any, mask: Any) -> tuple[Arrays, int | None]:
         """A batch, and its size if it came as one."""
@@ -101,8 +177,11 @@ class NetworkPolicy(Policy):
 class BoardPolicy(Policy):
     """An observation is the game's moves so far, such as ["e4", "e5"], and an action the next."""
 
-    def __init__(self, player: "SearchPlayer", seed: int) -> None:
-        self._player, self._rng = player, np.random.default_rng(seed)
+    def __init__(
+        self, player: "SearchPlayer", seed: int, build: Callable[[], "Algorithm"] | None = None
+    ) -> None:
+        """Only `model` calls `build`, so playing needs no TensorFlow."""
+        self._player, self._rng, self._build = player, np.random.default_rng(seed), build
 
     def initial_state(self) -> None:
         return None
@@ -110,13 +189,35 @@ class BoardPolicy(Policy):
     def act(
         self, observation: Sequence[Any] | str, state: Any = None, action_mask: Any = None
     ) -> tuple[str, None]:
-        game, table = self._player.searcher.game, np.zeros(1, int)
+        tables = self._after(observation)
+        move = int(self._player.choose(tables, np.zeros(1, int), [], self._rng)[0])
+        return self._player.searcher.game.name_move(tables.positions[0], move), None
+
+    @cached_property
+    def model(self) -> "keras.Model":
+        if not self._build:
+            return super().model
+        algorithm = self._build()
+        from rl_suite.deploy.keras_model import AgentModel
+
+        return AgentModel(algorithm)
+
+    def value(self, observation: Sequence[Any] | str, state: Any = None) -> float:
+        """That of its search, from -1 to 1, for the player to move."""
+        player, tables = self._player, self._after(observation)
+        player.searcher.allow()
+        reach = (player.depth, player.quiescence)
+        return float(
+            np.tanh(player.searcher.search(tables.positions, *reach, tables.histories).score[0])
+        )
+
+    def _after(self, moves: Sequence[Any] | str) -> Tables:
+        game = self._player.searcher.game
         tables = Tables(game, 1)
-        for name in observation.split() if isinstance(observation, str) else observation:
+        for name in moves.split() if isinstance(moves, str) else moves:
             if (move := game.parse_move(tables.positions[0], str(name))) is None:
                 raise ValueError(f"{name} is not a legal move there.")
-            tables.play(table, np.array([move]))
-        if game.is_over(position := tables.positions[0]):
+            tables.play(np.zeros(1, int), np.array([move]))
+        if game.is_over(tables.positions[0]):
             raise ValueError("That game is over.")
-        move = int(self._player.choose(tables, table, [], self._rng)[0])
-        return game.name_move(position, move), None
+        return tables

@@ -5,15 +5,17 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
 
 from rl_suite import stopwatch
 from rl_suite.envs.spaces import Codecs
-from rl_suite.errors import Refusal
+from rl_suite.envs.step_info import is_absent_flag
+from rl_suite.errors import Refusal, RunError
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings
@@ -32,6 +34,7 @@ class RawStep:
     first: np.ndarray
     final_info: Mapping[int, Mapping[str, Any]]
     """The last `info` of each environment whose episode ended."""
+    info: Arrays = field(default_factory=dict)
 
 
 class VectorEnv(ABC):
@@ -49,6 +52,9 @@ class VectorEnv(ABC):
     frames_per_second: float = 30
     may_be_endless = False
     """Whether no time limit is known to end its episodes."""
+    gives_step_info: ClassVar[bool] = False
+    """Whether `advance` returns the values of `watched_info`."""
+    watched_info: Mapping[str, tuple[int, ...]] = MappingProxyType({})
     draws_past: ClassVar[bool] = False
     """Whether `draw` shows the observation that it is given, and not just the present."""
 
@@ -76,6 +82,20 @@ class VectorEnv(ABC):
     def codecs(cls, settings: EnvSettings) -> Codecs | None:
         """Between its Gymnasium spaces, which exported policies speak, and the suite's."""
         return None
+
+    @classmethod
+    def gives_masks(cls, settings: EnvSettings) -> bool:
+        """Whether it shows, in a few steps, masks that are not part of its own observations."""
+        return False
+
+    def watch_info(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        """Has every step carry these values of its `info`."""
+        if shapes and not self.gives_step_info:
+            raise RunError(
+                f"env={self.settings.name} has no info for each step, so none has "
+                f"{next(iter(shapes))!r}. Gymnasium's environments do, through env=gym."
+            )
+        self.watched_info = shapes
 
     def prepare_to_draw(self) -> None:  # noqa: B027
         """Call it before `start`, on an environment made with `settings.for_filming()`."""
@@ -137,6 +157,7 @@ class VectorEnv(ABC):
             truncated=raw.truncated,
             first=raw.first,
             episodes=[self._finish(index, info) for index, info in raw.final_info.items()],
+            info=raw.info,
         )
         self.on_step(step)
         return step
@@ -147,15 +168,10 @@ class VectorEnv(ABC):
             for key in self.settings.log_info
             if key in info and _is_number(info[key])
         }
-        # Many environments give such a flag only when it is true.
-        logged = {key: 0.0 for key in self.settings.log_info if _is_absent_flag(key, info)} | logged
+        logged = {key: 0.0 for key in self.settings.log_info if is_absent_flag(key, info)} | logged
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), logged)
         self._scores[index] = self._lengths[index] = 0
         return episode
-
-
-def _is_absent_flag(key: str, info: Mapping[str, Any]) -> bool:
-    return key not in info and (key == "success" or key.startswith("is_"))
 
 
 def _is_number(value: Any) -> bool:

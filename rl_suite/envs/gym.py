@@ -11,11 +11,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rl_suite import handover
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.factories import has_limit, make_from_factory
 from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
 from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
+from rl_suite.envs.step_info import read_info
 from rl_suite.envs.trial import take_trial_steps
 from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.importing import locate
@@ -29,6 +32,8 @@ EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
 
 
 class Gym(VectorEnv):
+    gives_step_info = True
+
     def __init__(
         self, settings: GymSettings, seeds: np.ndarray, threads: int, step_cap: int | None
     ) -> None:
@@ -36,8 +41,9 @@ class Gym(VectorEnv):
         self._seeds = seeds.tolist()
         self._envs = [make_one(settings, step_cap) for _ in seeds]
         first = self._envs[0]
-        self.may_be_endless = not first.has_wrapper_attr("_max_episode_steps")
+        self.may_be_endless = not has_limit(first)
         self._has_mask_method, self._rewards = first.has_wrapper_attr(MASK_METHOD), Rewards()
+        self._has_shown_mask = False
         self._observations = ObservationCodec(self._envs[0].observation_space)
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
         observation = dict(self._observations.spec)
@@ -89,6 +95,17 @@ class Gym(VectorEnv):
         with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
             return Codecs(env._observations, env._actions)
 
+    @classmethod
+    def gives_masks(cls, settings: EnvSettings) -> bool:
+        masked = []
+
+        def look(env: Gym) -> None:
+            take_trial_steps(env, env._envs[0])
+            masked.append(env._has_mask_method or env._has_shown_mask)
+
+        cls._examine(settings, look)
+        return masked[0]
+
     def prepare_to_draw(self) -> None:
         self.frames_per_second = self._envs[0].metadata.get("render_fps") or self.frames_per_second
         if "mujoco" in sys.modules:
@@ -120,6 +137,7 @@ class Gym(VectorEnv):
         # Copied before any reset, since an environment may reuse its arrays and its info.
         observation = last_observation = self._encode(observations, infos, self._envs, terminated)
         final_info = {int(index): dict(infos[index]) for index in ended.nonzero()[0]}
+        info = read_info(infos, self.watched_info)
         if final_info:
             anew = [self._envs[index] for index in final_info]
             starts, infos = zip(*(env.reset() for env in anew), strict=True)
@@ -129,7 +147,7 @@ class Gym(VectorEnv):
                 array[ended] = fresh[name]
         reward = self._rewards.read(rewards)
         return RawStep(
-            observation, last_observation, reward, terminated, truncated, ended, final_info
+            observation, last_observation, reward, terminated, truncated, ended, final_info, info
         )
 
     def snapshot(self) -> Arrays:
@@ -157,6 +175,7 @@ class Gym(VectorEnv):
             batch[MASK] = np.ones((len(infos), self._actions.num_logits), bool)
             for row, info in enumerate(infos):
                 if info.get("action_mask") is not None:
+                    self._has_shown_mask = True
                     batch[MASK][row] = self._actions.encode_mask(info["action_mask"])
                 elif self._has_mask_method and not (terminated is not None and terminated[row]):
                     mask = envs[row].get_wrapper_attr(MASK_METHOD)
@@ -174,17 +193,24 @@ def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    kwargs = copy.deepcopy(settings.kwargs)
-    if settings.max_episode_steps:
-        kwargs["max_episode_steps"] = settings.max_episode_steps
-    try:
-        env = gymnasium.make(settings.id, **kwargs)
-    except (TypeError, gymnasium.error.Error) as error:
-        if kwargs.get("render_mode") != "rgb_array" or "render_mode" not in str(error):
-            raise
-        raise Refusal(f"{settings.id} cannot be drawn: it takes no render_mode.") from None
-    unlimited = env.spec is None or env.spec.max_episode_steps is None
+    make = make_from_factory if settings.factory else _make_by_id
+    env = make(settings, copy.deepcopy(settings.kwargs))
+    registered = env.spec and env.spec.max_episode_steps
+    unlimited = not (has_limit(env) if settings.factory else registered)
     for wrapper in settings.wrappers:
         arguments = {"_target_": wrapper} if isinstance(wrapper, str) else copy.deepcopy(wrapper)
         env = locate(arguments.pop("_target_"), gymnasium.Wrapper)(env, **arguments)
     return gymnasium.wrappers.TimeLimit(env, step_cap) if step_cap and unlimited else env
+
+
+def _make_by_id(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
+    if spec := handover.find(settings.id):
+        gymnasium.registry.setdefault(spec.id, spec)
+    if settings.max_episode_steps:
+        kwargs["max_episode_steps"] = settings.max_episode_steps
+    try:
+        return gymnasium.make(settings.id, **kwargs)
+    except (TypeError, gymnasium.error.Error) as error:
+        if kwargs.get("render_mode") != "rgb_array" or "render_mode" not in str(error):
+            raise
+        raise Refusal(f"{settings.id} cannot be drawn: it takes no render_mode.") from None

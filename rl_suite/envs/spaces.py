@@ -109,6 +109,24 @@ class ActionCodec:
             values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
         return assemble(self.space, values, ())
 
+    def encode(self, actions: Sequence[Any]) -> Arrays:
+        """The inverse of `decode`."""
+        columns: dict[bool, list[np.ndarray]] = {True: [], False: []}
+        for path, leaf in self.leaves:
+            values = np.reshape(
+                [at(one, path) for one in actions], (len(actions), math.prod(leaf.shape))
+            )
+            columns[is_choice(leaf)].append(values)
+        action = {}
+        if isinstance(choices := self.spec.get("discrete"), Discrete):
+            action["discrete"] = (np.hstack(columns[True]) - self.starts).astype(np.int32)
+            if ((action["discrete"] < 0) | (action["discrete"] >= choices.sizes)).any():
+                raise ValueError("it is not one of the choices")
+        if columns[False]:
+            real = (np.hstack(columns[False]) - self.middle) / self.radius
+            action["continuous"] = real.astype(np.float32)
+        return action
+
     def encode_mask(self, mask: Any, source: str = "info['action_mask']") -> np.ndarray:
         """One flag per logit, from a flat array or from masks nested as the space is."""
         if isinstance(mask, Mapping):

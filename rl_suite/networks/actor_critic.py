@@ -1,12 +1,13 @@
-"""A policy and a value function over any torso, with or without an LSTM."""
+"""A policy and a value function over any torso, with or without a memory."""
 
 import keras
 import tensorflow as tf
 
+from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.heads import PolicyHead
 from rl_suite.networks.torso import Tensors
-from rl_suite.networks.trunk import Trunk
+from rl_suite.networks.trunk import Percept, Trunk
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import MASK, EnvSpec
 
@@ -16,7 +17,9 @@ class ActorCritic(keras.Layer):
 
     acts_in_numpy = True
 
-    def __init__(self, settings: TrunkSettings, spec: EnvSpec) -> None:
+    def __init__(
+        self, settings: TrunkSettings, spec: EnvSpec, auxiliary: AuxiliaryHead | None = None
+    ) -> None:
         super().__init__()
         separate = settings.separate_value
         if separate is None:
@@ -29,7 +32,10 @@ class ActorCritic(keras.Layer):
         self.state_size = sum(trunk.state_size for trunk in self.trunks)
 
         blank = tf.nest.map_structure(tf.constant, spec.zeros(1, 2))
-        self.unroll(blank, tf.ones([1, 2], tf.bool), tf.zeros([2, self.state_size]))
+        step = (blank, tf.ones([1, 2], tf.bool), tf.zeros([2, self.state_size]))
+        self.unroll(*step)
+        if auxiliary:
+            self.auxiliary = auxiliary.build_on(self.perceive(*step)[0][0].features[0])
         self.built = True
 
     def unroll(
@@ -42,10 +48,22 @@ class ActorCritic(keras.Layer):
             first: [T, N], true where the observation starts an episode.
             state: [N, S], from before the first step.
         """
+        percepts, state = self.perceive(observation, first, state)
+        return *self.read_out(percepts, observation), state
+
+    def perceive(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor
+    ) -> tuple[tuple[Percept, ...], tf.Tensor]:
+        """The first half of `unroll`: each trunk's output, the policy's first."""
         pairs = zip(self.trunks, tf.split(state, len(self.trunks), axis=1), strict=True)
         percepts, states = zip(
             *(trunk.unroll(observation, first, own) for trunk, own in pairs), strict=True
         )
+        return percepts, tf.concat(states, axis=1)
+
+    def read_out(
+        self, percepts: tuple[Percept, ...], observation: Tensors
+    ) -> tuple[Joint, tf.Tensor]:
         features, planes = percepts[0]
         policy = self.policy.distribution(features, observation.get(MASK), planes)
-        return policy, self.value(percepts[-1].features)[..., 0], tf.concat(states, axis=1)
+        return policy, self.value(percepts[-1].features)[..., 0]

@@ -4,6 +4,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
@@ -23,13 +24,22 @@ def middle_and_radius(bounds: Continuous) -> tuple[np.ndarray, np.ndarray]:
 class Actor(keras.Layer):
     """mu(s): a tanh, stretched over the bounds of the actions."""
 
-    def __init__(self, settings: TrunkSettings, spec: EnvSpec, bounds: Continuous) -> None:
+    def __init__(
+        self,
+        settings: TrunkSettings,
+        spec: EnvSpec,
+        bounds: Continuous,
+        auxiliary: AuxiliaryHead | None = None,
+    ) -> None:
         super().__init__()
         self.bounds = bounds
         self.middle, self.radius = middle_and_radius(bounds)
         self.torso = make_torso(settings, spec)
         self.head = last_layer(len(bounds.low))
-        self(tf.nest.map_structure(tf.constant, spec.zeros(2)))
+        blank = tf.nest.map_structure(tf.constant, spec.zeros(2))
+        if auxiliary:
+            self.auxiliary = auxiliary.build_on(self.torso(blank))
+        self(blank)
 
     def call(self, observation: Tensors) -> tf.Tensor:
         return self.middle + self.radius * tf.tanh(self.head(self.torso(observation)))

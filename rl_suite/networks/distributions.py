@@ -32,6 +32,9 @@ class Categorical:
     def mode(self) -> tf.Tensor:
         return _argmax_each(self._log_p)
 
+    def probabilities(self) -> tf.Tensor:
+        return tf.exp(tf.concat(self._log_p, axis=-1))
+
     def log_prob(self, action: tf.Tensor) -> tf.Tensor:
         return tf.add_n(
             [
@@ -70,6 +73,9 @@ class FunctionCall:
 
     def mode(self) -> tf.Tensor:
         return tf.concat([choice.mode() for choice in self.choices], axis=-1)
+
+    def probabilities(self) -> tf.Tensor:
+        return tf.concat([choice.probabilities() for choice in self.choices], axis=-1)
 
     def log_prob(self, action: tf.Tensor) -> tf.Tensor:
         each = [choice.log_prob(action[..., i : i + 1]) for i, choice in enumerate(self.choices)]

@@ -15,7 +15,7 @@ from rl_suite.networks.compiled import Compiled
 
 class FlatWeights:
     def __init__(self, network: keras.Layer) -> None:
-        self._network = network
+        self.network = network
         self.variables = [variable.value for variable in network.trainable_variables]
         self.shapes = {v.path: tuple(v.shape) for v in network.trainable_variables}
         self._sizes = [variable.shape.num_elements() for variable in self.variables]
@@ -40,9 +40,13 @@ class FlatWeights:
 
     def call(self, vector: tf.Tensor, *inputs: Any, **options: Any) -> Any:
         """The network's output with `vector` in place of its own weights."""
-        weights = zip(self._network.trainable_variables, self._unflatten(vector), strict=True)
-        with keras.StatelessScope(list(weights)):
-            return self._network(*inputs, **options)
+        with self.using(vector):
+            return self.network(*inputs, **options)
+
+    def using(self, vector: tf.Tensor) -> keras.StatelessScope:
+        """A context in which any of the network's layers compute with `vector`."""
+        weights = zip(self.network.trainable_variables, self._unflatten(vector), strict=True)
+        return keras.StatelessScope(list(weights))
 
     def gradient(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         return flatten(tape.gradient(loss, self.variables, unconnected_gradients="zero"))

@@ -14,7 +14,7 @@ from rl_suite.schemas.algos import OptimizerSettings
 def slot_decays(settings: OptimizerSettings) -> dict[str, float]:
     """The running averages that the optimiser keeps, and the share of each that a step retains."""
     mean, square = {"mean": settings.momentum}, {"square": settings.decay}
-    return {"adam": mean | square, "rmsprop": square, "sgd": {}}[settings.name]
+    return {"rmsprop": square, "sgd": {}}.get(settings.name, mean | square)
 
 
 def apply_gradient(
@@ -26,8 +26,22 @@ def apply_gradient(
     count: tf.Tensor,
 ) -> tf.Operation:
     """Takes step number `count`, counted from 1, down the gradient."""
-    step = tf.cast(count, tf.float32)
-    if settings.name == "adam":
+    shrunk = []
+    if settings.shrinkage:
+        shrunk = [weights.assign_sub(lr * settings.shrinkage * weights, read_value=False)]
+    with tf.control_dependencies(shrunk):
+        return _descend(settings, weights, slots, gradient, lr, tf.cast(count, tf.float32))
+
+
+def _descend(
+    settings: OptimizerSettings,
+    weights: tf.Variable,
+    slots: Mapping[str, tf.Variable],
+    gradient: tf.Tensor,
+    lr: tf.Tensor,
+    step: tf.Tensor,
+) -> tf.Operation:
+    if settings.name in ("adam", "adamw"):
         return tf.raw_ops.ResourceApplyAdam(
             var=weights.handle,
             m=slots["mean"].handle,

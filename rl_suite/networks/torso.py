@@ -24,12 +24,17 @@ class Torso(keras.Layer):
     def __init__(self, settings: TorsoSettings, spec: EnvSpec) -> None:
         super().__init__()
         self.image_names = tuple(spec.images)
-        self.encoders = [ImageEncoder(settings) for _ in self.image_names]
+        self.encoders = [self.make_encoder(settings) for _ in self.image_names]
         self.hidden = [HiddenLayer(settings, units) for units in settings.hidden]
         self.images_suffice = bool(settings.convs) and VECTOR not in spec.observation
         self.action_layer = settings.action_layer
         units = settings.vector_layer
         self.vector_layer = keras.layers.Dense(units, "tanh") if units else keras.layers.Identity()
+
+    @staticmethod
+    def make_encoder(settings: TorsoSettings) -> keras.Layer:
+        """From one batch of images to [B, features]."""
+        return ImageEncoder(settings)
 
     def build(self, observation_shape: object) -> None:
         """Layers build as they are first called. The hidden ones may never be."""
@@ -55,11 +60,11 @@ class ImageEncoder(keras.Layer):
         super().__init__()
         shared = {"activation": settings.activation}
         self.convs = [
-            keras.layers.Conv2D(*conv, padding=settings.padding, **shared, **_init(settings))
+            keras.layers.Conv2D(*conv, padding=settings.padding, **shared, **initializer(settings))
             for conv in settings.convs
         ]
         self.dense = settings.dense and keras.layers.Dense(
-            settings.dense, **shared, **_init(settings)
+            settings.dense, **shared, **initializer(settings)
         )
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
@@ -74,7 +79,7 @@ class ImageEncoder(keras.Layer):
 class HiddenLayer(keras.Layer):
     def __init__(self, settings: TorsoSettings, units: int) -> None:
         super().__init__()
-        self.dense = keras.layers.Dense(units, **_init(settings))
+        self.dense = keras.layers.Dense(units, **initializer(settings))
         self.norm = keras.layers.LayerNormalization(epsilon=1e-5) if settings.layer_norm else None
         self.activation = keras.activations.get(settings.vector_activation)
 
@@ -83,6 +88,6 @@ class HiddenLayer(keras.Layer):
         return self.activation(self.norm(features) if self.norm else features)
 
 
-def _init(settings: TorsoSettings) -> dict[str, keras.Initializer]:
+def initializer(settings: TorsoSettings) -> dict[str, keras.Initializer]:
     scale, distribution = (2, "truncated_normal") if settings.init == "he" else (1 / 3, "uniform")
     return {"kernel_initializer": keras.initializers.VarianceScaling(scale, "fan_in", distribution)}

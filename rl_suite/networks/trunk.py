@@ -1,4 +1,4 @@
-"""A torso unrolled through time, with the network's LSTM if it has one."""
+"""A torso unrolled through time, with the network's LSTM or GRU if it has one."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -21,18 +21,24 @@ class Percept(NamedTuple):
 
 
 class Trunk(keras.Layer):
-    """The LSTM follows the features, or for a torso with planes is convolutional over those."""
+    """The memory follows the features, or for a torso with planes is convolutional over those."""
 
     def __init__(self, settings: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__()
         self.torso = make_torso(settings, spec)
         self.is_spatial = isinstance(self.torso, FullyConv)
-        self.units, self.state_size = settings.lstm, 2 * settings.lstm
+        self.units, self.state_size = (
+            settings.lstm or settings.gru,
+            2 * settings.lstm or settings.gru,
+        )
+        self.step = gru_step if settings.gru else lstm_step
         if self.units and self.is_spatial:
             self.cell = ConvLSTM(self.units, self.torso.grid)
             self.state_size = int(np.prod(self.cell.state_shape))
         elif self.units:
-            self.cell = keras.layers.LSTMCell(self.units)
+            self.cell = (keras.layers.GRUCell if settings.gru else keras.layers.LSTMCell)(
+                self.units
+            )
 
     def unroll(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor
@@ -52,7 +58,7 @@ class Trunk(keras.Layer):
 
         features = by_step(self.torso(merge_time(observation)))
         if self.units:
-            states = recur(lambda x, s: lstm_step(self.cell, x, s), features, first, state)
+            states = recur(lambda x, s: self.step(self.cell, x, s), features, first, state)
             features, state = states[..., : self.units], states[-1]
         return Percept(features, None), state
 
@@ -76,6 +82,10 @@ def recur(
 def lstm_step(cell: keras.Layer, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
     """A state is the output and then the memory, side by side."""
     return tf.concat(cell(inputs, tf.split(state, 2, axis=1))[1], axis=1)
+
+
+def gru_step(cell: keras.Layer, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tensor:
+    return cell(inputs, [state])[0]
 
 
 def merge_time(tensors: Tensors) -> Tensors:

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
@@ -41,7 +40,10 @@ def build_report(
 
     runs = sheets["runs"]
     engine = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    engine.filters |= {"figure": _figure, "base64": lambda data: base64.b64encode(data).decode()}
+    engine.filters |= {
+        "figure": tables.figure,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
     page = engine.from_string(Path(__file__).with_name("page.html").read_text("utf-8")).render(
         metric=metric,
         is_score=is_score,
@@ -58,10 +60,8 @@ def build_report(
         final_share=FINAL_SHARE,
     )
     files = {f"{name}.csv": sheet.as_csv() for name, sheet in sheets.items()}
+    scored = (name for name in sheets if name.startswith(("scores", "comparison")))
+    files |= {f"{name}.tex": sheets[name].as_latex() for name in scored}
     for name, picture in pictures.items():
         files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}
     return page.encode("utf-8", "backslashreplace"), files
-
-
-def _figure(number: Any) -> str:
-    return f"{number:,.0f}" if isinstance(number, int) or abs(number) >= 1000 else f"{number:.4g}"

@@ -1,9 +1,12 @@
-"""A report's tables, for its page and as CSV."""
+"""A report's tables, for its page, as CSV and as LaTeX."""
 
 import csv
 import io
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+from tabulate import tabulate
 
 from rl_suite.report.atari import random_and_human
 from rl_suite.report.comparison import Comparison
@@ -20,6 +23,23 @@ class Table(NamedTuple):
         text = io.StringIO()
         csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.rows))
         return text.getvalue().encode("utf-8-sig", "backslashreplace")
+
+    def as_latex(self) -> bytes:
+        """A `tabular` that needs the package booktabs."""
+        columns = zip(*self.rows, strict=True)
+        sides = ["left" if isinstance(column[0], str) else "right" for column in columns]
+        cells = [[" ".join(figure(cell).split()) for cell in row] for row in self.rows]
+        text = tabulate(cells, self.header, "latex_booktabs", colalign=sides, disable_numparse=True)
+        # tabulate escapes neither these, nor what a row's end would take as its own argument.
+        text = text.replace("|", r"\textbar{}").replace("--", "-{}-{}")
+        return re.sub(r"^ (?=[\[*])", " {}", text + "\n", flags=re.M).encode("utf-8", "replace")
+
+
+def figure(cell: Any) -> str:
+    """As people read it."""
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    return f"{cell:,.0f}" if isinstance(cell, int) or abs(cell) >= 1000 else f"{cell:.4g}"
 
 
 def _inert(cell: Any) -> Any:

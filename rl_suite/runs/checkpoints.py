@@ -58,12 +58,15 @@ class Checkpoints:
         found = (re.fullmatch(r"step-(\d+)\.npz", name) for name in names)
         return dict(sorted((int(m[1]), folder / m[0]) for m in found if m))
 
+    def path_of(self, step: int) -> Path:
+        return self._run.checkpoints / f"step-{step:012}.npz"
+
     def save(self, checkpoint: Checkpoint, keep: int) -> None:
         steps = checkpoint.header.env_steps
         with suppress(OSError):  # what cannot be removed now goes at the next checkpoint
             for leftover in self._run.checkpoints.glob(".step-*.partial"):  # of a killed chief
                 leftover.unlink()
-        write(self._run.checkpoints / f"step-{steps:012}.npz", checkpoint)
+        write(self.path_of(steps), checkpoint)
         files = self.files()
         kept = [step for step in files if step <= steps][-keep:]
         for step, path in files.items():

@@ -46,6 +46,7 @@ class Run:
         self.stop_file = self.live / "stop"
         self.progress_file = self.live / "progress.json"
         self.outcome_file = self.live / "outcome.json"
+        self.goal_file = self.live / "goal.npz"
         self.ballast_file = self.live / "ballast"
         self.notices_file = self.logs / "notices.log"
 
@@ -126,7 +127,7 @@ class Run:
         self.live.mkdir(0o700, exist_ok=True)
         if self.live.stat().st_mode & 0o077:  # NFS keeps a folder while a file in it is open
             self.live.chmod(0o700)
-        for path in (self.stop_file, self.outcome_file):  # either would end the new attempt
+        for path in (self.stop_file, self.outcome_file, self.goal_file):  # each ends an attempt
             with suppress(FileNotFoundError):
                 patiently(path.unlink)
         with replacing(self.ballast_file, durable=False) as file:

@@ -88,7 +88,7 @@ class Job:
         """Whether the run is finished, and the budget that it now has would add nothing."""
         if self.run.state != "finished" or not (checkpoint := Checkpoints(self.run).newest()):
             return False
-        return self.config.is_finished(checkpoint.header)
+        return self.config.is_finished(checkpoint.header) or self.config.is_enough(self.run.score)
 
     def port(self, server: Task) -> int:
         """0 is any free one."""

@@ -21,6 +21,7 @@ _NUMBER = BeforeValidator(_not_a_flag)
 
 Count = Annotated[int, Field(ge=1, le=10**15), _NUMBER]
 Natural = Annotated[int, Field(ge=0, le=10**15), _NUMBER]
+Real = Annotated[float, _NUMBER]
 Positive = Annotated[float, Field(gt=0), _NUMBER]
 NonNegative = Annotated[float, Field(ge=0), _NUMBER]
 Fraction = Annotated[float, Field(ge=0, le=1), _NUMBER]

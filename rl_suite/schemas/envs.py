@@ -65,6 +65,8 @@ class GymSettings(EnvSettings):
     kwargs: dict[str, Any]
     wrappers: list[str | dict[str, Any]]
     rescale_actions: bool
+    factory: str | None = None
+    """What the caller's function made, if `id` is only its name. See `envs.factories`."""
 
     def for_filming(self) -> Self:
         return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})

@@ -37,21 +37,30 @@ class TrunkSettings(NetworkSettings):
     family = "torso"
 
     lstm: Annotated[Natural, Field(le=8192)]
+    gru: Annotated[Natural, Field(le=8192)] = 0
     separate_value: bool | None
     frame_size: Count
     subtract_background: bool
     scale_floats: bool = False
 
+    @field_validator("gru")
+    @classmethod
+    def _is_alone(cls, units: int, others: ValidationInfo) -> int:
+        if units and others.data.get("lstm"):
+            raise ValueError("The network has an LSTM already. Add network.lstm=0")
+        return units
+
     @property
     def is_recurrent(self) -> bool:
-        return self.lstm > 0
+        return bool(self.lstm or self.gru)
 
     def features(self, spec: EnvSpec) -> int:
         """How many numbers the torso gives, at least."""
         return 1
 
     def weights(self, spec: EnvSpec) -> dict[str, int]:
-        return {"lstm": lstm_weights(self.features(spec), self.lstm)}
+        inputs = self.features(spec)
+        return {"lstm": lstm_weights(inputs, self.lstm), "gru": 3 * self.gru * (inputs + self.gru)}
 
 
 class TorsoSettings(TrunkSettings):
@@ -107,7 +116,17 @@ class TorsoSettings(TrunkSettings):
         return [joined, *self.hidden] if vector or not self.convs else [joined]
 
 
+class ResidualTorsoSettings(TorsoSettings):
+    padding: Literal["same"]
+    blocks: Annotated[Natural, Field(le=100)]
+
+    def weights(self, spec: EnvSpec) -> dict[str, int]:
+        block = sum(2 * (filters * kernel) ** 2 for filters, kernel, _ in self.convs)
+        return super().weights(spec) | {"blocks": len(spec.images) * self.blocks * block}
+
+
 class FullyConvSettings(TrunkSettings):
+    gru: Literal[0] = 0
     convs: list[Pair]
     pool: Width
     dense: Width

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, SerializeAsAny, ValidationInfo, field_validator
 
 from rl_suite.schemas.algos import AlgoSettings
-from rl_suite.schemas.base import Count, Natural, Positive, Settings, absolute_path
+from rl_suite.schemas.base import Count, Natural, Positive, Real, Settings, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.schemas.tracking import WandbSettings
@@ -110,6 +110,7 @@ class Config(Settings):
     total_episodes: Count | None
     max_seconds: Positive | None
     schedule_steps: Count | None
+    stop_at_score: Real | None = None
 
     seed: Annotated[Natural, Field(lt=2**32)]
     run_dir: str | None
@@ -136,3 +137,6 @@ class Config(Settings):
 
     def is_finished(self, counts: Counts) -> bool:
         return self.budget_spent(counts.env_steps, counts.episodes, counts.seconds) >= 1
+
+    def is_enough(self, score: float | None) -> bool:
+        return score is not None and self.stop_at_score is not None and score >= self.stop_at_score

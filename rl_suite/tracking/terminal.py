@@ -1,4 +1,4 @@
-"""The launcher's output: one progress bar on a terminal, and plain lines anywhere else."""
+"""The launcher's output: a progress bar on a terminal or in a notebook, and else plain lines."""
 
 from __future__ import annotations
 
@@ -115,6 +115,8 @@ class Terminal(logging.Handler):
 
     def _resume_command(self) -> str:
         config, words = self._config, ["python", "-m", "rl_suite", f"run_dir={self._run}"]
+        if getattr(config.env, "factory", None) or "__main__" in str(config.model_dump()):
+            return f"the same call, with run_dir={str(self._run)!r}"
         if config.cluster.by_hand:
             kind, index = (self._node or "worker 0").split()
             return f"{shlex.join(words)} job_name={kind} task_index={index}"
@@ -173,10 +175,14 @@ class Terminal(logging.Handler):
         elif gained > 0:
             parts.append(f"{tqdm.format_interval(seconds * (1 - done) / gained)} left")
 
-        if sys.stderr.isatty():
+        in_notebook = "ipykernel" in sys.modules  # which shows stderr in red, and has no width
+        if in_notebook or sys.stderr.isatty():
             if self._bar is None:
                 layout = "{percentage:3.0f}%|{bar}| {desc}"
-                self._bar = tqdm(total=1, bar_format=layout, dynamic_ncols=True)
+                where: Any = (
+                    {"file": sys.stdout, "ncols": 90} if in_notebook else {"dynamic_ncols": True}
+                )
+                self._bar = tqdm(total=1, bar_format=layout, **where)
             self._bar.n = done
             self._bar.set_description_str(", ".join(parts))
         elif time.monotonic() >= self._line_due:

@@ -14,7 +14,6 @@ from gymnasium import spaces
 from harness import CARTPOLE, QUIET, env_for, probe, refusal, train, trained_agent
 from hypothesis import given
 from hypothesis import strategies as st
-from probes import Poisoned
 
 import rl_suite
 from rl_suite.cli.main import main
@@ -53,10 +52,6 @@ def test_the_api_trains_reads_and_says_what_went_wrong():
         policy.act(np.zeros(3), None)
     with pytest.raises(rl_suite.Refusal, match="Did you mean"):
         rl_suite.train(["env=cartpol"])
-    with pytest.raises(rl_suite.Refusal, match="only in this process"):
-        rl_suite.train(
-            [*QUIET, "env=gym", "env.id=" + Poisoned.__name__ + "-v0", "env.kwargs.period=1"]
-        )
     with pytest.raises(rl_suite.Refusal, match="not a run"):
         rl_suite.read_metrics("nowhere")
     with pytest.raises(rl_suite.RunError, match="not finite"):

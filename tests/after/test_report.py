@@ -138,3 +138,15 @@ def test_names_stay_text():
     assert "<script>" not in page and "<img src=x" not in page
     assert (sheet("scores")[0]["method"], sheet("scores")[0]["mean"]) == (f"'{name}", "-1.0")
     assert sheet("runs")[1]["error"] == "'@<img src=x>"
+
+
+def test_score_tables_are_written_as_latex_with_names_as_text():
+    for name, score in (("a", 1), ("b", 2)):
+        make_run(name, score, env={"name": "[x]--y|z"}, algo={"name": "\\input{a_b}&50%\n#$^~"})
+    assert main(["report", "runs"]) == 0
+    lines = [" ".join(line.split()) for line in Path("report-scores.tex").read_text().splitlines()]
+    assert lines[0] == r"\begin{tabular}{llrrrrrrr}"
+    assert lines[4] == (
+        r"{}[x]-{}-{}y\textbar{}z & \textbackslash{}input\{a\_b\}\&50\% \#\$\^{}\textasciitilde{} "
+        r"& 2 & 0 & 1.5 & 0.7071 & 1 & 2 & 0.6289 \\"
+    )

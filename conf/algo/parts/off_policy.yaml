@@ -3,13 +3,16 @@
 algo:
   lr: 1.0e-3  # the actor's
   critic_lr: ${.lr}
-  anneal_lr: true  # linearly, to 0 at the end of the budget or at schedule_steps
+  lr_schedule: linear  # linear or cosine, to 0 at the end of the budget or schedule_steps; or constant
+  lr_warmup: 0.0  # the share of the schedule over which the rate first rises from 0
+  anneal_lr: true  # false is the same as lr_schedule=constant
   critic_weight_decay: 0.0
   optimizer:
-    name: adam  # adam, rmsprop or sgd
+    name: adam  # adam, adamw, rmsprop or sgd
     momentum: 0.9  # Adam's beta 1
     decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
     epsilon: 1.0e-8
+    weight_decay: null  # only adamw has one; null is 0.01
 
   gamma: 0.99
   tau: 0.005  # how far each update moves the targets

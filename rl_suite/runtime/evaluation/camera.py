@@ -17,8 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rl_suite import handover
 from rl_suite.envs.base import make_env
 from rl_suite.errors import Refusal
+from rl_suite.importing import locate
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import random_stream, seed_globals
@@ -43,7 +45,8 @@ class Camera:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._process: Any = start_module(__name__, [], self._log, {}, **pipes)
         try:
-            request = (env.for_filming(), config.seed, config.eval.step_cap)
+            values = env.for_filming().model_dump()
+            request = (handover.pack(values), values, config.seed, config.eval.step_cap)
             self.frames_per_second, self._observation, self._frame = self._ask(request)
         except BaseException:
             self.close()
@@ -99,7 +102,9 @@ def _serve() -> None:
         answers.flush()
 
     try:
-        settings, seed, step_cap = pickle.load(sys.stdin.buffer)
+        packed, values, seed, step_cap = pickle.load(sys.stdin.buffer)
+        handover.receive(packed)
+        settings = locate(values["_schema_"], EnvSettings).model_validate(values)
         seed_globals(rng := random_stream(seed, EVALUATOR))
         with closing(make_env(settings, 1, rng, step_cap=step_cap)) as env:
             env.prepare_to_draw()

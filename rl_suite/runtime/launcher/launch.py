@@ -11,8 +11,10 @@ from typing import NamedTuple
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
 from rl_suite.runs.files import explaining_disk_errors, read_json
+from rl_suite.runs.goal import return_to_goal
 from rl_suite.runs.metrics import standing_rows
 from rl_suite.runs.private import redistribute_replay
+from rl_suite.runs.progress import COUNTS
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.status import Status
 from rl_suite.runs.tenure import FolderLost, Tenure
@@ -36,8 +38,8 @@ class Ending(NamedTuple):
     """Those that asked for a stop, even if they came too late to keep the run from finishing."""
 
 
-def launch(job: Job, command: list[str]) -> Ending:
-    """Runs or resumes a job.
+def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: None) -> Ending:
+    """Runs or resumes a job, and calls `watch` often meanwhile.
 
     Under `cluster=single`, an exception of the user's code is recorded and then raised again.
     """
@@ -48,7 +50,9 @@ def launch(job: Job, command: list[str]) -> Ending:
     with run.locked(), ExitStack() as stack:
         terminal = stack.enter_context(Terminal(job.config, run))
         if job.is_complete():
-            log.info("%s has already spent its budget. Raise it to train further.", run)
+            is_enough = job.config.is_enough(run.score)
+            done = "reached stop_at_score" if is_enough else "spent its budget"
+            log.info("%s has already %s. Raise it to train further.", run, done)
             terminal.conclude()
             return Ending(0)
 
@@ -72,6 +76,7 @@ def launch(job: Job, command: list[str]) -> Ending:
                 def tick() -> None:
                     tenure.poll()
                     terminal.refresh()
+                    watch()
                     feed.check()
                     if events:
                         events.refresh()
@@ -155,6 +160,7 @@ def _attempt(
                 peers = Leader(job, status)
                 peers.gather(lambda: stop.signal is None)
                 Supervisor(job, status, stop, peers).run(tick)
+            goal = return_to_goal(job.run)
     except FolderLost:
         raise
     except KeyboardInterrupt:
@@ -168,6 +174,10 @@ def _attempt(
         status.fail(traceback.format_exc())
         raise
 
+    if goal:
+        log.info("The checkpoint at step %s reached stop_at_score.", f"{goal.env_steps:,}")
+        status.write(state="finished", score=goal.score, **{k: getattr(goal, k) for k in COUNTS})
+        return 0
     outcome = read_json(job.run.outcome_file)
     if outcome.get("finished"):
         for row in reversed(standing_rows(job.run.metrics_file)):

@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
+from rl_suite import handover
 from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
 from rl_suite.runtime.host.signals import StopRequest
@@ -62,6 +63,7 @@ class Supervisor:
         theirs.close()
         watchdog = Watchdog(process.pid)
         try:
+            self._forker.send(handover.pack(self._job.config.model_dump()))
             while self._is_needed():
                 self._keep_in_step()
                 if self._forker.poll(0.2):

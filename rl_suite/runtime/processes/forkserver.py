@@ -1,8 +1,9 @@
 """The process that every role is forked from. It runs this module, with the arguments RUN FD.
 
 It has imported TensorFlow but never run it, so a role starts in a moment and shares its pages.
-Over the socket FD it takes `(task, node, generation)`, answers `(task, pid)`, and later
-`(task, Exit)`. It kills roles that are frozen or stuck, and all of them once the socket closes.
+Over the socket FD it takes the caller's objects once. Then it takes `(task, node, generation)`,
+answers `(task, pid)`, and later `(task, Exit)`.
+It kills roles that are frozen or stuck, and all of them once the socket closes.
 """
 
 import gc
@@ -13,6 +14,7 @@ import sys
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
+from rl_suite import handover
 from rl_suite.importing import locate
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.backend import import_tensorflow
@@ -52,7 +54,8 @@ def main() -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
     signal_when_orphaned(signal.SIGCONT)  # if it is frozen then, it must still see the socket close
-    run = Run(sys.argv[1])
+    run, launcher = Run(sys.argv[1]), Connection(int(sys.argv[2]))
+    handover.receive(launcher.recv())
     import_tensorflow(convolutions=bool(run.read_spec().images))
     import rl_suite.runtime.roles.dispatch  # noqa: F401
 
@@ -64,7 +67,7 @@ def main() -> None:
     # Each role takes a few files, both here and in a server.
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with job_turn(job.config.device) as turn:
-        serve(job, Connection(int(sys.argv[2])), turn)
+        serve(job, launcher, turn)
     os._exit(0)
 
 

@@ -17,6 +17,7 @@ from rl_suite.runs import checkpoints as files
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.files import exists, read_json, replacing
+from rl_suite.runs.goal import announce_goal
 from rl_suite.runs.metrics import Row, append_rows, standing_rows
 from rl_suite.runs.progress import Progress
 from rl_suite.runs.provenance import attempt_number
@@ -47,8 +48,10 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
                 with suppress(Damaged):  # pruned since it was listed
                     if files.read_header(path).evaluate:
                         due = files.read(path)  # having fallen behind, it takes the newest
-        if due and _evaluate(job, algorithm, due):
+        if due and (score := _evaluate(job, algorithm, due)) is not None:
             scored.add(due.header.env_steps)
+            if job.config.is_enough(score):
+                announce_goal(run, due, score)
         yield due is not None
         while progress.read().get("saves") == saves and time.monotonic() < looked + REOPEN_SECONDS:
             yield False
@@ -57,8 +60,8 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
         _evaluate(job, algorithm, checkpoints.choose(step=outcome["env_steps"]))
 
 
-def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
-    """Scores a checkpoint and records that. False if a request to stop came first."""
+def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> float | None:
+    """Scores a checkpoint and records that. None if a request to stop came first."""
     config, header = job.config, checkpoint.header
     env = change_env(config.env, config.eval.env, "eval.env")
     stamp = {
@@ -85,7 +88,7 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
         )
         figures = summarize(episodes) if episodes else {}
     if not figures:
-        return False
+        return None
 
     best_file, best = Checkpoints(job.run).best_file, None
     with suppress(Damaged):
@@ -97,7 +100,7 @@ def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> bool:
     append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
     if not job.spec.is_game:
         _add_video(job, stamp, lambda path: film(path, algorithm, env, config, abandon))
-    return True
+    return score
 
 
 def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:

@@ -3,15 +3,21 @@
 import math
 from typing import Any, ClassVar, Literal
 
+from pydantic import ValidationInfo, field_validator
+
 from rl_suite.schemas.base import (
     Component,
     Count,
     Decay,
+    NonNegative,
     Positive,
     Settings,
 )
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
+
+USUAL_WEIGHT_DECAY = 0.01
+"""AdamW's, where none is given."""
 
 PRODUCTS_PER_THREAD = 3e7
 """Of weights and samples in a batch. With fewer, threads spend more time meeting than they save."""
@@ -81,7 +87,47 @@ class AlgoSettings(Component):
 
 
 class OptimizerSettings(Settings):
-    name: Literal["adam", "rmsprop", "sgd"]
+    name: Literal["adam", "adamw", "rmsprop", "sgd"]
     momentum: Decay
     decay: Decay
     epsilon: Positive
+    weight_decay: NonNegative | None = None
+
+    @field_validator("weight_decay")
+    @classmethod
+    def _is_adamw(cls, decay: float | None, others: ValidationInfo) -> float | None:
+        if decay is not None and others.data.get("name", "adamw") != "adamw":
+            raise ValueError("Only the optimiser adamw has one")
+        return decay
+
+    @property
+    def shrinkage(self) -> float:
+        """The share of each weight that a step at a learning rate of 1 takes away."""
+        if self.name != "adamw":
+            return 0.0
+        return USUAL_WEIGHT_DECAY if self.weight_decay is None else self.weight_decay
+
+
+class Scheduled(Settings):
+    """A learning rate, and its course over a run."""
+
+    lr: Positive
+    anneal_lr: bool
+    lr_schedule: Literal["constant", "linear", "cosine"] = "linear"
+    lr_warmup: Decay = 0.0
+
+    @field_validator("lr_schedule")
+    @classmethod
+    def _may_fall(cls, shape: str, others: ValidationInfo) -> str:
+        if shape == "cosine" and others.data.get("anneal_lr") is False:
+            raise ValueError("algo.anneal_lr=false holds the rate constant. Set that to true")
+        return shape
+
+    def lr_share(self, progress: float) -> float:
+        """It rises from 0 to 1 over the warm-up, and has the schedule's shape over the rest."""
+        if progress < self.lr_warmup:
+            return progress / self.lr_warmup
+        if not self.anneal_lr or self.lr_schedule == "constant":
+            return 1.0
+        past = (progress - self.lr_warmup) / (1 - self.lr_warmup)
+        return 1 - past if self.lr_schedule == "linear" else (1 + math.cos(math.pi * past)) / 2

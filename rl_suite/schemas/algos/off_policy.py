@@ -5,7 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.algos.base import PRODUCTS_PER_THREAD, AlgoSettings, OptimizerSettings
+from rl_suite.schemas.algos.base import (
+    PRODUCTS_PER_THREAD,
+    AlgoSettings,
+    OptimizerSettings,
+    Scheduled,
+)
 from rl_suite.schemas.base import (
     Count,
     Fraction,
@@ -30,14 +35,12 @@ class NoiseSettings(Settings):
     theta: Fraction
 
 
-class OffPolicySettings(AlgoSettings):
+class OffPolicySettings(Scheduled, AlgoSettings):
     action_kinds = frozenset({"bounded"})
     recurrent = False
     dividing_methods = ("role", "shared", "load")
 
-    lr: Positive
     critic_lr: Positive
-    anneal_lr: bool
     critic_weight_decay: NonNegative
     optimizer: OptimizerSettings
     gamma: Fraction

@@ -5,7 +5,12 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.algos.base import PRODUCTS_PER_THREAD, AlgoSettings, OptimizerSettings
+from rl_suite.schemas.algos.base import (
+    PRODUCTS_PER_THREAD,
+    AlgoSettings,
+    OptimizerSettings,
+    Scheduled,
+)
 from rl_suite.schemas.base import (
     Count,
     Fraction,
@@ -28,11 +33,9 @@ class CuriositySettings(Settings):
     hidden: Count
 
 
-class OnPolicySettings(AlgoSettings):
+class OnPolicySettings(Scheduled, AlgoSettings):
     dividing_methods: ClassVar[tuple[str, ...]] = ("shared",)
 
-    lr: Positive
-    anneal_lr: bool
     optimizer: OptimizerSettings
     gamma: Fraction
     gae_lambda: Fraction
@@ -57,7 +60,7 @@ class OnPolicySettings(AlgoSettings):
         """The learning rate and the entropy's weight."""
         left = 1 - progress
         return (
-            self.lr * (left if self.anneal_lr else 1),
+            self.lr * self.lr_share(progress),
             self.entropy * (left if self.anneal_entropy else 1),
         )
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings
-from rl_suite.schemas.base import Count, Fraction, Natural, Positive
+from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled
+from rl_suite.schemas.base import Count, Fraction, Natural
 
 MAX_DEPTH = 32
 
@@ -20,11 +20,9 @@ class SearchSettings(AlgoSettings):
     quiescence: Annotated[Natural, Field(le=MAX_DEPTH)]
 
 
-class TDLeafSettings(SearchSettings):
+class TDLeafSettings(Scheduled, SearchSettings):
     dividing_methods = ("role", "shared")
 
-    lr: Positive
-    anneal_lr: bool
     optimizer: OptimizerSettings
     aggregate: Count | None
     unroll: Annotated[Count, Field(ge=2, le=10_000)]

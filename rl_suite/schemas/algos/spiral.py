@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings
+from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled
 from rl_suite.schemas.base import Count, Fraction, NonNegative, Positive, Settings
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
@@ -18,7 +18,7 @@ class DiscriminatorSettings(Settings):
     updates: Count
 
 
-class SpiralSettings(AlgoSettings):
+class SpiralSettings(Scheduled, AlgoSettings):
     action_kinds = frozenset({"function"})
     observations = frozenset({"canvas", "target"})
     network_family = "painter"
@@ -28,8 +28,6 @@ class SpiralSettings(AlgoSettings):
     each_stroke: bool
     blank_penalty: NonNegative
     stroke_penalty: NonNegative
-    lr: Positive
-    anneal_lr: bool
     optimizer: OptimizerSettings
     gamma: Fraction
     entropy: NonNegative

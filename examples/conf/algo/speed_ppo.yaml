@@ -1,0 +1,3 @@
+defaults: [ppo, _self_]
+
+_target_: auxiliary.SpeedPPO

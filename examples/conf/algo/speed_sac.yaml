@@ -1,0 +1,5 @@
+# @package _global_
+defaults: [sac, _self_]
+
+algo:
+  _target_: auxiliary.SpeedSAC
