@@ -1,4 +1,3 @@
-import gc
 import json
 import logging
 import os
@@ -29,7 +28,6 @@ os.environ["WANDB_ERROR_REPORTING"] = "false"
 os.environ["PYTHONPATH"] = os.pathsep.join([str(TESTS.parent), str(TESTS)])
 import_tensorflow(convolutions=False)
 limit_threads(1)
-gc.freeze()  # each full collection would walk all of TensorFlow
 del os.environ["TF_ENABLE_ONEDNN_OPTS"]  # the launchers under test choose for themselves
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

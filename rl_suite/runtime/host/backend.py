@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import sys
 import tempfile
@@ -26,7 +27,7 @@ def import_tensorflow(convolutions: bool) -> None:
         os.environ[_ONEDNN] = "1" if convolutions else "0"
         chosen_here.add(_ONEDNN)
     _keep_freed_memory()
-    with _stderr_held_back():
+    with _stderr_held_back(), _never_collected():
         import keras  # noqa: F401
         import tensorflow as tf
 
@@ -52,6 +53,20 @@ def _keep_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+@contextlib.contextmanager
+def _never_collected() -> Iterator[None]:
+    """Walking TensorFlow's modules for garbage would add a third to importing them and exiting."""
+    was_enabled = gc.isenabled()
+    gc.collect()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager
