@@ -27,6 +27,7 @@ from rl_suite.runs.metrics import standing_rows
 from rl_suite.runs.private import load_private
 
 
+@pytest.mark.slow
 def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
     cluster = ("cluster.ps=2", "cluster.workers=3", "eval.episodes=10")
     with launcher("env=cartpole", *QUIET, *cluster, "total_steps=150_000") as process:
@@ -76,6 +77,7 @@ def test_no_two_workers_of_two_seeds_share_a_stream():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_workers_differ_in_pythons_stream_behind_a_proxy_with_nobody_reading_the_output():
     overrides = (*probe("GlobalDice", source="python"), "cluster.workers=2", "max_seconds=3")
     with socket.socket() as dead_proxy:
@@ -108,6 +110,7 @@ def test_a_terminal_gets_one_bar_and_a_killed_launcher_leaves_no_process():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_four_runs_started_at_once_keep_apart():
     budgets = [1600, 3200, 4800, 6400]
     common = (*QUIET, *probe("Dice"), "cluster.workers=1")

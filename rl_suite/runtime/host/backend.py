@@ -7,16 +7,19 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+_KERAS_EXTRAS = ("scipy.signal", "sklearn", "matplotlib", "IPython")
+"""Keras imports these if it can, for audio, plots and the like. They take a third of its time."""
 
 chosen_here: set[str] = set()
 """Variables that suit this process's network, and that a later run's should not inherit."""
 
 
-def import_tensorflow(convolutions: bool) -> None:
-    """Does nothing if it is imported already."""
+def import_tensorflow(convolutions: bool, alone: bool = False) -> None:
+    """Does nothing if it is imported already. `alone` means that this is no caller's process."""
     if "tensorflow" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -27,7 +30,7 @@ def import_tensorflow(convolutions: bool) -> None:
         os.environ[_ONEDNN] = "1" if convolutions else "0"
         chosen_here.add(_ONEDNN)
     _keep_freed_memory()
-    with _stderr_held_back(), _never_collected():
+    with _stderr_held_back(), _never_collected(), _hidden(_KERAS_EXTRAS * alone):
         import keras  # noqa: F401
         import tensorflow as tf
 
@@ -53,6 +56,18 @@ def _keep_freed_memory() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+@contextlib.contextmanager
+def _hidden(modules: tuple[str, ...]) -> Iterator[None]:
+    """They cannot be imported during the block, and can again after it."""
+    absent: dict[str, Any] = dict.fromkeys(name for name in modules if name not in sys.modules)
+    sys.modules.update(absent)
+    try:
+        yield
+    finally:
+        for name in absent:
+            del sys.modules[name]
 
 
 @contextlib.contextmanager

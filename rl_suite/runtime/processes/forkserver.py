@@ -56,7 +56,7 @@ def main() -> None:
     signal_when_orphaned(signal.SIGCONT)  # if it is frozen then, it must still see the socket close
     run, launcher = Run(sys.argv[1]), Connection(int(sys.argv[2]))
     handover.receive(launcher.recv())
-    import_tensorflow(convolutions=bool(run.read_spec().images))
+    import_tensorflow(convolutions=bool(run.read_spec().images), alone=True)
     import rl_suite.runtime.roles.dispatch  # noqa: F401
 
     job = Job.stored(run)
