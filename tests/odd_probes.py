@@ -54,6 +54,14 @@ class Pays(Answer):
         return self.odd if super().reward(action) and self.episode >= self.after else 0
 
 
+class EndsInNan(Probe):
+    length = 250
+
+    def step(self, action):
+        observation, _, ended, cut, info = super().step(action)
+        return observation, np.nan if ended else 0.0, ended, cut, info
+
+
 class OldStep(Probe, limit=9):
     def step(self, action):
         return self.observe(), 0.0, True, {}
@@ -74,6 +82,8 @@ class Shows(Probe):
         ("short", box(0, 1, 3), np.zeros(2)),
         ("keyless", spaces.Dict(arm=box(0, 1)), {"leg": np.zeros(1)}),
         ("beyond", spaces.Discrete(3), 3),
+        ("below", spaces.Discrete(3), -1),
+        ("spilling", spaces.MultiDiscrete([3, 3]), np.array([3, 0])),
         ("fractions", spaces.Box(0, 255, (16, 16, 3), np.uint8), np.full((16, 16, 3), 0.5)),
         ("turned", spaces.Box(0, 255, (16, 20, 3), np.uint8), np.zeros((20, 16, 3), np.uint8)),
         ("nothing", box(0, 1), None),

@@ -8,3 +8,4 @@ algo:
   entropy: 0.2  # the temperature, at the start
   learn_entropy: true  # moves it, at algo.lr, until the policy has the entropy below
   target_entropy: -1.0  # nats for each dimension of an action in [-1, 1]; at most log 2
+  normalize_returns: ${algo.learn_entropy}  # a fixed temperature is in the rewards' own units

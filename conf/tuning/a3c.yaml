@@ -44,3 +44,7 @@ sc2_sim atari_net a3c:
   algo: {lr: 1.0e-3, total_envs: 64, envs_per_update: 32, unroll: 8, entropy: 1.0e-3}
 sc2:
   algo: {total_envs: 8}  # each is a process of the game
+
+# The bonus is weighed in the rewards' own units.
+curiosity:
+  algo: {normalize_returns: false}

@@ -1,4 +1,5 @@
 # docs/configuration.md says how these sections are chosen. Later ones win.
+# PPO's defaults are its tuning for MuJoCo, so Hopper and Walker2d need no section.
 atari:
   algo:
     total_envs: 16

@@ -125,14 +125,18 @@ class PolicyAgent(Algorithm):
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
     ) -> Tensors:
         step = {name: part[None] for name, part in self.normalize.in_graph(observation).items()}
-        policy, value, *_ = self.forward(step, first[None], state, None)
-        found = {"value": value / self.reward_scaling.factor}
+        policy, value, _, extra = self.forward(step, first[None], state, None)
+        found = {"value": self.task_value(value, extra) / self.reward_scaling.factor}
         for part in policy.parts.values():
             if not isinstance(part, Gaussian):
                 found["probabilities"] = part.probabilities()[0]
         if action:
             found["log_probability"] = policy.log_prob({k: a[None] for k, a in action.items()})[0]
         return found
+
+    def task_value(self, value: tf.Tensor, extra: Tensors) -> tf.Tensor:
+        """Of what `forward` gives, the estimate of the environment's own rewards."""
+        return value
 
     def load_all(self, shared: Mapping[str, Arrays]) -> None:
         self.load(shared)

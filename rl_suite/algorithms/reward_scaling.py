@@ -33,7 +33,7 @@ class RewardScaling:
         self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
 
     def shared(self) -> dict[str, SharedMoments]:
-        return {NAME: SharedMoments(2)} if self.is_on else {}
+        return {NAME: SharedMoments(2, inherited=False)} if self.is_on else {}
 
     def load(self, shared: Mapping[str, Arrays]) -> None:
         if NAME not in shared or not (moments := Moments(**shared[NAME])).total:

@@ -81,7 +81,8 @@ class Composer:
 
     def origins(self, chosen: Sequence[str]) -> Origins:
         """Follows the files that these choices of options bring in."""
-        origins, network = Origins(), ""
+        origins, network, includes_ours = Origins(), "", False
+        of_options: set[str] = set()
         with _own_hydra():
             loader = GlobalHydra.instance().config_loader()
             found = loader.compute_defaults_list(
@@ -97,9 +98,12 @@ class Composer:
                     algo, traits = source.meaning(path)
                     origins.algos.append(algo)
                     origins.traits |= traits
+                    includes_ours = True
                 elif group == "experiment" or not is_ours:
                     values = cast(dict, OmegaConf.to_container(source.load_config(path).config))
-                    origins.own_keys |= set(flatten(values, entry.package and f"{entry.package}."))
+                    is_option = path.partition("/")[0] in ("algo", "env", "network")
+                    keys = of_options if is_option else origins.own_keys
+                    keys.update(flatten(values, entry.package and f"{entry.package}."))
                     origins.own_tuning += [f"your {path}.yaml"] * path.startswith("tuning/")
                 elif group == "algo":
                     origins.algos.append(name)
@@ -108,6 +112,8 @@ class Composer:
                 elif group == "network":
                     network = name
         origins.traits.add(network)
+        if not includes_ours:  # tuning that a user's tuning file asks for lies over their options
+            origins.own_keys |= of_options
         return origins
 
     def hydra_settings(self, overrides: Sequence[str]) -> DictConfig:

@@ -67,6 +67,10 @@ def plan(
         _require_unclaimed(run)
     _require_no_secret(values)
     config = validate(_fill_in(values, run, cluster_was_named="cluster" in parsed))
+    if parsed.get("algo.lr_schedule") == "linear" and not getattr(config.algo, "anneal_lr", True):
+        raise Refusal(
+            "algo.anneal_lr=false holds the rate constant. Set that to true for a schedule."
+        )
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)

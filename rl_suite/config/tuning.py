@@ -13,6 +13,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from rl_suite.envs.families import traits_of
 from rl_suite.errors import Refusal
+from rl_suite.runs.directory import Run
 from rl_suite.schemas.envs import GymSettings
 from rl_suite.schemas.validation import flatten, validate_section
 
@@ -26,26 +27,44 @@ class Origins:
     traits: set[str] = field(default_factory=set)
     """Likewise of the environment, and the nearest of the network."""
     own_keys: set[str] = field(default_factory=set)
-    """Those that an experiment or a file of the user's sets."""
+    """Those that an experiment or a file of the user's sets, and that tuning leaves alone."""
     own_tuning: list[str] = field(default_factory=list)
 
 
 def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
     """Changes `config`, except for the keys `given` by the command. Returns what applied."""
-    traits = origins.traits | {*origins.algos} | _env_traits(config)
-    taken, applied = [f"{key}." for key in origins.own_keys | given], []
+    named = {*map(_plain, origins.traits | {*origins.algos})}
+    curious = ["curiosity"] * (OmegaConf.select(config, "algo.curiosity.enabled") is True)
+    traits = named | {*map(_plain, _env_traits(config)), *curious}
+    taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
+
+    def fill_in(values: Mapping[str, Any]) -> bool:
+        keys = [key for key in values if _has(config, key) and not f"{key}.".startswith(taken)]
+        for key in keys:
+            OmegaConf.update(config, key, values[key], merge=False)
+        return bool(keys)
+
     algos = (name for algo in origins.algos for name in _lineage(folder, algo))
     for algo in dict.fromkeys(algos):
-        for condition, values in _sections(folder, algo).items():
-            if condition == "like" or not {*map(_plain, condition.split())} <= {
-                *map(_plain, traits)
-            }:
+        for condition, section in _sections(folder, algo).items():
+            if condition == "like" or not (words := {*map(_plain, condition.split())}) <= traits:
                 continue
-            applied.append(f"{algo} for {condition}")
-            for key, value in flatten(values).items():
-                if _has(config, key) and not f"{key}.".startswith(tuple(taken)):
-                    OmegaConf.update(config, key, value, merge=False)
+            values = flatten(section)
+            if not words <= named:  # a user's variant of the task may need far longer
+                values.pop("env.default_steps", None)
+            applied += [f"{algo} for {condition}"] * fill_in(values)
+    fill_in(_as_first_trained(config))
     return applied + origins.own_tuning
+
+
+def _as_first_trained(config: DictConfig) -> dict[str, Any]:
+    """The weights of `init_from` need their observations scaled as they were."""
+    with suppress(Refusal, OmegaConfBaseException):  # the plan explains these
+        if config.init_from:
+            stored = flatten(Run(str(config.init_from)).read_config())
+            keys = ("algo.normalize_observations", "network.scale_floats")
+            return {key: stored.get(key, False) for key in keys}
+    return {}
 
 
 def _env_traits(config: DictConfig) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -20,6 +21,9 @@ from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep
+
+MOST_SPOILT_EPISODES = 50
+"""In a row. One NaN in each long episode is rare among the steps, and still leaves no score."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,7 @@ class VectorEnv(ABC):
         self.on_step: Callable[[TimeStep], None] = lambda step: None
         self._scores = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)
+        self._spoilt = 0
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
@@ -171,6 +176,12 @@ class VectorEnv(ABC):
         logged = {key: 0.0 for key in self.settings.log_info if is_absent_flag(key, info)} | logged
         episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), logged)
         self._scores[index] = self._lengths[index] = 0
+        self._spoilt = 0 if math.isfinite(episode.score) else self._spoilt + 1
+        if self._spoilt > MOST_SPOILT_EPISODES:
+            raise RunError(
+                f"{self._spoilt} episodes in a row have had a reward that is not finite. The last "
+                f"scored {episode.score}. Check what the environment's step() gives as they end."
+            )
         return episode
 
 

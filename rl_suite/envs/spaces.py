@@ -215,6 +215,11 @@ def channels_last(images: np.ndarray) -> np.ndarray:
 
 
 def _flatten(space: spaces.Space, values: list[Any]) -> np.ndarray:
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        first, count = choice_ranges(space)
+        offsets = np.array([np.ravel(value) for value in values]) - first
+        if ((offsets < 0) | (offsets >= count)).any():  # Gymnasium would mark another's place
+            raise ValueError("It is not one of the choices")
     if not isinstance(space, spaces.Box):
         return np.array([spaces.flatten(space, value) for value in values], np.float32)
     flat = np.array(values, np.float32).reshape(len(values), -1)

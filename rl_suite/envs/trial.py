@@ -31,6 +31,15 @@ CONVERSION = (
 )
 
 
+class Fitting(gymnasium.Wrapper):
+    """Looks at every step's observation, since a first picture is often blank and fits anything."""
+
+    def step(self, action: Any) -> Any:
+        answer = self.env.step(action)
+        require_fit(self.observation_space, answer[0])
+        return answer
+
+
 def take_trial_steps(batch: VectorEnv, env: gymnasium.Env) -> None:
     """`env` is the one environment of `batch`, which has not started."""
     rng = np.random.default_rng(0)

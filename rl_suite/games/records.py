@@ -24,9 +24,11 @@ _TAGS = re.compile(r'(?:\[\s*\w+\s*"(?:[^"\\]|\\.)*"\s*]\s*)+')
 _RESULTS = ("1-0", "0-1", "1/2-1/2", "½-½", "*")
 _COMMENT_MARK = re.compile(r"[{};]")
 _COMMENT = re.compile(r"{[^}]*}?|;.*|^\[.*", re.MULTILINE)
-_FOREIGN_PIECE = re.compile(r"(?<![^\s.(])[^\x00-@KQRBN\[-~][a-h1-8]?x?[a-h][1-8]")
+_MOVE_STARTS = r"(?<![^\s.()\u2026\ufffd])"
+"""Word processors make one character of three dots, which may then be in any encoding."""
+_FOREIGN_PIECE = re.compile(_MOVE_STARTS + r"[^\x00-@KQRBN\[-~][a-h1-8]?x?[a-h][1-8]")
 _LOWER_CASE_PIECE = re.compile(
-    r"(?<![^\s.(])(?:[nrqk](?=[a-h]?[1-8]?[x-]?[a-h][1-8])"
+    _MOVE_STARTS + r"(?:[nrqk](?=[a-h]?[1-8]?[x-]?[a-h][1-8])"
     r"|b(?=x?[bd-h][1-8]|[a-h][1-8]?[x-]?[a-h][1-8])|o-o(?:-o)?)"
 )
 """A b is sure to be a bishop only where no pawn of the b-file could go."""

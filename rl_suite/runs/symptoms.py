@@ -11,6 +11,8 @@ from statistics import fmean, pvariance
 from typing import TypeGuard
 
 from rl_suite.runs.merging import Row
+from rl_suite.schemas.algos import OffPolicySettings
+from rl_suite.schemas.envs import is_flag
 from rl_suite.schemas.run import Config
 from rl_suite.specs import Continuous, EnvSpec
 
@@ -30,6 +32,8 @@ LEAST_EXPLAINED, MOST_AT_BOUNDS = 0.05, 0.9
 MESSAGES = {
     "missing_info": "Some episodes end with no number under {0} in their info, so the means leave "
     "them out. Check env.log_info.",
+    "flag_never_true": "The score has risen, but no episode has ended with a true {0} in its info. "
+    "If some should have, check its spelling in env.log_info.",
     "endless_episodes": "No episode has ended in {0:,} steps of each environment. If none ever "
     "does, set env.max_episode_steps.",
     "constant_reward": "The reward never varies: every episode has scored {0:g}, so there is "
@@ -39,12 +43,11 @@ MESSAGES = {
     "risen, so it no longer explores. Lower algo.lr, or raise algo.{1}.",
     "value_explains_nothing": "The value function explains nothing of the returns (explained "
     "variance {0:.2f}), and the score has not risen. Check that the observation shows what the "
-    "reward depends on. If that takes memory, try an LSTM network. Otherwise lower algo.lr or "
-    "algo.gamma.",
+    "reward depends on. If that takes memory, {memory}. Otherwise lower algo.lr or algo.gamma.",
     "actions_at_bounds": "{0:.0%} of the actions are stuck at their bounds, and the score has not "
-    "risen. Lower algo.lr, and try algo.normalize_observations=true.",
+    "risen. Lower algo.lr{normalize}.",
 }
-"""Each takes a figure, and the key that makes the algorithm explore."""
+"""Each takes a figure, the key that makes the algorithm explore, and advice that suits it."""
 
 
 class Symptoms:
@@ -56,9 +59,14 @@ class Symptoms:
         self._episodes, self._varies = 0, False
         self._figures: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=SUMMARIES))
         self._lacking: set[str] = set()
+        self._never_true = {key for key in config.env.log_info if is_flag(key)}
+        self._last_end = self._longest = 0
         self._said: set[str] = set()
 
     def see(self, row: Row) -> None:
+        if "episode/return" in row:
+            self._last_end = max(self._last_end, row.get("env_steps", 0))
+            self._longest = max(self._longest, row.get("episode/length", 0))
         if row.get("event") == EVENT:
             self._said.add(row.get("symptom", ""))
         elif _is_number(score := row.get("episode/return")):
@@ -67,6 +75,7 @@ class Symptoms:
             self._latest.append(score)
             self._varies |= not math.isclose(score, self._first[0])
             self._lacking |= {k for k in self._config.env.log_info if f"episode/{k}" not in row}
+            self._never_true = {k for k in self._never_true if row.get(f"episode/{k}") == 0}
         else:
             for key, value in row.items():
                 if key.startswith("train/") and _is_number(value):
@@ -85,8 +94,11 @@ class Symptoms:
         """Each symptom, with the figure for its message."""
         if self._lacking:
             yield "missing_info", ", ".join(sorted(self._lacking))
-        if not self._episodes and self.may_be_endless and env_steps >= 100 * self._envs:
-            yield "endless_episodes", env_steps // self._envs
+        if self._never_true and self._has_risen():
+            yield "flag_never_true", ", ".join(sorted(self._never_true))
+        since = (env_steps - self._last_end) // self._envs
+        if self.may_be_endless and since >= max(100, 10 * self._longest):
+            yield "endless_episodes", since
         # A run that starts from trained weights need not get any better.
         if self._config.init_from or self._config.algo.score_caveat() or self._has_risen():
             return
@@ -117,8 +129,15 @@ class Symptoms:
 
     def _text(self, symptom: str, figure: object) -> str:
         algo = self._config.algo
-        key = "target_entropy" if hasattr(algo, "target_entropy") else "entropy"
-        return MESSAGES[symptom].format(figure, "noise.sigma" if hasattr(algo, "noise") else key)
+        is_off_policy = isinstance(algo, OffPolicySettings)
+        key = "target_entropy" if getattr(algo, "learn_entropy", False) else "entropy"
+        is_raw = not getattr(algo, "normalize_observations", True)
+        return MESSAGES[symptom].format(
+            figure,
+            "noise.sigma" if hasattr(algo, "noise") else key,
+            memory="stack several observations" if is_off_policy else "try an LSTM network",
+            normalize=", and try algo.normalize_observations=true" * is_raw,
+        )
 
 
 def _is_number(value: object) -> TypeGuard[float]:

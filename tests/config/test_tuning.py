@@ -59,6 +59,36 @@ def test_a_user_s_tuning_may_still_include_a_file_of_the_release():
     assert (algo["unroll"], algo["lr"]) == (64, 0.5)
 
 
+def test_such_an_include_lies_over_the_user_s_own_option():
+    files = {
+        "algo__mine": "defaults: [a3c, _self_]\nunroll: 3",
+        "tuning__env__mine_gym": "# @package _global_\ndefaults: [a3c_cartpole]",
+    }
+    assert composed(*probe("Bandit"), "algo=mine", **files)["algo"]["unroll"] == 64
+
+
+def test_a_section_that_changed_nothing_is_not_said_to_apply():
+    assert composed("algo=ppo", "env=pendulum", "algo.gamma=0.5")["tuned_by"] == []
+
+
+def test_only_a_preset_has_its_budget_tuned():
+    choices = (["env=pendulum"], ["env=gym", "env.id=Pendulum-v1"])
+    assert [composed("algo=sac", *env)["env"]["default_steps"] for env in choices] == [2e4, 1e6]
+
+
+@pytest.mark.parametrize(
+    "overrides", ["algo.curiosity.enabled=true", "algo=sac algo.learn_entropy=false"]
+)
+def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
+    assert composed("env=pendulum", *overrides.split())["algo"]["normalize_returns"] is False
+
+
+def test_a_warm_start_scales_observations_as_its_source_did():
+    source = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/a3c"
+    values = composed("env=cartpole", source)
+    assert (values["algo"]["normalize_observations"], values["network"]["scale_floats"]) == (1, 0)
+
+
 def test_an_experiment_lies_over_tuning():
     values = composed("experiment=ddpg_classic", "env=pendulum")
     assert (values["algo"]["gamma"], values["network"]["hidden"]) == (0.99, [400, 300])

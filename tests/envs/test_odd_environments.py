@@ -9,6 +9,7 @@ from harness import QUIET, env_for, refusal, rows_with, train
 import rl_suite
 from rl_suite.cli.main import main
 from rl_suite.envs.trial import any_action
+from rl_suite.errors import RunError
 from rl_suite.runs.directory import Run
 
 QUICK = ("algo.lr=3e-3", "algo.unroll=4", "total_steps=2000")
@@ -57,12 +58,25 @@ def test_rewards_may_be_of_mixed_types(kind):
         (odd("Shows", case="keyless"), "has observation['arm']"),
         (odd("Shows", case="beyond"), "is 3, but observation_space says Discrete(3)"),
         (odd("Shows", case="fractions"), "multiply it by 255"),
+        (odd("Shows", case="fractions", after=5), "multiply it by 255"),
         (odd("Shows", case="turned"), "(20, 16, 3), but observation_space says (16, 20, 3)"),
         (odd("Shows", case="nothing"), "is None, and not numbers"),
     ],
 )
 def test_a_fault_is_named_before_the_start(env, words, capsys):
     assert words in refusal(capsys, *env)
+
+
+@pytest.mark.parametrize("case", ["beyond", "below", "spilling"])
+def test_a_choice_outside_its_space_fails_the_run_whenever_it_comes(case):
+    with pytest.raises(RunError, match="but observation_space says"):
+        list(steps_of(env_for(*odd("Shows", case=case, after=30)), 40))
+
+
+def test_one_nan_in_every_long_episode_fails_the_run():
+    steps = steps_of(env_for(*odd("EndsInNan")), 51 * 250)
+    with pytest.raises(RunError, match="51 episodes in a row"):
+        list(steps)
 
 
 @pytest.mark.parametrize(("kind", "words"), [("none", "reward None"), ("nan", "reward nan")])
@@ -81,6 +95,7 @@ def test_a_key_that_only_some_episodes_give_does_not_look_like_the_mean_of_all(c
 
 
 @pytest.mark.parametrize("name", ["odd_probes:OddKeys-v0", "FrozenLake-v1", "Blackjack-v1"])
+@pytest.mark.usually("OddKeys", "Blackjack")
 def test_an_export_takes_observations_as_the_environment_gives_them(name):
     train("env=gym", f"env.id={name}", "total_steps=1")
     assert main(["export", "run", "--out", "out"]) == 0

@@ -170,6 +170,7 @@ def test_starts_are_late_in_a_game_at_first():
     assert (plies(0), plies(1)) == ({8, 9}, set(range(10)))
 
 
+@pytest.mark.slow
 def test_a_large_file_is_reached_to_its_end_without_being_held():
     early, late = (f"1. {move} {{{'x' * 500}}} *\n" for move in ("e4", "d4"))
     Path("large.pgn").write_text(early * 15 * POOL + late * 5 * POOL)
@@ -253,6 +254,8 @@ CLEAN = "1. e4 e5 2. Nf3 Nc6 3. Bb5 Nf6 4. O-O Qe7 5. Re1 Kd8 6. b4 a5 7. bxa5 N
         CLEAN.lower().replace(". ", ".").encode(),
         *(CLEAN.replace(" ", "\xa0").encode(name) for name in ("utf-8", "cp1252", "utf-16")),
         CLEAN.replace(" ", "\u202f").encode(),
+        CLEAN.replace(" Nc6", " (2. f4)nc6").encode(),
+        *(CLEAN.replace(" Nc6", " 2\u2026nc6").encode(name) for name in ("utf-8", "cp1252")),
     ],
 )
 def test_lower_case_and_odd_spaces_give_the_same_positions(data):

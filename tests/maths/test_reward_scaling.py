@@ -35,6 +35,7 @@ def test_the_size_of_a_return(gamma, rewards, terminated, size):
 @pytest.mark.parametrize(
     "algo", ["a3c", "impala", "ppo algo.unroll=8 algo.epochs=1", "ddpg algo.warmup_steps=900"]
 )
+@pytest.mark.usually("ddpg", "ppo")
 def test_the_scale_of_rewards_changes_no_weight(algo):
     """A power of two leaves even the rounding alone."""
     common = (*f"algo={algo}".split(), *probe("Target"), "total_steps=1000", "network.hidden=[8]")

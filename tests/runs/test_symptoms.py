@@ -40,6 +40,34 @@ def test_none_counts_early_or_while_the_score_has_risen():
     assert found(NOISE + np.linspace(0, 2, len(NOISE)), ILL) == []
 
 
+def texts(rows, *overrides, env_steps=900_000):
+    job = job_for("env=pendulum", "cluster=single", *overrides)
+    symptoms = Symptoms(job.config, job.spec, envs=1)
+    symptoms.may_be_endless = True
+    for row in rows:
+        symptoms.see({"env_steps": env_steps} | row)
+    return " ".join(row["text"] for row in symptoms.new_warnings(env_steps, 1))
+
+
+def test_the_advice_suits_the_algorithm():
+    rows = [*({"episode/return": x} for x in NOISE), {f"train/{k}": x for k, x in ILL.items()}]
+    ppo, sac = texts(rows, "algo=ppo"), texts(rows, "algo=sac", "algo.learn_entropy=false")
+    assert "LSTM" in ppo and "normalize_observations" not in ppo
+    assert "LSTM" not in sac and "normalize_observations" in sac and "algo.entropy" in sac
+
+
+@pytest.mark.parametrize(("last", "warns"), [(0.0, True), (1.0, False)])
+def test_a_flag_that_stays_false_while_the_score_rises_may_be_misspelt(last, warns):
+    rows = [{"episode/return": x, "episode/is_sucess": last * (x == 19)} for x in range(20)]
+    assert ("its spelling" in texts(rows, "env.log_info=[is_sucess]")) == warns
+
+
+@pytest.mark.parametrize(("ended_at", "warns"), [(800_000, True), (898_000, False)])
+def test_episodes_that_have_stopped_ending_are_noticed(ended_at, warns):
+    row = {"episode/return": 1, "episode/length": 500, "env_steps": ended_at}
+    assert ("No episode has ended" in texts([row])) == warns
+
+
 def test_a_constant_reward_is_reported_once_in_the_terminal_and_the_report(capsys):
     train(*probe("Walk"), "total_steps=2500")
     run = train("total_steps=3500")

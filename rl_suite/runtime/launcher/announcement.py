@@ -7,7 +7,8 @@ from rl_suite.runtime.job import Job
 def describe_setup(job: Job) -> list[str]:
     config, lines = job.config, []
     if config.tuned_by is not None:
-        lines.append(f"Tuning: {', '.join(config.tuned_by) or 'none applies'}.")
+        defaults = f"the defaults of {config.algo.name}"
+        lines.append(f"Tuning: {', '.join(config.tuned_by) or defaults}.")
     if config.env.reward_scale != 1 and getattr(config.algo, "normalize_returns", False):
         lines.append(
             "Returns are normalised, which undoes env.reward_scale. "
