@@ -75,12 +75,13 @@ def train(
         if not (callback is None or callable(callback)):
             raise Refusal(f"{name} takes a function, not {callback!r}.")
     composer = Composer(os.fspath(config_dir) if config_dir else None, overrides)
-    keywords = _keywords(keys.get("run_dir"), classes)
+    keywords = Keywords(classes)
     overrides = keywords.overrides(overrides, keys, composer)
-    with handover.lending(keywords.objects):
+    objects = _remembered(keys.get("run_dir")) | keywords.objects
+    with handover.lending(objects):
         check_single_run(overrides, composer)
         job = plan(overrides, composer, trust)
-        _objects_of[job.run] = keywords.objects
+        _objects_of[job.run] = objects
         callbacks = Callbacks(job.run, on_evaluation, on_metrics)
         ending = start(job, overrides, callbacks.poll)
     if job.is_leader:
@@ -151,6 +152,7 @@ def export(
     out: Place,
     *,
     format: Literal["savedmodel", "onnx"] | None = None,
+    action_mask: bool = False,
     policy: Choice = None,
     step: int | None = None,
     best: bool = False,
@@ -161,7 +163,7 @@ def export(
     """Writes what the command `export` does."""
     which = {"policy": policy, "seed": None, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, check_spaces=False, **which) as agent:
-        export_agent(agent, os.fspath(out), format, alone=False)
+        export_agent(agent, os.fspath(out), format, action_mask, alone=False)
 
 
 def read_metrics(run: Place) -> "pandas.DataFrame":
@@ -174,16 +176,13 @@ def read_metrics(run: Place) -> "pandas.DataFrame":
     return pandas.DataFrame(rows, columns=None if rows else ["env_steps", "seconds", "attempt"])
 
 
-def _keywords(run: object, classes: Sequence[type]) -> Keywords:
-    keywords = Keywords(classes)
-    if isinstance(run, Run):
-        keywords.objects = _objects_of.get(run, {}) | keywords.objects
-    return keywords
+def _remembered(run: object) -> dict[str, Any]:
+    return _objects_of.get(run, {}) if isinstance(run, Run) else {}
 
 
 @contextmanager
 def _opened(run: Place, env: Any, classes: Sequence[type], **options: Any) -> Iterator[StoredAgent]:
-    keywords, stored = _keywords(run, classes), Run(run).read_config()["env"]
-    changes = keywords.env_changes(env, stored.get("kwargs") or {})
-    with handover.lending(keywords.objects):
+    keywords = Keywords(classes)
+    changes = keywords.env_changes(env, Run(run).read_config()["env"])
+    with handover.lending(_remembered(run) | keywords.objects):
         yield StoredAgent.load(Run(run), env_changes=changes, **options)

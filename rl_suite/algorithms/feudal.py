@@ -71,6 +71,9 @@ class FeUdal(PolicyAgent):
         policy = self.model.policy(levels, extra["goals"][None], observation)
         return policy, levels.worker_value[0], state, extra
 
+    def task_value(self, value: tf.Tensor, extra: Tensors) -> tf.Tensor:
+        return extra["manager_value"]
+
     def learn(self, rollout: Rollout, entropy_weight: float) -> tuple[Arrays, Report]:
         settings, now, then = self.settings, rollout.extra, rollout.next_extra
         # It shows after the action that earned it.

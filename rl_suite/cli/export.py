@@ -11,9 +11,10 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("--out", required=True, metavar="PATH", help="a SavedModel's directory, or FILE.onnx")
     add("--format", choices=FORMATS, help="by default it follows from --out")
+    add("--action-mask", action="store_true", help="for ONNX: take a mask, even if none is seen")
     options = parser.parse_intermixed_args(arguments)
     agent = open_agent(options, check_spaces=False)
-    usage = export_agent(agent, options.out, options.format)
+    usage = export_agent(agent, options.out, options.format, options.action_mask)
     step, policy = agent.checkpoint.header.env_steps, agent.config.eval.policy
     print(f"Saved the {policy} policy of step {step:,}. Use it with:")
     print(textwrap.indent(usage, "  "))

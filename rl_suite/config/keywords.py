@@ -13,6 +13,7 @@ from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import GROUPS, as_dict, key_of, normalize, parse, written
 from rl_suite.envs.factories import settings_for
 from rl_suite.errors import Refusal
+from rl_suite.runs.directory import Run
 from rl_suite.schemas.validation import flatten, merge
 
 _GYM_ID = re.compile(r".*[:/].*|.*-v\d+")
@@ -23,6 +24,7 @@ class Keywords:
 
     def __init__(self, classes: Iterable[type] = ()) -> None:
         self.objects: dict[str, Any] = {}
+        self._stored_kwargs: dict[str, Any] = {}
         self._plain(list(classes), "classes")
 
     def overrides(
@@ -30,6 +32,9 @@ class Keywords:
     ) -> list[str]:
         """Those `given`, and then the keywords'."""
         words = []
+        named = as_dict(parse(word for word in map(normalize, given) if key_of(word) == "run_dir"))
+        if (place := keywords.get("run_dir") or named.get("run_dir")) and Run(place).exists():
+            self._stored_kwargs = Run(place).read_config()["env"].get("kwargs") or {}
         for key, value in keywords.items():
             section = value
             if key in GROUPS and value is not None:
@@ -47,15 +52,20 @@ class Keywords:
             raise Refusal(f"{twice[0]} is set both by an override and by a keyword argument.")
         return [*given, *words]
 
-    def env_changes(self, env: Any, kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """The keys that make a stored run's environment, which has these `kwargs`, into `env`."""
+    def env_changes(self, env: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys that make a run's environment, which has the `stored` ones, into `env`."""
         section = dict(env) if isinstance(env, Mapping) else {"name": env}
         choice, changes = section.pop("name", None), self._plain(section, "env")
-        if isinstance(choice, str):
-            return {"id": choice, "factory": None} | changes
-        if choice is None:
+        if choice is None or choice == stored.get("name"):
             return changes
-        return self._factory(choice, merge(kwargs, changes.get("kwargs", {}))) | changes
+        if not isinstance(choice, str):
+            kwargs = merge(stored.get("kwargs") or {}, changes.get("kwargs", {}))
+            return self._factory(choice, kwargs) | changes
+        if not _is_id(choice):
+            raise Refusal(
+                f"The run has env={stored.get('name')}. Give another by its Gymnasium id."
+            )
+        return {"id": choice} | changes
 
     def _choose(
         self,
@@ -67,15 +77,15 @@ class Keywords:
     ) -> tuple[str | None, dict[str, Any]]:
         """The option of the group that `choice` starts from, and the section with its keys."""
         if group == "env":
-            is_id = isinstance(choice, str) and (
-                _GYM_ID.fullmatch(choice) or choice in gymnasium.registry
-            )
-            if isinstance(choice, str) and (not is_id or choice in composer.options(group)):
+            if isinstance(choice, str) and (
+                not _is_id(choice) or choice in composer.options(group)
+            ):
                 return choice, section
             own = [normalize(word) for word in given if key_of(word).startswith("env.kwargs")]
-            kwargs = as_dict(parse(own)).get("env", {}).get("kwargs", {})
-            changes = self.env_changes(section | {"name": choice}, kwargs)
-            return "gym", {k: v for k, v in changes.items() if (k, v) != ("factory", None)}
+            kwargs = merge(
+                self._stored_kwargs, as_dict(parse(own)).get("env", {}).get("kwargs", {})
+            )
+            return "gym", self.env_changes(section | {"name": choice}, {"kwargs": kwargs})
         if isinstance(choice, str):
             return choice, section
         if not isinstance(choice, type) or group not in ("algo", "network"):
@@ -95,6 +105,8 @@ class Keywords:
 
     def _plain(self, value: Any, key: str) -> Any:
         """As YAML can hold it."""
+        if key == "eval.env.name":
+            raise Refusal("eval.env.name would only change a label. Set eval.env.id or its kwargs.")
         if isinstance(value, Mapping):
             return {name: self._plain(item, f"{key}.{name}") for name, item in value.items()}
         if isinstance(value, list | tuple):
@@ -106,13 +118,18 @@ class Keywords:
         if isinstance(value, str | int | float | None):
             return value
         if isinstance(value, type) and not key.startswith("env.kwargs"):
-            self.objects[name := handover.name_of(value)] = value
+            if self.objects.setdefault(name := handover.name_of(value), value) is not value:
+                raise Refusal(f"Two different classes are called {name}. Give each its own name.")
             return name
         hint = " Give it to the environment inside a function, and that to env=."
         raise Refusal(
             f"{key} cannot be a {type(value).__name__}: a config holds numbers, text, lists and "
             f"mappings.{hint * key.startswith('env.')}"
         )
+
+
+def _is_id(name: str) -> bool:
+    return bool(_GYM_ID.fullmatch(name)) or name in gymnasium.registry
 
 
 def _inherited_algo(own: type) -> str:

@@ -26,7 +26,7 @@ class Callbacks:
         self._rows = Tail(run.metrics_file, size_of(run.metrics_file) or 0)
         self._due = 0.0
         self.stopped = False
-        self.error: Exception | None = None
+        self.error: BaseException | None = None
 
     def poll(self) -> None:
         """Cheap to call often."""
@@ -45,8 +45,11 @@ class Callbacks:
             return
         try:
             with tqdm.external_write_mode(nolock=True):  # what they print goes above the bar
-                self.stopped = any(_says_stop(callback(row)) for callback, row in calls)
-        except Exception as error:
+                for callback, row in calls:
+                    self.stopped = self.stopped or _says_stop(callback(row))
+        except BaseException as error:
+            if self._run.stop_file.exists() and isinstance(error, KeyboardInterrupt):
+                raise  # a second Ctrl-C does not wait for the checkpoint
             self.stopped, self.error = True, error
         if self.stopped:
             with suppress(FileNotFoundError):  # the run has ended already

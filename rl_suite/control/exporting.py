@@ -11,6 +11,7 @@ from rl_suite.deploy.policy import codecs_for
 from rl_suite.envs.base import env_class
 from rl_suite.errors import Refusal, suggest
 from rl_suite.runs.files import replacing
+from rl_suite.specs import MASK
 
 if TYPE_CHECKING:
     from rl_suite.deploy.export import Exported
@@ -20,7 +21,9 @@ SCRATCH = ".export-"
 OWN_FILES = {"saved_model.pb", "fingerprint.pb", "variables", "assets"}
 
 
-def export_agent(agent: StoredAgent, out: str, format: str | None, alone: bool = True) -> str:
+def export_agent(
+    agent: StoredAgent, out: str, format: str | None, action_mask: bool, alone: bool = True
+) -> str:
     """Returns code that uses it. With no `format`, a name that ends in .onnx chooses that."""
     format = format or ("onnx" if out.lower().endswith(".onnx") else "savedmodel")
     if format not in FORMATS:
@@ -30,8 +33,12 @@ def export_agent(agent: StoredAgent, out: str, format: str | None, alone: bool =
             f"{agent.run} plays by a search, which an exported model cannot hold. "
             "Use rl_suite.load_policy, or play --uci for chess."
         )
+    if action_mask and MASK not in agent.spec.observation:
+        raise Refusal(f"The agent of {agent.run} has no choices that an action mask could forbid.")
     try:
-        return (_save_onnx if format == "onnx" else _save_model)(agent, out, alone)
+        if format == "onnx":
+            return _save_onnx(agent, out, action_mask, alone)
+        return _save_model(agent, out, alone)  # which always takes a mask
     except OSError as error:
         raise Refusal(f"Cannot write {out}: {error.strerror}.") from None
 
@@ -55,7 +62,7 @@ def _save_model(agent: StoredAgent, name: str, alone: bool) -> str:
     )
 
 
-def _save_onnx(agent: StoredAgent, name: str, alone: bool) -> str:
+def _save_onnx(agent: StoredAgent, name: str, action_mask: bool, alone: bool) -> str:
     out = Path(os.path.expanduser(name)).resolve()
     if out.suffix.lower() != ".onnx" or out.is_dir():
         raise Refusal(f"--out should be a file whose name ends in .onnx, and {name} is not.")
@@ -64,7 +71,7 @@ def _save_onnx(agent: StoredAgent, name: str, alone: bool) -> str:
     exported = _exported(agent, alone)
     from rl_suite.deploy.onnx_model import convert
 
-    model = convert(exported, takes_mask=env_class(agent.env).gives_masks(agent.env))
+    model = convert(exported, takes_mask=action_mask or env_class(agent.env).gives_masks(agent.env))
     out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as file:
         file.write(model.SerializeToString())

@@ -71,7 +71,7 @@ class StoredAgent:
 
     def algorithm(self, alone: bool = True) -> "Algorithm":
         """Unless it is `alone` in this process, it leaves threads and devices as they are."""
-        import_tensorflow(convolutions=alone and bool(self.spec.images))
+        import_tensorflow(convolutions=alone and bool(self.spec.images), alone=alone)
         from rl_suite.runtime.agents import build_algorithm
         from rl_suite.runtime.devices import choose_device
 

@@ -19,7 +19,7 @@ from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
 from rl_suite.envs.step_info import read_info
-from rl_suite.envs.trial import take_trial_steps
+from rl_suite.envs.trial import Fitting, take_trial_steps
 from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
@@ -57,7 +57,11 @@ class Gym(VectorEnv):
 
     @classmethod
     def try_out(cls, settings: EnvSettings) -> EnvSpec:
-        return cls._examine(settings, lambda env: take_trial_steps(env, env._envs[0]))
+        return cls._examine(settings, cls._try)
+
+    def _try(self) -> None:
+        self._envs[0] = Fitting(self._envs[0])
+        take_trial_steps(self, self._envs[0])
 
     @classmethod
     def _examine(cls, settings: EnvSettings, use: Callable[["Gym"], object]) -> EnvSpec:
@@ -100,7 +104,7 @@ class Gym(VectorEnv):
         masked = []
 
         def look(env: Gym) -> None:
-            take_trial_steps(env, env._envs[0])
+            env._try()
             masked.append(env._has_mask_method or env._has_shown_mask)
 
         cls._examine(settings, look)
@@ -193,6 +197,8 @@ def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    if spec := handover.find(settings.id):  # as the caller of this run registered it
+        gymnasium.registry[spec.id] = spec
     make = make_from_factory if settings.factory else _make_by_id
     env = make(settings, copy.deepcopy(settings.kwargs))
     registered = env.spec and env.spec.max_episode_steps
@@ -204,8 +210,6 @@ def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
 
 
 def _make_by_id(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
-    if spec := handover.find(settings.id):
-        gymnasium.registry.setdefault(spec.id, spec)
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
     try:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from rl_suite.errors import RunError
+from rl_suite.schemas.envs import is_flag
 from rl_suite.specs import Arrays
 
 
 def is_absent_flag(key: str, info: Mapping[str, Any]) -> bool:
-    """Many environments give such a flag only when it is true."""
-    return key not in info and (key == "success" or key.startswith("is_"))
+    return key not in info and is_flag(key)
 
 
 def read_info(infos: Sequence[Mapping[str, Any]], shapes: Mapping[str, tuple[int, ...]]) -> Arrays:

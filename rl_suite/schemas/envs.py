@@ -93,3 +93,8 @@ class ChessSettings(GameSettings):
 
     def for_evaluation(self) -> Self:
         return self.model_copy(update={"positions": None})
+
+
+def is_flag(key: str) -> bool:
+    """Many environments put such a key in their `info` only when it is true."""
+    return key == "success" or key.startswith("is_")

@@ -38,7 +38,10 @@ def validate(values: Mapping[str, Any]) -> Config:
 
 def change_env(env: EnvSettings, changes: Mapping[str, Any], where: str) -> EnvSettings:
     """`env` with some keys replaced. Errors call those keys `where.KEY`."""
-    return _check(type(env), merge(env.model_dump(), changes), (where,))
+    values = env.model_dump()
+    if values.get("factory") and "id" in changes:  # which is then made in the function's place
+        values["factory"] = None
+    return _check(type(env), merge(values, changes), (where,))
 
 
 def validate_section(schema: type[Model], values: Mapping[str, Any], name: str) -> Model:

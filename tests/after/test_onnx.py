@@ -51,6 +51,7 @@ def test_an_export_scores_as_eval_does_where_there_is_no_tensorflow(capsys):
     rng.integers(2**63), rng.integers(2**32)  # for the global streams
     command = [bare_environment(), "-I", "-c", PLAY, str(rng.integers(2**31 - 1, size=1)[0])]
     assert json.loads(subprocess.check_output(command)) == pytest.approx(run.score, rel=1e-4)
+    assert "no choices" in refusal(capsys, "export", "run", "--action-mask", "--out=a.onnx")
     assert "ends in .onnx" in refusal(
         capsys, "export", "run", "--format=onnx", "--out=run/config.yaml"
     )
@@ -76,6 +77,12 @@ def test_a_sampling_export_heeds_masks_and_draws_by_the_policy_s_probabilities()
     assert shares[2] == 0 and shares == pytest.approx(expected, abs=0.04)
 
 
+def test_a_mask_can_be_asked_for_where_none_was_seen():
+    rl_suite.export(train(*probe("Bandit"), "total_steps=1"), "a.onnx", action_mask=True)
+    batch = {"observation": np.ones((2, 1), "f"), "action_mask": np.eye(2, dtype=bool)}
+    assert onnxruntime.InferenceSession("a.onnx").run(None, batch)[0].tolist() == [0, 1]
+
+
 OFF_POLICY = (*probe("Target", low=2, high=5), "algo.warmup_steps=8", "algo.batch_size=4")
 
 
@@ -94,6 +101,7 @@ OFF_POLICY = (*probe("Target", low=2, high=5), "algo.warmup_steps=8", "algo.batc
     ],
     ids=["impala", "sac", "td3", "dictionaries"],
 )
+@pytest.mark.usually("sac", "dictionaries")
 def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(overrides, inputs, outputs):
     run = train(*overrides, "env.num_envs=2", "total_steps=64")
     session, *names = exported(run)
@@ -119,6 +127,7 @@ def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(override
     ],
     ids=["atari", "painting", "starcraft"],
 )
+@pytest.mark.usually("starcraft")
 def test_recurrent_agents_on_images_act_as_their_policy_does(overrides):
     run = train(*overrides, "env.num_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2")
     (session, inputs, outputs), env = exported(run), env_for(*overrides)

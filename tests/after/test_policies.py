@@ -58,6 +58,7 @@ def test_the_api_trains_reads_and_says_what_went_wrong():
         rl_suite.train([*common, *probe("Poisoned", period=1)])
 
 
+@pytest.mark.slow
 def test_an_export_loads_without_the_suite_and_scores_as_eval_does(capsys):
     lstm = ("network=mlp_lstm", "network.lstm=8", "algo.lr=3e-2", "eval.episodes=1")
     run = train("env=pendulum", *lstm, "total_steps=2000")  # normalised, with actions up to 2
@@ -92,6 +93,7 @@ def same(found, expected):
     ],
     ids=["dictionaries", "sac"],
 )
+@pytest.mark.usually("sac")
 def test_a_policy_and_its_export_agree_on_one_observation_and_on_a_batch(overrides):
     run = train(*overrides, "env.num_envs=2", "total_steps=64")
     assert main(["export", "run", "--out", "model"]) == 0
@@ -117,6 +119,8 @@ def test_a_policy_and_its_export_agree_on_one_observation_and_on_a_batch(overrid
     ],
     ids=["atari", "painting"],
 )
+@pytest.mark.usually("atari")
+@pytest.mark.slow
 def test_recurrent_policies_on_images_act_as_in_evaluation(overrides):
     run = train(*overrides, "env.num_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2")
     assert main(["export", "run", "--out", "model", "--policy", "greedy"]) == 0

@@ -62,6 +62,13 @@ def test_a_density_adds_up_to_1_in_the_environment_s_units(algo, low, high):
         policy.probabilities([0])
 
 
+def test_feudal_s_value_is_the_manager_s_which_has_no_intrinsic_reward():
+    policy = untrained(*probe("Bandit"), "algo=feudal")
+    before = policy.value(CUES)
+    policy.model.feudal.values[0].bias.assign_add([3])
+    assert policy.value(CUES) == pytest.approx(before + 3)
+
+
 def test_encoding_an_action_undoes_decoding_it():
     parts = {"a": spaces.Box(2, 5, (2, 1)), "b": spaces.Discrete(3, start=-1)}
     space = spaces.Dict(parts | {"c": spaces.Tuple([spaces.MultiBinary(2)])}, seed=0)

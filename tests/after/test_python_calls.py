@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import gymnasium
 import numpy as np
 import probes
 import pytest
-from harness import QUIET, refusal, rows_with
+from harness import QUIET, env_for, refusal, rows_with
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -73,6 +75,9 @@ SHARED = probes.Bandit()
         ({"env": {"name": probes.ForEver, "max_episode_steps": 0}}, "max_episode_steps"),
         ({"wandb": {"mode": "offline"}}, "both by an override and by a keyword"),
         ({"total_step": 5}, "Did you mean total_steps"),
+        ({"classes": [type("Twin", (), {}) for _ in "ab"]}, "Two different classes"),
+        ({"eval": {"env": {"name": probes.Dice}}}, "would only change a label"),
+        ({"algo": {"anneal_lr": False, "lr_schedule": "linear"}}, "holds the rate constant"),
         ({"algo": dict}, "descends from none"),
         ({"on_metrics": "print"}, "takes a function"),
         ({"stop_at_score": 1, "eval": {"every_steps": None}}, "Set eval.every_steps"),
@@ -119,6 +124,7 @@ def test_a_run_ends_at_its_score_and_takes_its_function_again(capsys):
 
     assert rl_suite.evaluate(run, episodes=30)["returns"] == [2] * 30
     assert rl_suite.evaluate("run", env=probes.Bandit)["mean_return"] == 1
+    assert rl_suite.evaluate(run, env={"id": "probes:Bandit-v0"})["mean_return"] == 1
     assert "Doubled(Bandit), came from a function" in refusal(capsys, "eval", "run")
     for call in (rl_suite.evaluate, rl_suite.load_policy, lambda run: rl_suite.train(run_dir=run)):
         with pytest.raises(rl_suite.Refusal, match="Give the function again"):
@@ -127,18 +133,38 @@ def test_a_run_ends_at_its_score_and_takes_its_function_again(capsys):
         train()
 
 
-def test_a_callback_stops_a_run_and_its_exception_is_raised_after_a_checkpoint():
-    def fail(row):
-        raise ZeroDivisionError
+def test_the_env_of_training_can_be_given_again():
+    def make(pay):
+        return gymnasium.wrappers.TransformReward(probes.Bandit(), lambda reward: pay)
 
+    train(env={"name": make, "kwargs": {"pay": 3}}, total_steps=20)
+    assert train(env=make, total_steps=40).score == 3
+
+    preset = {"name": "cartpole", "wrappers": [probes.Doubled]}
+    stored = {"name": "cartpole"}
+    assert Keywords().env_changes(preset, stored) == {"wrappers": ["probes.Doubled"]}
+    with pytest.raises(rl_suite.Refusal, match="by its Gymnasium id"):
+        Keywords().env_changes("pong", stored)
+
+
+def test_the_caller_s_registration_replaces_gymnasium_s_own(monkeypatch):
+    own = gymnasium.spec("CartPole-v1")
+    monkeypatch.setitem(gymnasium.registry, own.id, own)
+    with handover.lending({own.id: replace(own, max_episode_steps=1)}):
+        env = env_for("env=cartpole")
+    env.start()
+    assert env.step({"discrete": np.zeros((1, 1), int)}).truncated
+
+
+def test_a_callback_stops_a_run_and_its_exception_is_raised_after_a_checkpoint():
     run = train(total_steps=1e9, on_metrics=lambda row: np.int64(row["env_steps"]) < 50)
-    stopped_at = run.env_steps
-    assert run.state == "interrupted" and max(Checkpoints(run).files()) == stopped_at >= 50
-    with pytest.raises(ZeroDivisionError):
-        train(eval={"every_steps": 100}, on_evaluation=fail)
-    assert (
-        run.state == "interrupted" and max(Checkpoints(run).files()) == run.env_steps > stopped_at
-    )
+    assert run.state == "interrupted" and max(Checkpoints(run).files()) == run.env_steps >= 50
+    for error in (StopIteration, SystemExit, KeyboardInterrupt):
+        stopped_at = run.env_steps
+        with pytest.raises(error):
+            train(eval={"every_steps": 100}, on_evaluation=Mock(side_effect=error))
+        assert run.state == "interrupted"
+        assert max(Checkpoints(run).files()) == run.env_steps > stopped_at
 
 
 SCRIPT = """
@@ -166,7 +192,8 @@ class Mine(PPO):
 rows = []
 run = rl_suite.train(
     ["cluster.workers=2", "wandb.mode=disabled", "eval.every_steps=512", "env.log_info=[pid]"],
-    env={"name": ENV, "wrappers": [Plus]}, network=MyTorso, total_steps=1e7, stop_at_score=4,
+    env={"name": lambda: gymnasium.make("Task-v0"), "wrappers": [Plus]},
+    network=MyTorso, total_steps=1e7, stop_at_score=4,
     algo={"name": Mine, "_schema_": MySettings, "mark": 7, "unroll": 8}, run_dir="run",
     on_metrics=rows.append,
 )
@@ -178,11 +205,9 @@ print(json.dumps({
 """
 
 
-@pytest.mark.parametrize(
-    "env", ["(lambda: Task())", pytest.param("'Task-v0'", marks=pytest.mark.slow)]
-)
-def test_a_script_s_own_objects_work_on_a_cluster_with_no_guard(env, capsys):
-    Path("script.py").write_text(SCRIPT.replace("ENV", env))
+@pytest.mark.slow
+def test_a_script_s_own_objects_work_on_a_cluster_with_no_guard(capsys):
+    Path("script.py").write_text(SCRIPT)
     output = subprocess.check_output([sys.executable, "script.py"], text=True)
     found = json.loads(output.splitlines()[-1])
     assert output.count("The script runs.") == 1

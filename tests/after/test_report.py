@@ -140,6 +140,13 @@ def test_names_stay_text():
     assert sheet("runs")[1]["error"] == "'@<img src=x>"
 
 
+def test_seeds_from_before_and_after_a_key_existed_are_one_method():
+    make_run("old", 1)
+    make_run("new", 2, algo={"lr_schedule": "linear", "lr_warmup": 0.0}, network={"gru": 0})
+    assert main(["report", "runs"]) == 0
+    assert [row["runs"] for row in sheet("scores")] == ["2"]
+
+
 def test_score_tables_are_written_as_latex_with_names_as_text():
     for name, score in (("a", 1), ("b", 2)):
         make_run(name, score, env={"name": "[x]--y|z"}, algo={"name": "\\input{a_b}&50%\n#$^~"})

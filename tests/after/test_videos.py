@@ -34,6 +34,7 @@ def frames_of(path):
     ],
     ids=lambda value: str(value[0]),
 )
+@pytest.mark.usually("pong", "reacher", "tictactoe")
 def test_training_films_each_kind_of_environment(overrides, count):
     run = train(*overrides, *BRIEF, "eval.video=true")
     frames = frames_of(run.path / rows_with(run, "media/video")[-1]["media/video"])
@@ -101,6 +102,7 @@ def test_tensorboard_reads_the_record_less_what_a_rollback_superseded():
     assert shown == left and 0 < len(left) < len(recorded)
 
 
+@pytest.mark.slow
 def test_doctor_says_how_to_get_what_is_missing_and_does_not_fail_for_it(capsys, monkeypatch):
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("SC2PATH", str(Path("nowhere").absolute()))

@@ -6,6 +6,8 @@ temperature: 1.0
 # These mean what they do in conf/algo/a3c.yaml.
 lr: 3.0e-3
 anneal_lr: true
+lr_schedule: linear
+lr_warmup: 0.0
 optimizer: {name: adam, momentum: 0.9, decay: 0.999, epsilon: 1.0e-5}
 gamma: 0.99
 gae_lambda: 0.95
