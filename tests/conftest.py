@@ -1,26 +1,20 @@
-import json
 import logging
+import multiprocessing
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from serving import serve
 
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 
 TESTS = Path(__file__).parent
-SERVE = """
-import json, sys
-from rl_suite.runtime.ps.shared_memory import ServerMemory
-from rl_suite.runtime.ps.server import start_server
-servers = [start_server("127.0.0.1", 0, threads=4) for _ in range(2)]
-memory = ServerMemory()
-print(json.dumps({server.address: memory.handle for server in servers}), flush=True)
-sys.stdin.read()
-"""
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(
+    ["serving", "rl_suite.runtime.ps.server"]
+)  # so TensorFlow is imported once, and not for each test
 
 for name in [name for name in os.environ if name.startswith("WANDB_")]:
     del os.environ[name]
@@ -32,6 +26,14 @@ del os.environ["TF_ENABLE_ONEDNN_OPTS"]  # the launchers under test choose for t
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        usual = item.get_closest_marker("usually")
+        if usual and not any(words in item.callspec.id for words in usual.args):
+            item.add_marker(pytest.mark.thorough)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -54,14 +56,17 @@ def real_servers(server_process):
 @pytest.fixture
 def server_process():
     """The same servers: their process id, each one's handle by its address, and that list."""
-    command, opened = [sys.executable, "-c", SERVE], []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
-        try:
-            yield servers.pid, json.loads(servers.stdout.readline()), opened
-        finally:
-            for store in opened:  # closing a session takes minutes once its server is gone
-                store.close()
-            servers.kill()
+    (ours, theirs), opened = FORKS.Pipe(), []
+    servers = FORKS.Process(target=serve, args=[theirs])
+    servers.start()
+    theirs.close()
+    try:
+        yield servers.pid, ours.recv(), opened
+    finally:
+        for store in opened:  # closing a session takes minutes once its server is gone
+            store.close()
+        servers.kill()
+        servers.join()
 
 
 @pytest.fixture

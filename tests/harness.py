@@ -71,6 +71,10 @@ def rows_with(run, key):
     return [row for row in read_rows(run.metrics_file) if key in row]
 
 
+def rollbacks(run):
+    return [row for row in rows_with(run, "event") if row["event"] == "rollback"]
+
+
 def refusal(capsys, *arguments):
     """The message with which a command is refused."""
     capsys.readouterr()

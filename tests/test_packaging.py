@@ -27,6 +27,7 @@ def installed(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_installed_wheel_trains_and_reports_from_an_empty_directory(installed, tmp_path):
     site = tmp_path / "site"
     Path("mine.py").write_text(

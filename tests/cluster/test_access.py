@@ -26,6 +26,7 @@ CONTROL = "import socket, sys; s = socket.create_server(('', 7001)); print(flush
     not (shutil.which("ip") and can_unshare("--net")),
     reason="needs iproute2 and the right to make network namespaces",
 )
+@pytest.mark.slow
 def test_another_host_cannot_reach_a_run_and_no_command_line_holds_the_key(monkeypatch):
     """The run's host and the visitor's are two network namespaces, joined by a cable."""
     monkeypatch.setenv("WANDB_API_KEY", KEY)

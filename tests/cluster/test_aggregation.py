@@ -94,6 +94,7 @@ def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them(monkeypat
 
 
 @pytest.mark.parametrize("quorum", [3, 7])
+@pytest.mark.usually("7")
 def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
     sizes = ("env.num_envs=4", "algo.unroll=2", "cluster.workers=3", "total_steps=1680")
     run = train(*probe("Dice"), *sizes, f"algo.aggregate={quorum}")
@@ -103,6 +104,7 @@ def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_ddpg_learns_in_step(capsys):
     ddpg = (*probe("Target"), "algo=ddpg", "algo.aggregate=2")
     assert "algo.exchange_every=1" in refusal(capsys, *ddpg)

@@ -20,6 +20,7 @@ from harness import (
     pid_of,
     probe,
     refusal,
+    rollbacks,
     rows_with,
     survivors,
     train,
@@ -57,11 +58,11 @@ def test_a_run_outlives_each_of_its_processes_then_stops_on_ctrl_c_and_resumes()
             replace(run, role, how)
             trains_on(run)
         assert (pid_of(run, "worker", 1), run.status()["restarts"]) == (bystander, 4)
-        assert not rows_with(run, "event"), "a healthy server was rolled back"
+        assert not rollbacks(run), "a healthy server was rolled back"
 
-        for rollbacks, how in enumerate((signal.SIGKILL, signal.SIGSTOP), 1):
+        for count, how in enumerate((signal.SIGKILL, signal.SIGSTOP), 1):
             replace(run, "ps", how)
-            wait_for(lambda n=rollbacks: sum('"rollback"' in line for line in lines(run)) == n)
+            wait_for(lambda n=count: sum('"rollback"' in line for line in lines(run)) == n)
             wait_for(lambda: rows_with(run, "worker"))
         chief = pid_of(run, "chief")
         psutil.Process(chief).parent().kill()  # the fork server
@@ -118,13 +119,14 @@ def test_no_more_than_an_interval_is_ever_unsaved_however_chiefs_die():
             safe_until(lambda _, old=chief: pid_of(run, "chief") != old)
             if how == signal.SIGKILL:  # its replacement works for most of an interval
                 safe_until(lambda steps, since=before: steps > since + 220)
-        assert run.status()["restarts"] == 4 and not rows_with(run, "event")
+        assert run.status()["restarts"] == 4 and not rollbacks(run)
 
 
 def lines(run):
     return run.metrics_file.read_text().splitlines()
 
 
+@pytest.mark.slow
 def test_a_fault_that_repeats_fails_the_run_with_its_traceback():
     with launcher(*QUIET, *probe("Broken"), "cluster.workers=1", "run_dir=run") as process:
         output = process.communicate(timeout=200)[0]

@@ -58,6 +58,7 @@ for setting, turn in [("auto", 0), ("gpu", 1), ("auto", 2), ("auto", 4), ("cpu",
 """
 
 
+@pytest.mark.slow
 def test_workers_take_the_devices_in_turn():
     done = subprocess.run(
         [sys.executable, "-c", ON_LOGICAL_DEVICES], capture_output=True, text=True
@@ -69,3 +70,14 @@ def test_without_an_accelerator_auto_is_the_cpu_and_gpu_is_an_error():
     assert choose_device("auto", 3, accelerator="TPU") == "/device:CPU:0"
     with pytest.raises(RunError, match="sees no GPU"):
         choose_device("gpu", 0, accelerator="TPU")
+
+
+@pytest.mark.slow
+def test_what_keras_was_kept_from_can_be_imported_afterwards():
+    code = (
+        "import gc, sys; from rl_suite.runtime.host.backend import import_tensorflow\n"
+        "import_tensorflow(False, alone=True)\n"
+        "assert gc.isenabled() and 'matplotlib' not in sys.modules\n"
+        "import matplotlib"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

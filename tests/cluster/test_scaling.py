@@ -70,6 +70,7 @@ def test_shares_add_up_and_differ_by_one_at_most(total, count):
 @pytest.mark.parametrize(
     ("name", "workers"), [*((name, 4) for name in UPDATES_IN_240_STEPS), ("a3c", 1), ("a2c", 1)]
 )
+@pytest.mark.usually("ppo", "a3c", "sac", "impala", "td_leaf-4")
 def test_a_budget_gives_the_same_updates_on_any_number_of_workers(name, workers):
     overrides, updates = UPDATES_IN_240_STEPS[name]
     run = train(*overrides, f"cluster.workers={workers}", "total_steps=240", "eval.episodes=1")
@@ -317,6 +318,7 @@ def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("overrides", "ratio"), [(PPO, 1 / 4), (SAC, 1 / 2)], ids=["ppo", "sac"])
+@pytest.mark.usually("sac")
 def test_a_learner_and_an_actor_are_replaced_and_the_ratio_of_updates_holds(overrides, ratio):
     run = Run("run")
     cluster = ("cluster.workers=3", "cluster.ps=2", "checkpoint.every_seconds=1", "run_dir=run")

@@ -121,6 +121,7 @@ if os.environ["ALSO_IN_LIBC"] == "True":
 
 @pytest.mark.slow
 @pytest.mark.parametrize("also_in_libc", [False, True])
+@pytest.mark.usually("True")
 def test_a_cluster_shares_memory_without_memfd_create(also_in_libc, monkeypatch):
     Path("sitecustomize.py").write_text(WITHOUT_MEMFD)
     monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)

@@ -67,6 +67,7 @@ def test_the_gradient_equals_the_formula_step_by_step(nim_agent, seed):
 
 
 @pytest.mark.parametrize("depth", [0, 1])
+@pytest.mark.usually("0")
 def test_nim_is_lost_at_multiples_of_three(depth):
     run = train(*NIM, f"algo.depth={depth}", "algo.lr=0.01", "algo.aggregate=16", "total_steps=3e4")
     model, stones = trained_agent(run).model, np.arange(1, STONES - 2)
@@ -92,6 +93,7 @@ def can_lose(searcher, side):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_tic_tac_toe_becomes_unbeatable_at_one_ply(capsys):
     run = train("env=tictactoe", "algo=td_leaf", "eval.episodes=50", "total_steps=4e5")
     before, after = rows_with(run, "eval/losses")

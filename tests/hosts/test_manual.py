@@ -22,6 +22,7 @@ from harness import (
     pid_of,
     probe,
     refusal,
+    rollbacks,
     rows_with,
     survivors,
     wait_for,
@@ -107,7 +108,7 @@ def test_launchers_outlive_a_server_and_each_other_and_stop_together():
         twin = start("ps", 0)
         assert "ps 0 of run is in use" in twin.communicate(timeout=60)[0] and twin.returncode == 2
         os.kill(pid_of(run, "ps"), signal.SIGKILL)
-        wait_for(lambda: rows_with(run, "event") and run.env_steps)
+        wait_for(lambda: rollbacks(run) and run.env_steps)
         both_work()
 
         worker.terminate()
@@ -131,6 +132,7 @@ def test_launchers_outlive_a_server_and_each_other_and_stop_together():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_fault_on_another_host_fails_every_launcher():
     common = (*QUIET, *probe("Dice"), *LOCAL, "total_steps=1e12")
     with contextlib.ExitStack() as stack:

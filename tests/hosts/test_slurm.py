@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import QUIET, launcher, pid_of, probe, rows_with, wait_for
+from harness import QUIET, launcher, pid_of, probe, rollbacks, rows_with, wait_for
 
 from rl_suite.cli.main import main
 from rl_suite.runs.finding import find_runs
@@ -126,7 +126,7 @@ def test_a_job_on_two_nodes_outlives_its_time_limit_and_a_lost_node():
         wait_for(lambda: run.state == "interrupted")
         saved = run.env_steps
         wait_for(lambda: hosts_at_work(run, 1) == {"node1", "node2"})
-        assert saved and not rows_with(run, "event"), "the requeue lost work"
+        assert saved and not rollbacks(run), "the requeue lost work"
 
         _, second_launcher, *_ = psutil.Process(pid_of(run, "worker", 1)).parents()
         second_launcher.kill()
@@ -141,6 +141,7 @@ def test_a_job_on_two_nodes_outlives_its_time_limit_and_a_lost_node():
 
 
 @pytest.mark.parametrize("how", ["the launcher", "train.sbatch"])
+@pytest.mark.usually("the launcher")
 def test_a_job_that_a_higher_partition_preempts_is_requeued_and_finishes(how, capsys):
     task = (*probe("Dice"), "cluster.workers=2", "max_seconds=10", "wandb.mode=offline")
     submit(how, *task, nodes=2)
@@ -157,7 +158,7 @@ def test_a_job_that_a_higher_partition_preempts_is_requeued_and_finishes(how, ca
     ask("scancel", "2")
     wait_for(lambda: states() == ["COMPLETED", "CANCELLED"], seconds=300)
     assert run.state == "finished" and run.env_steps > saved
-    assert not rows_with(run, "event"), "pre-emption lost work"
+    assert not rollbacks(run), "pre-emption lost work"
     wandb_id = json.loads(run.provenance_file.read_text())["id"]
     assert [p.name.rpartition("-")[2] for p in run.path.glob("wandb/offline-*")] == [wandb_id] * 2
 
@@ -175,6 +176,7 @@ def test_scancel_stops_a_job_for_good(capsys):
 
 
 @pytest.mark.parametrize("slurm", [["PartitionName=secret Nodes=ALL Hidden=YES"]], indirect=True)
+@pytest.mark.thorough
 def test_a_repeated_sweep_leaves_its_queued_jobs_alone(capsys, monkeypatch):
     if os.getuid() == 0:  # nothing is hidden from root
         Path(os.environ["SLURM_CONF"]).parent.chmod(0o755)
@@ -217,6 +219,7 @@ def test_a_job_gets_the_cores_that_it_asked_for(name, monkeypatch):
     wait_for(lambda: states() == ["CANCELLED"])
 
 
+@pytest.mark.thorough
 def test_hydras_own_launcher_works_too():
     task = (*probe("Dice"), "cluster.workers=2", "total_steps=3200", "hydra.launcher.nodes=2")
     status, output = sweep("hydra/launcher=submitit_slurm", *task)
@@ -224,6 +227,7 @@ def test_hydras_own_launcher_works_too():
     assert only_run().state == "finished" and hosts_at_work(only_run(), 0) == {"node1", "node2"}
 
 
+@pytest.mark.thorough
 def test_the_plain_script_requeues_itself_and_the_sweep_script_submits(monkeypatch):
     monkeypatch.setenv("PYTHON", sys.executable)
     task = (*QUIET, *probe("Dice"), "cluster.workers=2", "max_seconds=8", f"run_dir={FOLDER}")

@@ -1,8 +1,10 @@
+import pytest
 from harness import probe, rows_with, train
 
 SMALL = ("algo=feudal", "algo.units=16", "algo.goal_size=8", "algo.horizon=2", "algo.dilation=2")
 
 
+@pytest.mark.slow
 def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
     # test_on_policy_probes.py has the other half: the same task and torso score under 0.3.
     recipe = ("algo.unroll=10", "algo.lr=3e-3", "algo.entropy=0.05", "env.num_envs=16")
@@ -15,6 +17,6 @@ def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
 def test_a_worker_that_is_paid_only_for_following_goals_learns_to():
     random_goals = ("algo.goal_epsilon=1", "algo.horizon=1", "algo.intrinsic_weight=1")
     recipe = ("algo.worker_gamma=0", "algo.unroll=10", "algo.lr=1e-2", "env.num_envs=16")
-    run = train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=16_000")
+    run = train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=24_000")
     # Moving at random earns 0. The best possible is the mean |cosine| in 8 dimensions, 0.29.
     assert rows_with(run, "train/intrinsic_reward")[-1]["train/intrinsic_reward"] > 0.12

@@ -21,6 +21,7 @@ def named(overrides):
 
 
 @pytest.mark.parametrize("algo", [DDPG, (*TD3, "algo.tau=0.2"), COLD_SAC], ids=named)
+@pytest.mark.usually("td3")
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
     run = train(*probe("Values", continuous=True), *QUICK, *algo, "total_steps=3000")
     agent, cues = trained_agent(run), {"vector": tf.constant(Values.STATES)}
@@ -33,6 +34,7 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
 @pytest.mark.parametrize(
     "algo", [DDPG, (*TD3, "algo.exchange_every=1", "total_steps=1200"), SAC], ids=named
 )
+@pytest.mark.usually("ddpg", "sac")
 def test_the_actor_finds_its_target(algo):
     run = train(*probe("Target"), *QUICK, *algo)
     states = np.float32([[-0.6], [0], [0.6]])
@@ -42,6 +44,7 @@ def test_the_actor_finds_its_target(algo):
 
 @pytest.mark.parametrize("rescale", [True, False])
 @pytest.mark.slow
+@pytest.mark.usually("True")
 def test_scaling_and_statistics_reach_evaluation(rescale):
     run = train(
         *probe("Target", low=2, high=5),
@@ -54,6 +57,7 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
     assert final_values(run)["observations"]["total"] == run.env_steps
 
 
+@pytest.mark.slow
 def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
     own = ("algo.lr=1e-2", "algo.target_entropy=-0.5", "algo.normalize_returns=false")
     run = train(*probe("Target"), *QUICK, *SAC, *own)
@@ -63,6 +67,7 @@ def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_four_workers_on_two_shards_learn_together():
     cluster = ("cluster.workers=4", "cluster.ps=2")
     run = train(*probe("Target"), *QUICK, *DDPG, *cluster, "eval.episodes=50")

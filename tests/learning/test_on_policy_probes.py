@@ -24,12 +24,14 @@ def algo(request):
     return (f"algo={request.param}", *ALGORITHMS[request.param])
 
 
+@pytest.mark.usually("ppo", "impala")
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
     run = train(*algo, *probe("Values"), *QUICK, RAW, "algo.gamma=0.9", "total_steps=16_000")
     seen = {"vector": Values.STATES, "action_mask": np.ones((8, 2), bool)}
     assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.02)
 
 
+@pytest.mark.usually("a3c")
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
     sizes = (RAW, "env.num_envs=64", "total_steps=30_000", "algo.lr=3e-3")
     agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
@@ -39,6 +41,8 @@ def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
     assert right[0] == pytest.approx([0.881, 0.881], abs=0.02)
 
 
+@pytest.mark.usually("a3c")
+@pytest.mark.slow
 def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
     run = train(
         *algo,
@@ -60,6 +64,7 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
 MEMORY = (*probe("Memory"), *QUICK, "algo.unroll=6", "algo.lr=3e-3", "algo.entropy=0.05")
 
 
+@pytest.mark.usually("ppo")
 def test_an_lstm_solves_a_memory_task(algo):
     lstm = ("network=mlp_lstm", "network.lstm=16", "total_steps=20_000")
     assert train(*algo, *MEMORY, *lstm, "eval.episodes=200").score == 1

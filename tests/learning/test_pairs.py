@@ -28,6 +28,7 @@ DDPG = ("algo=ddpg", "algo.warmup_steps=16", "algo.batch_size=8", "network.hidde
     ],
     ids=lambda overrides: " ".join(overrides[:2]),
 )
+@pytest.mark.usually("hopper", "breakout", "algo=ppo")
 def test_every_network_moves_and_evaluation_ends(overrides):
     run = train(*overrides, *BRIEF)
     before, after = Checkpoints(run).choose(step=0).shared["agent"], final_values(run)["agent"]
@@ -79,9 +80,16 @@ PAIRS = [
     for env in Composer().options("env")
     for algo in (("ppo", "sac") if env in LIKE_OTHERS else Composer().options("algo"))
 ]
+ONE_OF_EACH = """
+atari-ppo mspacman-a3c cartpole-feudal gym-impala pendulum-ddpg reacher-td3 walker2d-sac
+lunar_lander-ppo chess-td_leaf sc2-a3c paint_images-spiral paint_shapes-a3c
+pong-sac hopper-feudal tictactoe-ppo sc2_sim-td_leaf cartpole-spiral paint_mnist-ddpg
+""".split()  # noqa: SIM905
+"""Every algorithm and every row of the table, and some refusals."""
 
 
 @pytest.mark.slow
+@pytest.mark.usually(*ONE_OF_EACH)
 @pytest.mark.parametrize(("env", "algo"), PAIRS)
 def test_every_pair_trains_or_is_refused_as_the_docs_say(env, algo, capsys, request):
     if env == "sc2":

@@ -110,6 +110,8 @@ def test_rewards_and_penalties_by_hand():
 
 
 @pytest.mark.parametrize(("reward", "steps"), [("l2", 6000), ("gan", 8000)])
+@pytest.mark.usually("gan")
+@pytest.mark.slow
 def test_it_learns_to_stamp_on_the_target(reward, steps):
     recipe = (f"algo.reward={reward}", "algo.lr=1e-2", "algo.discriminator.lr=2e-3")
     run = train(*ONE_STAMP, *TINY, *recipe, f"total_steps={steps}", "eval.episodes=64")

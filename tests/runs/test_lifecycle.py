@@ -112,7 +112,7 @@ def test_a_warm_start_takes_the_weights_once_and_nothing_else(run, capsys):
     warm = train(*CARTPOLE, "seed=5", "init_from=run", "total_steps=160", run_dir="warm")
     start = Checkpoints(warm).choose(step=0).shared["agent"]
     assert (start["actor_critic"] == final_values(run)["agent"]["actor_critic"]).all()
-    assert start["updates"] == 0
+    assert start["updates"] == Checkpoints(warm).choose(step=0).shared["rewards"]["total"] == 0
     assert not start["actor_critic.mean"].any()
 
     shutil.rmtree("run")

@@ -49,6 +49,7 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize("overrides", CASES.values(), ids=CASES)
+@pytest.mark.usually("workers", "a3c", "ppo", "td_leaf")
 def test_n_steps_a_resume_and_n_more_equal_2n_steps(overrides):
     common = (*overrides, "schedule_steps=960", "eval.episodes=1")
     whole = train(*common, "total_steps=960", run_dir="whole")

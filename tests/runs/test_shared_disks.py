@@ -74,6 +74,7 @@ def test_a_run_makes_few_path_calls_and_its_live_files_are_private(file_server):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_two_hosts_ride_out_stale_handles_and_missed_files(file_server):
     run, hosts = Run("run"), ("cluster.ps_hosts=localhost", "cluster.worker_hosts=localhost")
     common = (*QUIET, *probe("Dice"), "cluster=manual", *hosts, "run_dir=run", "task_index=0")
@@ -115,6 +116,7 @@ def test_a_replace_that_windows_denies_is_tried_again(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("cluster", "is_deleted"), [("local", False), ("single", True)])
+@pytest.mark.usually("local")
 def test_a_run_says_that_its_folder_is_gone(cluster, is_deleted):
     run, moved = Run("run"), Run("moved")
     with launcher(*ENDLESS, f"cluster={cluster}", "checkpoint.every_seconds=1") as process:

@@ -38,6 +38,7 @@ def test_a_job_that_raises_fails_the_sweep_without_ending_it(capsys):
     assert states == ["failed", "finished"]
 
 
+@pytest.mark.slow
 def test_the_same_sweep_skips_what_is_finished_after_a_value_is_added(capsys):
     folder = "hydra.sweep.dir=it's my, study"
     assert main(["-m", *BRIEF, folder, "seed=1,2"]) == 0
@@ -53,6 +54,7 @@ def test_the_same_sweep_skips_what_is_finished_after_a_value_is_added(capsys):
 
 @pytest.mark.parametrize("search", ["search_random", "search_tpe"])
 @pytest.mark.slow
+@pytest.mark.usually("tpe")
 def test_a_search_finds_its_best_run_and_meets_its_trials_again(search):
     command = [
         "-m",
@@ -95,6 +97,7 @@ def test_jobs_run_side_by_side_stop_together_and_resume(capsys):
     assert [run.state for run in runs] == ["finished"] * 2
 
 
+@pytest.mark.slow
 def test_status_tells_a_dead_run_from_a_live_one(capsys):
     main(["-m", *BRIEF, "hydra.sweep.dir=s", "seed=0,1,2,3,4"])
     runs = find_runs(["s"])

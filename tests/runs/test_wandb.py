@@ -301,6 +301,7 @@ def test_the_clients_own_settings_decide_and_are_remembered(service, monkeypatch
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_run_that_was_deleted_there_is_uploaded_anew(service):
     run = train(*SHORT, "wandb.mode=offline")
     run.config_file.write_text(
@@ -361,6 +362,7 @@ def test_wandb_gets_under_a_thousand_rows_a_minute_with_the_same_count_and_mean(
         assert totals(sent[: cut + 1] + rest)[0] >= totals(rows)[0]
 
 
+@pytest.mark.slow
 def test_a_resumed_offline_run_is_uploaded_as_one_and_only_once(service, capsys, monkeypatch):
     run = train(*SHORT, "wandb.mode=offline")
     train("total_steps=3200", "wandb.mode=offline")

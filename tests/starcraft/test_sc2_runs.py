@@ -3,6 +3,7 @@
 import json
 
 import psutil
+import pytest
 from harness import rows_with, train
 from PIL import Image
 
@@ -14,6 +15,7 @@ BRIEF = (
 )
 
 
+@pytest.mark.slow
 def test_a_simulated_agent_is_labelled_and_trains_on_in_the_game(stand_in_starcraft, capsys):
     simulated = train("env=sc2_sim", *BRIEF, run_dir="sim")
     assert "Simulated score" in capsys.readouterr().out and simulated.status()["simulated"]
