@@ -22,7 +22,7 @@ mountain_car:
   env: {default_steps: 500_000}
   algo: {lr: 3.0e-4, gae_lambda: 0.98, unroll: 16, epochs: 4, minibatch_size: 64}
 pendulum:
-  algo: {gamma: 0.95}
+  algo: {gamma: 0.95, minibatch_size: 128}
 
 # A landing pays hundreds of steps later. With a short horizon the lander learns to hover.
 box2d:

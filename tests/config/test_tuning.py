@@ -68,7 +68,8 @@ def test_such_an_include_lies_over_the_user_s_own_option():
 
 
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
-    assert composed("algo=ppo", "env=pendulum", "algo.gamma=0.5")["tuned_by"] == []
+    own = ("algo.gamma=0.5", "algo.minibatch_size=64")
+    assert composed("algo=ppo", "env=pendulum", *own)["tuned_by"] == []
 
 
 def test_only_a_preset_has_its_budget_tuned():
