@@ -2,6 +2,7 @@
 algo:
   spiral: painter
   td_leaf: piece_square
+  dqn: general
   ddpg: general
   td3: general
   sac: general

@@ -17,3 +17,7 @@ reacher:
   env: {default_steps: 60_000}
   algo: {gamma: 0.95, tau: 0.02, normalize_observations: true}
   eval: {episodes: 64}
+
+# Goals are near, and the real rewards say little of the size of the relabelled ones.
+hindsight:
+  algo: {gamma: 0.98, normalize_returns: false}

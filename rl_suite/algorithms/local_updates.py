@@ -9,6 +9,7 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Report
 from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.compiled import Compiled
+from rl_suite.networks.flat import flatten
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
 
@@ -35,6 +36,8 @@ class LocalUpdates:
     ) -> tuple[Arrays, Report]:
         """The values after one update on each of `batches`, and the reports' mean.
 
+        A report's arrays are not averaged, but stacked as [updates, ...].
+
         Args:
             values: as `Context.pull` or `Context.merge` returned them.
             batches: arrays of [updates, batch size, ...].
@@ -47,14 +50,14 @@ class LocalUpdates:
         self, values: Tensors, batches: Any, rates: Tensors, count: tf.Tensor
     ) -> tuple[Tensors, Tensors]:
         _assign(self._variables, values)
-        most, names = tf.nest.flatten(batches)[0].shape[0], list[str]()
+        most, shapes = tf.nest.flatten(batches)[0].shape[0], dict[str, tf.TensorShape]()
 
         def update(index: tf.Tensor, reports: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
             batch = tf.nest.map_structure(lambda each: tf.gather(each, index), batches)
             gradients, report = self._gradients(_read(self._variables), batch)
             self._shared.update(self._variables, gradients, rates)
-            names[:] = report
-            return index + 1, reports.write(index, tf.stack(list(report.values())))
+            shapes.update({name: tf.convert_to_tensor(x).shape for name, x in report.items()})
+            return index + 1, reports.write(index, flatten(list(report.values())))
 
         _, reports = tf.while_loop(
             lambda index, _: index < count,
@@ -62,8 +65,13 @@ class LocalUpdates:
             (0, tf.TensorArray(tf.float32, most)),
             parallel_iterations=1,
         )
-        means = tf.reduce_sum(reports.stack(), axis=0) / tf.cast(count, tf.float32)
-        return _read(self._variables), dict(zip(names, tf.unstack(means, len(names)), strict=True))
+        columns = tf.split(reports.stack(), [shape.num_elements() for shape in shapes.values()], 1)
+        return _read(self._variables), {
+            name: tf.reshape(column, [most, *shape])
+            if shape.rank
+            else tf.reduce_sum(column) / tf.cast(count, tf.float32)
+            for (name, shape), column in zip(shapes.items(), columns, strict=True)
+        }
 
 
 class LocalOptimizer:

@@ -6,12 +6,15 @@ import socket
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import closing
+
+import numpy as np
 
 from rl_suite import handover
 from rl_suite.config.compose import Composer
 from rl_suite.config.weights import least_weights
-from rl_suite.envs.base import describe_env
-from rl_suite.errors import Refusal
+from rl_suite.envs.base import describe_env, make_env
+from rl_suite.errors import Refusal, RunError
 from rl_suite.importing import locate
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
@@ -20,7 +23,7 @@ from rl_suite.runtime.access.protection import require_protection
 from rl_suite.runtime.host.gpus import no_gpu_error
 from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job
-from rl_suite.schemas.algos import AlgoSettings
+from rl_suite.schemas.algos import AlgoSettings, ReplaySettings
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.schemas.validation import change_env, flatten
@@ -69,6 +72,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         _check_memory(job)
     _check_shards(job)
     _check_opponent(job)
+    _check_goals(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
     if not config.dry_run and not elsewhere:
@@ -111,6 +115,8 @@ def _check_pairs(job: Job, composer: Composer) -> None:
             f"algo={algo.name} needs {' or '.join(sorted(algo.action_kinds))} actions, but "
             f"env={env} has {' and '.join(sorted(unfit))} ones. {others('algo', algo_fits)}"
         )
+    if objection := algo.objection(spec):
+        raise Refusal(f"algo={algo.name} {objection}: in env={env} an agent {spec.outline()}.")
     if missing := algo.observations - {*spec.observation}:
         raise Refusal(
             f"algo={algo.name} needs to observe a {' and a '.join(sorted(missing))}, which "
@@ -142,6 +148,17 @@ def _check_opponent(job: Job) -> None:
         opponent_for(config, job.spec).close()
     elif config.eval.opponent or config.eval.epd:
         raise Refusal(f"eval.opponent and eval.epd are for board games, not env={config.env.name}.")
+
+
+def _check_goals(job: Job) -> None:
+    algo, settings = job.config.algo, job.config.env
+    if isinstance(algo, ReplaySettings) and algo.hindsight.enabled:
+        try:
+            with closing(make_env(settings, 1, np.random.default_rng(0))) as env:
+                env.goals()
+        except RunError as error:
+            name = getattr(settings, "id", f"env={settings.name}")
+            raise Refusal(f"algo.hindsight cannot relabel the goals of {name}. {error}") from None
 
 
 def _check_memory(job: Job) -> None:

@@ -12,7 +12,7 @@ from rl_suite.config.step_timing import time_a_step
 from rl_suite.errors import Refusal
 from rl_suite.importing import locate
 from rl_suite.runtime.host.gpus import seems_usable
-from rl_suite.schemas.algos import AlgoSettings, OffPolicySettings, PPOSettings, TDLeafSettings
+from rl_suite.schemas.algos import AlgoSettings, PPOSettings, ReplaySettings, TDLeafSettings
 from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
@@ -136,7 +136,7 @@ def _require_heeded(asked: Config, config: Config, given: Mapping[str, Any]) -> 
     algo = config.algo
     keys = ("total_envs", "envs_per_update", "minibatch_size", "gradients_by")
     lost = [key for key in keys if getattr(asked.algo, key, None) != getattr(algo, key, None)]
-    if isinstance(algo, OffPolicySettings) and algo.exchange_every:
+    if isinstance(algo, ReplaySettings) and algo.exchange_every:
         lost.append("publish_every")
         if given.get("algo.exchange_every", 1) is None:
             raise Refusal(
@@ -154,7 +154,7 @@ def _overruling(asked: Config, key: str) -> str:
         return "env.num_envs counts environments for each worker. Set env.num_envs=null"
     if isinstance(algo, PPOSettings) and (algo.batch_size or algo.aggregate != "all"):
         return "with algo.batch_size or algo.aggregate each worker has minibatches of its own"
-    if isinstance(algo, OffPolicySettings) and algo.exchange_every:
+    if isinstance(algo, ReplaySettings) and algo.exchange_every:
         return "with algo.exchange_every there is no learner"
     if algo.target.startswith("rl_suite."):
         return "no more games are played than algo.aggregate"

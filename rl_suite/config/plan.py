@@ -25,7 +25,7 @@ from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.peers import await_leader
 from rl_suite.runtime.placement import LEADERS, from_tf_config, own_node
-from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings
+from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings, Config
 from rl_suite.schemas.validation import flatten, merge, validate, validate_section
 
 log = logging.getLogger(__name__)
@@ -71,6 +71,7 @@ def plan(
         raise Refusal(
             "algo.anneal_lr=false holds the rate constant. Set that to true for a schedule."
         )
+    _warn_of_idle_keys(config, parsed)
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
@@ -162,6 +163,15 @@ def _cluster_changes(cluster: dict[str, Any], was_named: bool) -> dict[str, Any]
         nodes = cluster["nodes"] if isinstance(cluster.get("nodes"), int) else 1
         return {"workers": min(usable_cores() * max(nodes, 1), MAX_WORKERS)}
     return {}
+
+
+def _warn_of_idle_keys(config: Config, given: dict[str, Any]) -> None:
+    """Not a refusal, since a sweep may switch a part on and off and set it up in one command."""
+    values = flatten(config.model_dump(include={"algo"}))
+    for key in given:
+        switch = f"{key.rpartition('.')[0]}.enabled"
+        if key != switch and values.get(switch) is False:
+            log.warning("%s has no effect without %s=true.", key, switch)
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

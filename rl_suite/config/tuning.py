@@ -17,6 +17,9 @@ from rl_suite.runs.directory import Run
 from rl_suite.schemas.envs import GymSettings
 from rl_suite.schemas.validation import flatten, validate_section
 
+SWITCHES = ("curiosity", "hindsight")
+"""Parts of an algorithm that have tuning of their own while they are enabled."""
+
 
 @dataclass
 class Origins:
@@ -34,8 +37,8 @@ class Origins:
 def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
     """Changes `config`, except for the keys `given` by the command. Returns what applied."""
     named = {*map(_plain, origins.traits | {*origins.algos})}
-    curious = ["curiosity"] * (OmegaConf.select(config, "algo.curiosity.enabled") is True)
-    traits = named | {*map(_plain, _env_traits(config)), *curious}
+    switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
+    traits = named | {*map(_plain, _env_traits(config)), *switched_on}
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
 
     def fill_in(values: Mapping[str, Any]) -> bool:

@@ -1,6 +1,6 @@
 """How large a config's networks are, found without building them."""
 
-from rl_suite.schemas.algos import A3CSettings, FeUdalSettings
+from rl_suite.schemas.algos import A3CSettings, DQNSettings, FeUdalSettings
 from rl_suite.schemas.networks import TrunkSettings, lstm_weights
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
@@ -18,7 +18,9 @@ def least_weights(config: Config, spec: EnvSpec) -> dict[str, int]:
         counts["algo.goal_size"] = algo.goal_size * (features + 5 * algo.units + algo.embedding)
     elif isinstance(algo, A3CSettings) and algo.curiosity.enabled:
         counts["algo.curiosity.hidden"] = 4 * network.features(spec) * algo.curiosity.hidden
-    if not isinstance(algo, FeUdalSettings) and _has_two_torsos(config, network, spec):
+    if not isinstance(algo, FeUdalSettings | DQNSettings) and _has_two_torsos(
+        config, network, spec
+    ):
         counts |= {key: 2 * count for key, count in counts.items() if key.startswith("network.")}
     return counts
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rl_suite.data.frames import Frames
 from rl_suite.data.selectors import Selector, Uniform
 from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays
@@ -36,12 +37,13 @@ class Sequences(NamedTuple):
     """Consecutive steps of one episode each, along the last of the leading axes."""
 
     steps: Transitions
+    """Images are still the replay's numbers for them, which `Replay.pixels` takes."""
     valid: np.ndarray
     """False past the episode's end or its newest step. The last valid step is repeated there."""
     truncated: np.ndarray
     """Where a limit ended the episode."""
     keys: np.ndarray
-    """Of each sequence's first step, for `Replay.update`."""
+    """Of each sequence's first step, for `Replay.update` and `Replay.later`."""
     probabilities: np.ndarray
     """With which each was drawn."""
 
@@ -55,12 +57,32 @@ class Replay:
     Args:
         example: any batch, for the shapes and types. Parts that its `next_observation` lacks are
             stored with their own step alone.
+        frames: whether stacked images share their frames. A saved state is then more than rows.
+        episodes: whether it keeps the lists that `later` needs.
     """
 
     def __init__(
-        self, capacity: int, example: Transitions, selector: Selector | None = None
+        self,
+        capacity: int,
+        example: Transitions,
+        selector: Selector | None = None,
+        frames: bool = False,
+        episodes: bool = False,
     ) -> None:
         self.capacity, self._selector = capacity, selector or Uniform()
+        self._frames = {
+            key: Frames(capacity, array)
+            for key, array in example.next_observation.items()
+            if frames and array.ndim == 4 and array.dtype == np.uint8
+        }
+        slots = {
+            key: np.zeros((1, example.observation[key].shape[-1]), np.int32) for key in self._frames
+        }
+        example = example._replace(
+            observation=example.observation | slots,
+            next_observation=example.next_observation | slots,
+        )
+        self._episodes = _Episodes(capacity) if episodes else None
         blank = example.columns() | {"truncated": np.zeros(0, bool), "env": np.zeros(0, np.int32)}
         self._columns = {
             key: np.zeros((capacity, *array.shape[1:]), array.dtype)
@@ -98,12 +120,13 @@ class Replay:
         for array in columns.values():
             if array.dtype.kind == "f":
                 finite &= np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
-        self._write(columns if finite.all() else {k: a[finite] for k, a in columns.items()})
+        columns = columns if finite.all() else {k: a[finite] for k, a in columns.items()}
+        self._write(self._with_slots(columns))
         return int((~finite).sum())
 
     def sample(self, shape: tuple[int, ...], rng: np.random.Generator) -> Transitions:
         """Single steps, in arrays whose leading axes are `shape`."""
-        return self._read(self._selector.draw(shape, len(self), rng)[0])
+        return self.pixels(self._read(self._selector.draw(shape, len(self), rng)[0]))
 
     def sample_sequences(
         self, shape: tuple[int, ...], length: int, rng: np.random.Generator
@@ -120,6 +143,22 @@ class Replay:
         truncated = self._columns["truncated"][steps]
         return Sequences(self._read(steps), np.stack(valid, -1), truncated, keys, probabilities)
 
+    def pixels(self, steps: Transitions) -> Transitions:
+        """With images in place of their numbers, which hold until the next `add`."""
+        before, after = (
+            seen | {key: frames.images(seen[key]) for key, frames in self._frames.items()}
+            for seen in (steps.observation, steps.next_observation)
+        )
+        return steps._replace(observation=before, next_observation=after)
+
+    def later(self, keys: np.ndarray, shares: np.ndarray) -> Arrays:
+        """For each step, where the one so far through the rest of its episode led.
+
+        A share of 0 is the step itself, and 1 is the episode's last or newest.
+        """
+        assert self._episodes
+        return self._led_to(self._episodes.later(keys % self.capacity, shares))
+
     def update(self, keys: np.ndarray, priorities: np.ndarray) -> None:
         """Sets the priorities of those steps that are still held."""
         held = keys >= self._oldest
@@ -131,6 +170,8 @@ class Replay:
         state = {key: array[: len(self)] for key, array in self._columns.items()}
         if (priorities := self._selector.priorities(len(self))) is not None:
             state["priority"] = priorities
+        for key, frames in self._frames.items():
+            state |= nested(frames=nested(**{key: frames.state()}))
         return (
             state | nested(next_observation=self._led_to(rows)) | {"added": np.array(self._added)}
         )
@@ -142,9 +183,13 @@ class Replay:
         # Format 1 may lack these. Its steps then stand alone.
         state = {"env": np.full(held, -1), "truncated": np.zeros(held, bool)} | state
         order = np.roll(np.arange(held), -added)[-self.capacity :]
+        saved = part_of(state, "frames")
+        for key, frames in self._frames.items() if saved else ():
+            frames.load(part_of(saved, key))
+        names = [key for key in state if key != "added" and not key.startswith("frames/")]
         for start in range(0, len(order), LOADED_AT_ONCE):
             rows = order[start : start + LOADED_AT_ONCE]
-            self._write({key: array[rows] for key, array in state.items() if key != "added"})
+            self._write(self._with_slots({key: state[key][rows] for key in names}))
             if "priority" in state:
                 self.update(
                     np.arange(self._added - len(rows), self._added), state["priority"][rows]
@@ -162,6 +207,18 @@ class Replay:
             array[loose] = self._ends.arrays[key][~following[loose]]
         return result
 
+    def _with_slots(self, columns: Arrays) -> Arrays:
+        last = self._added + len(columns["reward"]) - 1
+        for key, frames in self._frames.items():
+            names = (f"observation/{key}", f"next_observation/{key}")
+            before, after = (columns[name] for name in names)
+            if before.ndim == 2:  # from a state that was saved with its frames
+                frames.hold(before, after, columns["env"], last)
+            else:
+                slots = frames.keep(before, after, columns["env"], last, self._oldest)
+                columns = columns | dict(zip(names, slots, strict=True))
+        return columns
+
     def _write(self, columns: Arrays) -> None:
         count = len(columns["reward"])
         columns = {key: array[-self.capacity :] for key, array in columns.items()}
@@ -174,11 +231,13 @@ class Replay:
         for key, array in self._columns.items():
             array[rows] = columns[key]
         self._next[rows] = ~self._ends.keep(part_of(columns, "next_observation"), len(rows))
-        self._link(keys, columns["env"])
+        before, after = self._link(keys, columns["env"])
+        if self._episodes:
+            self._episodes.add(rows, before, after)
         self._selector.added(rows)
 
-    def _link(self, keys: np.ndarray, envs: np.ndarray) -> None:
-        """Joins each new step to its environment's last, if that led to it.
+    def _link(self, keys: np.ndarray, envs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Joins each new step to its environment's last, if that led to it. Returns those rows.
 
         It need not have, even within an episode: an actor may have been replaced in between.
         """
@@ -194,6 +253,30 @@ class Replay:
             joined &= is_same.all(axis=tuple(range(1, array.ndim)))
         self._ends.release(~self._next[before[joined]])
         self._next[before[joined]] = after[joined]
+        return before[joined], after[joined]
+
+
+class _Episodes:
+    """For each row, the list of its episode's rows and its place there."""
+
+    def __init__(self, capacity: int) -> None:
+        self._rows, self._place = np.empty(capacity, object), np.zeros(capacity, int)
+
+    def add(self, rows: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
+        earlier = dict(zip(after.tolist(), before.tolist(), strict=True))
+        for row in rows.tolist():
+            episode = self._rows[row] = self._rows[earlier[row]] if row in earlier else []
+            self._place[row] = len(episode)
+            episode.append(row)
+
+    def later(self, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        """A row's successors are newer than it, so none has been overwritten."""
+        episodes, place = self._rows[rows.ravel()], self._place[rows.ravel()]
+        left = np.fromiter(map(len, episodes), int) - place
+        places = place + np.minimum((shares.ravel() * left).astype(int), left - 1)
+        return np.fromiter(map(list.__getitem__, episodes, places.tolist()), int).reshape(
+            rows.shape
+        )
 
 
 class _LooseEnds:

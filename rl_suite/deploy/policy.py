@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 LACKS = {
     "value": "This agent gives no values.",
-    "q": "This agent has no Q function. DDPG, TD3 and SAC do.",
+    "q": "This agent has no Q function. DQN, DDPG, TD3 and SAC do.",
     "probabilities": "This agent gives no probabilities of discrete choices. For real-valued "
     "actions, log_probability gives the density.",
     "log_probability": "This agent gives no probability of an action.",

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_suite import stopwatch
+from rl_suite.envs.goals import Goals
 from rl_suite.envs.spaces import Codecs
 from rl_suite.envs.step_info import is_absent_flag
 from rl_suite.errors import Refusal, RunError
@@ -92,6 +93,13 @@ class VectorEnv(ABC):
     def gives_masks(cls, settings: EnvSettings) -> bool:
         """Whether it shows, in a few steps, masks that are not part of its own observations."""
         return False
+
+    def goals(self) -> Goals:
+        """For hindsight. It takes steps, so use a batch of one that does nothing else."""
+        raise RunError(
+            "It has no goals. A Gymnasium environment with the observation keys observation, "
+            "achieved_goal and desired_goal, and the method compute_reward, does."
+        )
 
     def watch_info(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         """Has every step carry these values of its `info`."""

@@ -14,12 +14,13 @@ import numpy as np
 from rl_suite import handover
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.factories import has_limit, make_from_factory
+from rl_suite.envs.goals import Goals
 from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
 from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
 from rl_suite.envs.step_info import read_info
-from rl_suite.envs.trial import Fitting, take_trial_steps
+from rl_suite.envs.trial import Fitting, Keeping, random_steps, take_trial_steps
 from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.importing import locate
 from rl_suite.nesting import nested, part_of
@@ -109,6 +110,10 @@ class Gym(VectorEnv):
 
         cls._examine(settings, look)
         return masked[0]
+
+    def goals(self) -> Goals:
+        env = self._envs[0] = Keeping(self._envs[0])
+        return Goals(env, self.settings, random_steps(self, env))
 
     def prepare_to_draw(self) -> None:
         self.frames_per_second = self._envs[0].metadata.get("render_fps") or self.frames_per_second

@@ -3,6 +3,7 @@
 An exception of the environment's own is left for training to report, with its traceback.
 """
 
+import copy
 import inspect
 import logging
 import signal
@@ -64,6 +65,26 @@ def take_trial_steps(batch: VectorEnv, env: gymnasium.Env) -> None:
     except Exception as error:
         if isinstance(error, ValueError) and "(expected 5, got 4)" in str(error):
             raise RunError(f"Its step() returns four values. {CONVERSION}") from None
+
+
+class Keeping(gymnasium.Wrapper):
+    """Copies each step's answer, since a reset may reuse its arrays."""
+
+    def step(self, action: Any) -> Any:
+        answer = self.env.step(action)
+        self.answer = (copy.deepcopy(answer[0]), *answer[1:4], dict(answer[4]))
+        return answer
+
+
+def random_steps(batch: VectorEnv, env: Keeping) -> Iterator[tuple]:
+    """What `env`, the one environment of `batch`, answers to allowed actions."""
+    observation, rng = batch.start(), np.random.default_rng(0)
+    while True:
+        action = any_action(batch.spec, observation, rng)
+        if "continuous" in action:  # with none, a robot would achieve nothing
+            action["continuous"] += rng.uniform(-1, 1, action["continuous"].shape)
+        observation = batch.step(action).observation
+        yield env.answer
 
 
 def any_action(spec: EnvSpec, observation: Arrays, rng: np.random.Generator) -> Arrays:

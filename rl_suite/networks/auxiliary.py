@@ -45,12 +45,7 @@ class AuxiliaryHead(keras.Layer):
     def build_on(self, features: tf.Tensor) -> "AuxiliaryHead":
         """Makes its weights, for features like these."""
         count = len(features)
-        action = {
-            name: np.zeros((count, len(part.low)), np.float32)
-            if isinstance(part, Continuous)
-            else np.zeros((count, len(getattr(part, "sizes", ()))), np.int32)
-            for name, part in self.spec.action.items()
-        }
+        action = blank_action(self.spec, count)
         blank = self.spec.zeros(count) | self.blank(count)
         self.loss(features, *tf.nest.map_structure(tf.constant, (blank, action)))
         return self
@@ -70,6 +65,15 @@ class AuxiliaryHead(keras.Layer):
         figures = {"auxiliary_loss": loss, **report}
         means = {key: tf.reduce_mean(tf.cast(each, tf.float32)) for key, each in figures.items()}
         return tf.reduce_mean(loss), means
+
+
+def blank_action(spec: EnvSpec, count: int) -> Arrays:
+    return {
+        name: np.zeros((count, len(part.low)), np.float32)
+        if isinstance(part, Continuous)
+        else np.zeros((count, len(getattr(part, "sizes", ()))), np.int32)
+        for name, part in spec.action.items()
+    }
 
 
 def carry(reward: np.ndarray, info: Arrays) -> Arrays:

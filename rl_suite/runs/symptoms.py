@@ -11,7 +11,7 @@ from statistics import fmean, pvariance
 from typing import TypeGuard
 
 from rl_suite.runs.merging import Row
-from rl_suite.schemas.algos import OffPolicySettings
+from rl_suite.schemas.algos import ReplaySettings
 from rl_suite.schemas.envs import is_flag
 from rl_suite.schemas.run import Config
 from rl_suite.specs import Continuous, EnvSpec
@@ -129,12 +129,13 @@ class Symptoms:
 
     def _text(self, symptom: str, figure: object) -> str:
         algo = self._config.algo
-        is_off_policy = isinstance(algo, OffPolicySettings)
+        is_off_policy = isinstance(algo, ReplaySettings)
         key = "target_entropy" if getattr(algo, "learn_entropy", False) else "entropy"
+        key = "noise.sigma" if hasattr(algo, "noise") else key
         is_raw = not getattr(algo, "normalize_observations", True)
         return MESSAGES[symptom].format(
             figure,
-            "noise.sigma" if hasattr(algo, "noise") else key,
+            "epsilon.steps" if hasattr(algo, "epsilon") else key,
             memory="stack several observations" if is_off_policy else "try an LSTM network",
             normalize=", and try algo.normalize_observations=true" * is_raw,
         )

@@ -1,34 +1,7 @@
 # @package _global_
-# What DDPG, TD3 and SAC share.
+# What DDPG, TD3 and SAC share. algo.lr is the actor's rate.
+defaults: [replay, _self_]
+
 algo:
-  lr: 1.0e-3  # the actor's
   critic_lr: ${.lr}
-  lr_schedule: linear  # linear or cosine, to 0 at the end of the budget or schedule_steps; or constant
-  lr_warmup: 0.0  # the share of the schedule over which the rate first rises from 0
-  anneal_lr: true  # false is the same as lr_schedule=constant
   critic_weight_decay: 0.0
-  optimizer:
-    name: adam  # adam, adamw, rmsprop or sgd
-    momentum: 0.9  # Adam's beta 1
-    decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
-    epsilon: 1.0e-8
-    weight_decay: null  # only adamw has one; null is 0.01
-
-  gamma: 0.99
-  tau: 0.005  # how far each update moves the targets
-  total_envs: 16  # environments, dealt out among the workers
-  default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
-  batch_size: 128
-  replay_size: 1_000_000  # transitions
-  warmup_steps: 2000  # of uniformly random actions, before any update
-  updates_per_step: 1.0
-  publish_every: 32  # the most updates that the learner takes before the actors get its weights
-  # A number does away with the learner. Every worker then keeps a replay, and pushes each of its
-  # gradients (1) or merges so many local updates at a time.
-  exchange_every: null
-  aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
-  normalize_observations: false  # by running statistics that all workers share; not for images
-  normalize_returns: true  # likewise scales rewards, so that their size does not matter
-
-eval:
-  every_steps: 10_000

@@ -3,8 +3,10 @@
 from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings
 from rl_suite.schemas.algos.off_policy import (
     DDPGSettings,
+    DQNSettings,
     NoiseSettings,
     OffPolicySettings,
+    ReplaySettings,
     SACSettings,
     TD3Settings,
 )
@@ -25,6 +27,7 @@ __all__ = [
     "AlgoSettings",
     "CuriositySettings",
     "DDPGSettings",
+    "DQNSettings",
     "DiscriminatorSettings",
     "FeUdalSettings",
     "ImpalaSettings",
@@ -33,6 +36,7 @@ __all__ = [
     "OnPolicySettings",
     "OptimizerSettings",
     "PPOSettings",
+    "ReplaySettings",
     "SACSettings",
     "SearchSettings",
     "SpiralSettings",

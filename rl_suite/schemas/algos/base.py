@@ -46,6 +46,10 @@ class AlgoSettings(Component):
         """Why the environment's score is not what the algorithm is after, if it is not."""
         return None
 
+    def objection(self, spec: EnvSpec) -> str | None:
+        """Why it cannot take these actions, though they are of its kinds, if it cannot."""
+        return None
+
     def roles(self, workers: int) -> dict[str, int]:
         """How many processes run each of the algorithm's roles. The first has the environments."""
         return {"worker": self.employed(workers)}

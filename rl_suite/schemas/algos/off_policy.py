@@ -1,4 +1,4 @@
-"""Schemas of DDPG, TD3 and SAC."""
+"""Schemas of the agents that learn from a replay: DQN, DDPG, TD3 and SAC."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -17,16 +17,20 @@ from rl_suite.schemas.base import (
     Natural,
     NonNegative,
     Positive,
+    Real,
     Settings,
 )
 from rl_suite.schemas.envs import EnvSettings
-from rl_suite.specs import Continuous, EnvSpec
+from rl_suite.specs import Continuous, Discrete, EnvSpec
 
 UPDATE_SECONDS = 1e-3
 """About the least that an update from replay takes."""
 
 PRODUCTS_SIDE_BY_SIDE = 5e6
 """Of weights and samples in a batch. With fewer, XLA's fusing on one core is the greater gain."""
+
+MOST_ACTIONS = 10_000
+"""For DQN, where each combination of several choices is one."""
 
 
 class NoiseSettings(Settings):
@@ -35,13 +39,21 @@ class NoiseSettings(Settings):
     theta: Fraction
 
 
-class OffPolicySettings(Scheduled, AlgoSettings):
-    action_kinds = frozenset({"bounded"})
-    recurrent = False
-    dividing_methods = ("role", "shared", "load")
+class PrioritySettings(Settings):
+    enabled: bool = False
+    exponent: Fraction = 0.5
+    correction: Fraction = 0.4
 
-    critic_lr: Positive
-    critic_weight_decay: NonNegative
+
+class HindsightSettings(Settings):
+    enabled: bool = False
+    strategy: Literal["future", "final"] = "future"
+    share: Fraction = 0.8
+
+
+class ReplaySettings(Scheduled, AlgoSettings):
+    recurrent = False
+
     optimizer: OptimizerSettings
     gamma: Fraction
     tau: Annotated[Positive, Field(le=1)]
@@ -55,6 +67,9 @@ class OffPolicySettings(Scheduled, AlgoSettings):
     normalize_observations: bool
     normalize_returns: bool = False
     aggregate: Count | Literal["all"] | None = None
+    n_step: Annotated[Count, Field(le=100)] = 1
+    priorities: PrioritySettings = PrioritySettings()
+    hindsight: HindsightSettings = HindsightSettings()
 
     @field_validator("aggregate")
     @classmethod
@@ -62,6 +77,11 @@ class OffPolicySettings(Scheduled, AlgoSettings):
         if quorum and others.data.get("exchange_every", 1) != 1:
             raise ValueError("Only pushed gradients can be averaged, so add algo.exchange_every=1")
         return quorum
+
+    @property
+    def weighs_samples(self) -> bool:
+        """Whether each has a discount or a weight of its own."""
+        return self.n_step > 1 or self.priorities.enabled
 
     def roles(self, workers: int) -> dict[str, int]:
         if self.exchange_every:
@@ -79,10 +99,6 @@ class OffPolicySettings(Scheduled, AlgoSettings):
 
     def useful_threads(self, weights: int) -> float:
         return weights * self.batch_size / PRODUCTS_PER_THREAD
-
-    def useful_operations(self, weights: int) -> int:
-        """The actor's gradient and the critic's do not wait for each other."""
-        return 2 if weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE else 1
 
     def totals(self, envs: int, workers: int) -> str:
         where = "on one learner"
@@ -104,12 +120,62 @@ class OffPolicySettings(Scheduled, AlgoSettings):
         action = sum(
             4 * len(part.low) for part in spec.action.values() if isinstance(part, Continuous)
         )
-        transition = 2 * observation + action + 4 + 1  # with its reward and its flag
+        stored = transition = 2 * observation + action + 4 + 1  # with its reward and its flag
+        if spec.images and not self.exchange_every:  # saving such a replay takes no copy
+            stored -= observation + observation - observation // getattr(env, "frame_stack", 1)
         batches = workers * self.exchange_every if self.exchange_every else self.publish_every
         return {
-            "algo.replay_size": self.replay_size * transition,
+            "algo.replay_size": self.replay_size * stored,
             "algo.batch_size": batches * self.batch_size * transition,
         }
+
+
+class EpsilonSettings(Settings):
+    start: Fraction
+    end: Fraction
+    steps: Natural
+    spread: NonNegative
+    evaluation: Fraction
+
+
+class MunchausenSettings(Settings):
+    enabled: bool
+    temperature: Annotated[Positive, Field(ge=1e-6)]
+    weight: Fraction
+    floor: Annotated[Real, Field(le=0)]
+
+
+class DQNSettings(ReplaySettings):
+    action_kinds = frozenset({"discrete"})
+
+    double: bool
+    dueling: bool
+    quantiles: Annotated[Count, Field(le=256)]
+    munchausen: MunchausenSettings
+    epsilon: EpsilonSettings
+    target_every: Count
+    max_grad_norm: Positive | None
+
+    def objection(self, spec: EnvSpec) -> str | None:
+        choices = spec.action["discrete"]
+        assert isinstance(choices, Discrete)
+        if (count := math.prod(choices.sizes)) > MOST_ACTIONS:
+            return f"values each of at most {MOST_ACTIONS:,} actions, and these make {count:,}"
+        return None
+
+
+class OffPolicySettings(ReplaySettings):
+    """With an actor network and a critic."""
+
+    action_kinds = frozenset({"bounded"})
+    dividing_methods = ("role", "shared", "load")
+
+    critic_lr: Positive
+    critic_weight_decay: NonNegative
+
+    def useful_operations(self, weights: int) -> int:
+        """The actor's gradient and the critic's do not wait for each other."""
+        return 2 if weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE else 1
 
 
 class DDPGSettings(OffPolicySettings):

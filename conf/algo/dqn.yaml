@@ -1,0 +1,28 @@
+# @package _global_
+defaults: [parts/replay, _self_]
+
+algo:
+  _target_: rl_suite.algorithms.dqn.DQN
+  _schema_: rl_suite.schemas.algos.DQNSettings
+
+  double: false  # the network itself chooses the next action, and its target values that
+  dueling: true
+  quantiles: 1  # of each action's return; 1 is plain Q-learning
+  munchausen:  # adds the log-probability of the action to the reward, and makes the target soft
+    enabled: true
+    temperature: 0.03
+    weight: 0.9
+    floor: -1.0
+  epsilon:  # the chance of a random action
+    start: 1.0
+    end: 0.1
+    steps: 20_000  # over which it falls
+    spread: 2.0  # the environments end at powers of `end`, from 1 up to 1 + this; Ape-X has 0.4 and 7
+    evaluation: 0.001  # under eval.policy=sample
+  target_every: 1  # updates between moves of the target; with tau=1 a move is a copy
+  tau: 0.02
+  max_grad_norm: 10.0
+
+  n_step: 3
+  updates_per_step: 0.25
+  publish_every: 64

@@ -1,0 +1,45 @@
+"""Hindsight experience replay (Andrychowicz et al. 2017): what was reached counts as wanted."""
+
+import numpy as np
+
+from rl_suite.algorithms.base import Context
+from rl_suite.data.replay import Transitions
+from rl_suite.nesting import part_of
+from rl_suite.networks.auxiliary import CARRIED, carry
+from rl_suite.specs import VECTOR, Arrays
+
+
+class Hindsight:
+    """Asks an environment of its own what other goals would have paid."""
+
+    def __init__(self, context: Context) -> None:
+        env = context.make_env(at_most=1)
+        env.on_step = lambda step: None  # its trial steps are not the run's
+        self._goals = env.goals()
+        self.info = self._goals.info
+        """What each step must carry of its `info`."""
+
+    def blank(self) -> Arrays:
+        """That, for one step."""
+        info = {key: np.zeros((1, *shape), np.float32) for key, shape in self.info.items()}
+        return carry(np.zeros(1, np.float32), info) if info else {}
+
+    def __call__(self, steps: Transitions, reached: np.ndarray) -> Transitions:
+        """The steps, as if their goals had been those that the vectors `reached` had achieved."""
+        goals, really_after = self._goals, steps.next_observation[VECTOR]
+        before, after = (
+            goals.wanting(x, reached) for x in (steps.observation[VECTOR], really_after)
+        )
+        info = part_of(steps.observation, f"{CARRIED}/info")
+        return Transitions(
+            steps.observation | {VECTOR: before},
+            steps.action,
+            goals.reward(after, info),
+            goals.terminated(after, really_after, steps.terminated, info),
+            steps.next_observation | {VECTOR: after},
+        )
+
+    def mixed(self, observation: Arrays) -> Arrays:
+        """With relabelled copies, for statistics. A goal that never varies would have no scale."""
+        vector = observation[VECTOR]
+        return observation | {VECTOR: np.concatenate([vector, self._goals.wanting(vector, vector)])}
