@@ -28,6 +28,12 @@ NATURE = f"env.sticky=0 network=nature {ENDLESS}"
 CARTPOLE = f"env=cartpole network=mlp {ENDLESS}"
 # The two workers' environments and minibatches add up to the peer's.
 PPO = "algo=ppo cluster.workers=2 env.num_envs=4 algo.unroll=128 algo.epochs=4 algo.batch_size=128"
+# SB3's defaults, on 16 environments.
+DQN = (
+    "algo=dqn algo.batch_size=32 algo.updates_per_step=0.25 algo.warmup_steps=100 algo.n_step=1 "
+    "algo.dueling=false algo.double=false algo.quantiles=1 algo.munchausen.enabled=false "
+    "algo.priorities.enabled=false network.layer_norm=false algo.replay_size=50000"
+)
 
 RACES = {
     "a3c": [
@@ -43,6 +49,11 @@ RACES = {
         ours(f"env=reacher experiment=ddpg_classic algo.exchange_every=16 {ENDLESS}"),
         *(peer(SB3, "ddpg", setup) for setup in THREADS),
     ],
+    "dqn": [
+        ours(f"{CARTPOLE} {DQN} network.hidden=[64,64]"),
+        *(peer(SB3, "dqn", setup) for setup in THREADS),
+    ],
+    "dqn_atari": [ours(f"env=pong {DQN} {NATURE}"), peer(SB3, "dqn_atari", "all-threads")],
     "cartpole": [ours(CARTPOLE), *(peer(SB3, "cartpole", setup) for setup in THREADS)],
     "cartpole_short": [
         ours(f"{CARTPOLE} algo.unroll=5"),

@@ -207,6 +207,12 @@ class Masked(Probe):
         return float(action)
 
 
+class Keyboard(Probe):
+    def __init__(self):
+        super().__init__()
+        self.action_space = spaces.MultiBinary(40)
+
+
 class Mixed(Probe):
     """A dictionary each way. The cue is in the picture, and both parts of the action name it."""
 

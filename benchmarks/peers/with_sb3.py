@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from ale_py.vector_env import AtariVectorEnv
-from stable_baselines3 import A2C, DDPG, PPO
+from stable_baselines3 import A2C, DDPG, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
@@ -64,6 +64,12 @@ def build(work: str, setup: str, seed: int) -> BaseAlgorithm:
         noise = OrnsteinUhlenbeckActionNoise(np.zeros(2), np.full(2, 0.2), dt=1)
         settings = {"batch_size": 64, "tau": 0.001, "learning_starts": 64}
         return DDPG("MlpPolicy", "Reacher-v5", action_noise=noise, **settings, **wide)
+    if work == "dqn":
+        envs = make_vec_env("CartPole-v1", 16)
+        return DQN("MlpPolicy", envs, train_freq=1, gradient_steps=4, seed=seed)
+    if work == "dqn_atari":
+        settings = {"buffer_size": 50_000, "train_freq": 1, "gradient_steps": 4}
+        return DQN("CnnPolicy", atari("pong", 16, "native-emulator"), **settings)
     if work == "pendulum":  # the Zoo's settings
         noise = NormalActionNoise(np.zeros(1), np.full(1, 0.1))
         settings = {"gamma": 0.98, "buffer_size": 200_000, "learning_starts": 10_000, **wide}

@@ -78,10 +78,10 @@ class DQN(ReplayAgent):
         z_t = self.q.call(values["q.target"], s_t)
         q_t = self._means(self.q.call(values["q"], s_t) if settings.double else z_t, s_t)
         if munchausen.enabled:
-            s_tm1, temperature = batch.observation, munchausen.temperature
+            s_tm1 = batch.observation
             q_tm1 = self._means(self.q.call(values["q.target"], s_tm1), s_tm1)
-            r_t += munchausen.weight * munchausen_bonus(q_tm1, a_tm1, temperature, munchausen.floor)
-            v_t = soft_value(z_t, q_t, temperature)
+            r_t += tf.gather(self._bonus(q_tm1), a_tm1, batch_dims=1)
+            v_t = soft_value(z_t, q_t, munchausen.temperature)
         else:
             v_t = _of_action(z_t, tf.argmax(q_t, axis=1, output_type=tf.int32))
         return r_t[:, None] + batch.discount[:, None] * v_t
@@ -119,12 +119,18 @@ class DQN(ReplayAgent):
     def assess(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors | None
     ) -> Tensors:
+        """Without the Munchausen bonus of the action itself, which is no part of the return."""
         seen = self.normalize.in_graph(observation)
-        q = self._means(self.q.network(seen) / self.reward_scaling.factor, seen)
+        q = self._means(self.q.network(seen), seen)
+        q = (q - self._bonus(q)) / self.reward_scaling.factor
         found = {"value": tf.reduce_max(q, axis=1)}
         if action:
             found["q"] = tf.gather(q, self.actions.number(action["discrete"]), batch_dims=1)
         return found
+
+    def _bonus(self, q: tf.Tensor) -> tf.Tensor:
+        own = self.settings.munchausen
+        return own.enabled * own.weight * munchausen_bonus(q, own.temperature, own.floor)
 
     def _means(self, quantiles: tf.Tensor, observation: Tensors) -> tf.Tensor:
         return self.actions.masked(tf.reduce_mean(quantiles, axis=-1), observation)

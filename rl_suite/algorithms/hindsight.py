@@ -4,9 +4,14 @@ import numpy as np
 
 from rl_suite.algorithms.base import Context
 from rl_suite.data.replay import Transitions
+from rl_suite.envs.goals import disagree, unexplained
+from rl_suite.errors import RunError
 from rl_suite.nesting import part_of
 from rl_suite.networks.auxiliary import CARRIED, carry
 from rl_suite.specs import VECTOR, Arrays
+
+FEW, RARE = 10, 1e-4
+"""So many steps, or such a share, may have fallen beyond a goal's edge by rounding."""
 
 
 class Hindsight:
@@ -18,6 +23,7 @@ class Hindsight:
         self._goals = env.goals()
         self.info = self._goals.info
         """What each step must carry of its `info`."""
+        self._steps = self._unexplained = 0
 
     def blank(self) -> Arrays:
         """That, for one step."""
@@ -30,16 +36,31 @@ class Hindsight:
         before, after = (
             goals.wanting(x, reached) for x in (steps.observation[VECTOR], really_after)
         )
-        info = part_of(steps.observation, f"{CARRIED}/info")
+        info = _info(steps)
+        reward = goals.reward(after, info)
+        carried = carry(reward, {}) if f"{CARRIED}/reward" in steps.observation else {}
         return Transitions(
-            steps.observation | {VECTOR: before},
+            steps.observation | {VECTOR: before} | carried,
             steps.action,
-            goals.reward(after, info),
+            reward,
             goals.terminated(after, really_after, steps.terminated, info),
             steps.next_observation | {VECTOR: after},
         )
+
+    def check(self, steps: Transitions) -> None:
+        """Fails if real rewards keep differing from computed ones. A trial sees few successes."""
+        computed = self._goals.reward(steps.next_observation[VECTOR], _info(steps))
+        wrong = disagree(computed, steps.reward)
+        self._steps, self._unexplained = self._steps + len(wrong), self._unexplained + wrong.sum()
+        if wrong.any() and self._unexplained > max(FEW, RARE * self._steps):
+            cause = unexplained(steps.reward[wrong][0], computed[wrong][0])
+            raise RunError(f"algo.hindsight would teach wrong rewards. {cause}")
 
     def mixed(self, observation: Arrays) -> Arrays:
         """With relabelled copies, for statistics. A goal that never varies would have no scale."""
         vector = observation[VECTOR]
         return observation | {VECTOR: np.concatenate([vector, self._goals.wanting(vector, vector)])}
+
+
+def _info(steps: Transitions) -> Arrays:
+    return part_of(steps.observation, f"{CARRIED}/info")

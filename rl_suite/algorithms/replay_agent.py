@@ -181,10 +181,11 @@ class Learning(Role):
         seen = blank | (head.blank(1) if head else {})
         seen |= self.hindsight.blank() if self.hindsight else {}
         capacity = math.ceil(settings.replay_size / context.peers)
+        self.selector = Prioritized(capacity) if settings.priorities.enabled else None
         self.replay = Replay(
             capacity,
             Transitions(seen, idle, np.zeros(1, np.float32), np.zeros(1, bool), blank),
-            Prioritized(capacity) if settings.priorities.enabled else None,
+            self.selector,
             frames=not settings.exchange_every,  # workers' replays must be dealt out row by row
             episodes=settings.hindsight.enabled,
         )
@@ -242,11 +243,20 @@ class Learning(Role):
     def take_in(self, steps: Transitions) -> None:
         """Adds new steps to the rewards' statistics. The replay keeps them unscaled."""
         spec = self.agent.spec
+        if self.hindsight:
+            self.hindsight.check(steps)
         figures = actions_at_bounds(dict.fromkeys(spec.action, steps.action), spec)
         if (scaling := self.agent.reward_scaling).is_on and self._shares_rewards:
             scaling.learn(self.context, steps.reward, steps.terminated)
             figures["reward_scale"] = float(scaling.factor)
         self.measured = figures
+
+    def state(self) -> Arrays:
+        return {"highest_priority": np.array(self.selector.highest)} if self.selector else {}
+
+    def load(self, state: Arrays) -> None:
+        if self.selector:
+            self.selector.highest = float(state["highest_priority"])
 
     def rates(self) -> dict[str, float]:
         scale = self.settings.lr_share(self.context.progress)
@@ -321,9 +331,10 @@ class Learner(Learning):
         return (updated if finite else values), {**report, "lr": rates[self.agent.acting]}
 
     def state(self) -> Arrays:
-        return self.limiter.state()
+        return super().state() | self.limiter.state()
 
     def load(self, state: Arrays) -> None:
+        super().load(state)
         self.limiter.load(state)
 
 
@@ -377,8 +388,10 @@ class Worker(Exploring, Learning):
         }
 
     def state(self) -> Arrays:
-        return super().state() | {"updates_owed": np.array(self.updates_owed)}
+        owed = {"updates_owed": np.array(self.updates_owed)}
+        return Exploring.state(self) | Learning.state(self) | owed
 
     def load(self, state: Arrays) -> None:
-        super().load(state)
+        Exploring.load(self, state)
+        Learning.load(self, state)
         self.updates_owed = float(state["updates_owed"])

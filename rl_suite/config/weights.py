@@ -1,9 +1,11 @@
 """How large a config's networks are, found without building them."""
 
+import math
+
 from rl_suite.schemas.algos import A3CSettings, DQNSettings, FeUdalSettings
 from rl_suite.schemas.networks import TrunkSettings, lstm_weights
 from rl_suite.schemas.run import Config
-from rl_suite.specs import EnvSpec
+from rl_suite.specs import Discrete, EnvSpec
 
 
 def least_weights(config: Config, spec: EnvSpec) -> dict[str, int]:
@@ -18,6 +20,8 @@ def least_weights(config: Config, spec: EnvSpec) -> dict[str, int]:
         counts["algo.goal_size"] = algo.goal_size * (features + 5 * algo.units + algo.embedding)
     elif isinstance(algo, A3CSettings) and algo.curiosity.enabled:
         counts["algo.curiosity.hidden"] = 4 * network.features(spec) * algo.curiosity.hidden
+    elif isinstance(algo, DQNSettings) and isinstance(part := spec.action["discrete"], Discrete):
+        counts["algo.quantiles"] = features * math.prod(part.sizes) * algo.quantiles
     if not isinstance(algo, FeUdalSettings | DQNSettings) and _has_two_torsos(
         config, network, spec
     ):

@@ -10,6 +10,8 @@ ROOM = 1.25
 BLOCKS = 64
 """Slots are found this share of the capacity at a time, which bounds how many lie idle."""
 
+PIECES = 16
+
 
 class Frames:
     """Turns images of [H, W, C] into the numbers of C slots, which hold a channel each.
@@ -20,6 +22,7 @@ class Frames:
     """
 
     def __init__(self, capacity: int, example: np.ndarray) -> None:
+        self._unshared = capacity * example.shape[-1]
         self._block = max(capacity // BLOCKS, example.shape[-1])
         self._pixels = np.empty((int(capacity * ROOM), *example.shape[1:3]), example.dtype)
         self._last_use = np.empty(0, int)
@@ -54,13 +57,15 @@ class Frames:
         return images
 
     def state(self) -> Arrays:
-        """With no copy, since that would double the memory."""
-        return {"pixels": self._pixels[: len(self._last_use)]}
+        """In pieces and with no copy, so that neither saving nor loading doubles the memory."""
+        pieces = np.array_split(self._pixels[: len(self._last_use)], PIECES)
+        return {f"{index:02}": piece for index, piece in enumerate(pieces)}
 
-    def load(self, state: Arrays) -> None:
-        """Every slot is free until `hold` claims it."""
-        self._open(len(state["pixels"]))
-        self._pixels[: len(state["pixels"])] = state["pixels"]
+    def load(self, piece: np.ndarray) -> None:
+        """Each piece in turn. Its slots are free until `hold` claims them."""
+        opened = len(self._last_use)
+        self._open(len(piece))
+        self._pixels[opened : opened + len(piece)] = piece
 
     def hold(self, before: np.ndarray, after: np.ndarray, envs: np.ndarray, key: int) -> None:
         """`keep`, for slots that a saved replay names."""
@@ -94,7 +99,8 @@ class Frames:
         opened = len(self._last_use)
         if opened + count > len(self._pixels):
             held = self._pixels[:opened]
-            self._pixels = np.empty((int((opened + count) * ROOM), *held.shape[1:]), held.dtype)
+            size = int(max(opened + count, self._unshared) * ROOM)  # so that it seldom grows twice
+            self._pixels = np.empty((size, *held.shape[1:]), held.dtype)
             self._pixels[:opened] = held
         self._pixels[opened : opened + count] = 0  # or a checkpoint would hold stray memory
         self._last_use = np.append(self._last_use, np.full(count, -1))

@@ -177,16 +177,19 @@ class Replay:
         )
 
     def load(self, state: Arrays) -> None:
-        """Fills a new ring from the state of one of any size, keeping the newest steps that fit."""
+        """Fills a new ring from the state of one of any size, keeping the newest steps that fit.
+
+        It takes any frames out of `state`.
+        """
+        saved = sorted(name for name in state if name.startswith("frames/"))
+        for name in saved:
+            self._frames[name.removeprefix("frames/").rpartition("/")[0]].load(state.pop(name))
         added, held = int(state["added"]), len(state["reward"])
         self._added = self._oldest = added - held if held == self.capacity else 0
         # Format 1 may lack these. Its steps then stand alone.
         state = {"env": np.full(held, -1), "truncated": np.zeros(held, bool)} | state
         order = np.roll(np.arange(held), -added)[-self.capacity :]
-        saved = part_of(state, "frames")
-        for key, frames in self._frames.items() if saved else ():
-            frames.load(part_of(saved, key))
-        names = [key for key in state if key != "added" and not key.startswith("frames/")]
+        names = state.keys() - {"added"}
         for start in range(0, len(order), LOADED_AT_ONCE):
             rows = order[start : start + LOADED_AT_ONCE]
             self._write(self._with_slots({key: state[key][rows] for key in names}))

@@ -49,10 +49,10 @@ class Prioritized:
         self._leaves = 1 << self._depth
         self._sums = np.zeros(2 * self._leaves)
         """Node n is the sum of nodes 2n and 2n + 1. Row r is node `leaves + r`."""
-        self._highest = 1.0
+        self.highest = 1.0
 
     def added(self, rows: np.ndarray) -> None:
-        self.update(rows, np.full(len(rows), self._highest))
+        self.update(rows, np.full(len(rows), self.highest))
 
     def draw(
         self, shape: tuple[int, ...], held: int, rng: np.random.Generator
@@ -68,7 +68,7 @@ class Prioritized:
     def update(self, rows: np.ndarray, priorities: np.ndarray) -> None:
         if not (np.isfinite(priorities) & (priorities > 0)).all():
             raise ValueError("Priorities must be positive and finite.")
-        self._highest = float(priorities.max(initial=self._highest))
+        self.highest = float(priorities.max(initial=self.highest))
         nodes = rows + self._leaves
         self._sums[nodes] = priorities
         for _ in range(self._depth):

@@ -46,13 +46,13 @@ class Policy(ABC):
         """The trained networks."""
         raise Refusal("This policy has no Keras model.")
 
-    def value(self, observation: Any, state: Any = None) -> Any:
+    def value(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
         """The discounted return that it expects, in the environment's own units of reward."""
-        return self._assessed("value", observation, state)
+        return self._assessed("value", observation, state, action_mask)
 
-    def q_value(self, observation: Any, action: Any) -> Any:
+    def q_value(self, observation: Any, action: Any, action_mask: Any = None) -> Any:
         """The same, if it takes `action` first."""
-        return self._assessed("q", observation, action=action)
+        return self._assessed("q", observation, mask=action_mask, action=action)
 
     def probabilities(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
         """Of each discrete choice, side by side as in a mask."""

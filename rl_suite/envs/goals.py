@@ -1,7 +1,8 @@
 """What steps would have paid under other goals, by Gymnasium-Robotics' convention."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import islice, product
 from typing import Any
 
 import gymnasium
@@ -40,6 +41,7 @@ class Goals:
         self._functions = {name: env.get_wrapper_attr(name) for name in names}
         self.info: dict[str, tuple[int, ...]] = {}
         """The keys of a step's `info` that the functions read, with their shapes."""
+        self._types: dict[str, np.dtype] = {}
         self._take_batches: set[str] = set()
         self._try(steps)
 
@@ -68,10 +70,12 @@ class Goals:
     def _call(self, name: str, after: np.ndarray, info: Arrays) -> np.ndarray:
         achieved, desired = (self._goals(after[:, at]) for at in (self._achieved, self._desired))
         function = self._functions[name]
-        if name in self._take_batches and len(after) > 1:
-            return np.reshape(function(achieved, desired, {}), len(after)).astype(float)
+        info = {key: info[key].astype(kind) for key, kind in self._types.items()}
         infos = ({key: array[row] for key, array in info.items()} for row in range(len(after)))
-        return np.array([*map(function, achieved, desired, infos)], float).reshape(len(after))
+        with _explaining(name):
+            if name in self._take_batches and len(after) > 1:
+                return np.reshape(function(achieved, desired, {}), len(after)).astype(float)
+            return np.array([*map(function, achieved, desired, infos)], float).reshape(len(after))
 
     def _goals(self, columns: np.ndarray) -> np.ndarray:
         """As the environment gives them."""
@@ -90,23 +94,22 @@ class Goals:
         raise RunError(f"Its {key} is an image or has parts. A goal must be one array of numbers.")
 
     def _try(self, steps: Iterator[tuple]) -> None:
-        vectors = []
-        for seen, paid, _, _, info in islice(steps, TRIAL_STEPS):
+        seen, paid, _, _, infos = zip(*islice(steps, TRIAL_STEPS), strict=True)
+        if not _is_implemented(self._functions.get(TERMINATED), seen[0], infos[0]):
+            self._functions.pop(TERMINATED, None)  # a base class may only declare it
+        for own, info in zip(seen, infos, strict=True):
             watched = _Watched(info)
-            found = {
-                name: _attempt(name, function, seen[ACHIEVED], seen[DESIRED], watched)
-                for name, function in self._functions.items()
-            }
-            if np.size(found[REWARD]) != 1 or not np.allclose(found[REWARD], paid, atol=1e-6):
-                raise RunError(
-                    f"A step paid {paid}, but {REWARD} gives {found[REWARD]} for it. A wrapper "
-                    f"that changes rewards or goals needs a {REWARD} of its own."
-                )
+            for name, key in product(self._functions, (ACHIEVED, DESIRED)):
+                with _explaining(name):
+                    self._functions[name](own[ACHIEVED], own[key], watched)
             self.info |= {key: np.shape(info[key]) for key in watched.read}
-            read_info([info], self.info)  # which refuses what is not numbers
-            vectors.append(self._codec.encode([seen])[VECTOR][0])
+            self._types |= {key: np.asarray(info[key]).dtype for key in watched.read}
+        after = self._codec.encode(seen)[VECTOR]
+        found = self._call(REWARD, after, read_info(infos, self.info))
+        if (wrong := disagree(found, np.ravel(paid))).any():
+            raise RunError(unexplained(np.ravel(paid)[wrong][0], found[wrong][0]))
         if not self.info:
-            self._find_batches(np.array(vectors))
+            self._find_batches(after)
 
     def _find_batches(self, after: np.ndarray) -> None:
         """A batch is far faster, but a function for one goal may take it and answer wrongly."""
@@ -116,7 +119,7 @@ class Goals:
             self._take_batches.add(name)
             try:
                 agrees = np.allclose(self._call(name, after, {}), expected)
-            except Exception:
+            except RunError:
                 agrees = False
             if not agrees:
                 self._take_batches.remove(name)
@@ -137,11 +140,32 @@ class _Watched(dict):
         return self[key] if key in self else default  # noqa: SIM401
 
 
-def _attempt(name: str, function: Callable[..., Any], *arguments: Any) -> Any:
+def disagree(computed: np.ndarray, paid: np.ndarray) -> np.ndarray:
+    return ~np.isclose(computed, paid, rtol=1e-3, atol=1e-4) & np.isfinite(paid)
+
+
+def unexplained(paid: float, computed: float) -> str:
+    return (
+        f"A step paid {paid:g}, but {REWARD} gives {computed:g} for it. That must depend only on "
+        "the goals and on numbers in every step's info. A wrapper that changes rewards or goals "
+        f"needs a {REWARD} of its own."
+    )
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
     try:
-        return function(*arguments)
+        yield
     except Exception as error:
         raise RunError(f"Its {name}(achieved_goal, desired_goal, info) fails: {error!r}") from error
+
+
+def _is_implemented(function: Callable[..., Any] | None, seen: Any, info: Any) -> bool:
+    with _explaining(TERMINATED), suppress(NotImplementedError):
+        if function:
+            function(seen[ACHIEVED], seen[DESIRED], info)
+            return True
+    return False
 
 
 def _require_convention(env: gymnasium.Env) -> None:

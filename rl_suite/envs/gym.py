@@ -113,6 +113,7 @@ class Gym(VectorEnv):
 
     def goals(self) -> Goals:
         env = self._envs[0] = Keeping(self._envs[0])
+        self._seeds = [0]  # so that every process finds the same
         return Goals(env, self.settings, random_steps(self, env))
 
     def prepare_to_draw(self) -> None:

@@ -47,9 +47,6 @@ def soft_value(z: tf.Tensor, q: tf.Tensor, temperature: float) -> tf.Tensor:
     return tf.reduce_sum(tf.exp(log_pi) * (z - temperature * log_pi), axis=1)
 
 
-def munchausen_bonus(
-    q_tm1: tf.Tensor, a_tm1: tf.Tensor, temperature: float, floor: float
-) -> tf.Tensor:
-    """max(temperature log pi(a_tm1), floor) (Vieillard et al. 2020): [B] from [B, A] and [B]."""
-    log_pi = tf.gather(tf.nn.log_softmax(q_tm1 / temperature), a_tm1, batch_dims=1)
-    return tf.maximum(temperature * log_pi, floor)
+def munchausen_bonus(q: tf.Tensor, temperature: float, floor: float) -> tf.Tensor:
+    """max(temperature log pi, floor) for each action, with that pi (Vieillard et al. 2020)."""
+    return tf.maximum(temperature * tf.nn.log_softmax(q / temperature), floor)

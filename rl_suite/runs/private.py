@@ -62,17 +62,19 @@ def redistribute_replay(run: Run, role: str, count: int) -> None:
     held = {process: load_private(run, process) for process in {*holders, *wanted}}
     if not (replays := [held[process].replay for process in holders if held[process].replay]):
         return
-    order = np.argsort(np.concatenate(list(map(_ages, replays))), kind="stable")
+    ages = np.concatenate(list(map(_ages, replays)))
+    origins = np.repeat(range(len(replays)), [len(_ages(replay)) for replay in replays])
     columns = {
         key: np.concatenate([replay.pop(key) for replay in replays])
         for key in replays[0].keys() - {ADDED}
     }
+    shares = _shares(columns, ages, origins, count)
     try:
         shutil.copytree(run.private, fresh, ignore=lambda *_: [f"{name}.npz" for name in held])
         for process, private in held.items():
             share: Arrays = {}
             if process in wanted:
-                rows = order[wanted.index(process) :: count]
+                rows = shares[wanted.index(process)]
                 share = {key: column[rows] for key, column in columns.items()}
                 share[ADDED] = np.array(len(rows))
             _write(fresh / f"{process}.npz", private._replace(replay=share))
@@ -82,7 +84,20 @@ def redistribute_replay(run: Run, role: str, count: int) -> None:
     run.private.rename(stale)
     fresh.rename(run.private)
     shutil.rmtree(stale)
-    log.info("Dealt %s transitions of replay to %d %ss.", f"{len(order):,}", count, role)
+    log.info("Dealt %s transitions of replay to %d %ss.", f"{len(ages):,}", count, role)
+
+
+def _shares(columns: Arrays, ages: np.ndarray, origins: np.ndarray, count: int) -> list[np.ndarray]:
+    """The rows of each, oldest first. An environment's steps stay together, under a new number."""
+    if "env" not in columns:
+        order = np.argsort(ages, kind="stable")
+        return [order[index::count] for index in range(count)]
+    streams = np.unique(
+        origins + len(ages) * (columns["env"] + 1).astype(int), return_inverse=True
+    )[1]
+    columns["env"] = np.where(columns["env"] < 0, -1, streams)
+    shares = np.array_split(np.lexsort((ages, streams)), count)
+    return [rows[np.argsort(ages[rows], kind="stable")] for rows in shares]
 
 
 def _ages(replay: Arrays) -> np.ndarray:

@@ -93,15 +93,16 @@ OFF_POLICY = (*probe("Target", low=2, high=5), "algo.warmup_steps=8", "algo.batc
         (("env=cartpole", "algo=impala"), "observation", "action"),
         ((*OFF_POLICY, "algo=sac", "network.layer_norm=true"), "observation", "action"),
         ((*OFF_POLICY, "algo=td3"), "observation", "action"),
+        (("env=acrobot", "algo=dqn", "algo.quantiles=3"), "observation", "action"),
         (
             (*probe("Mixed"), "algo=ppo", "algo.unroll=4", "network=impala", "network.blocks=1"),
             "observation_camera observation_gear observation_speed",
             "action_keys action_wheel",
         ),
     ],
-    ids=["impala", "sac", "td3", "dictionaries"],
+    ids=["impala", "sac", "td3", "dqn", "dictionaries"],
 )
-@pytest.mark.usually("sac", "dictionaries")
+@pytest.mark.usually("sac", "dqn", "dictionaries")
 def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(overrides, inputs, outputs):
     run = train(*overrides, "env.num_envs=2", "total_steps=64")
     session, *names = exported(run)

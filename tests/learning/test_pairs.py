@@ -68,6 +68,7 @@ ALGOS = {
     "impala": ("algo.unroll=4", "algo.batch_size=2"),
     "feudal": ("algo.unroll=4", "algo.horizon=2"),
     **dict.fromkeys(("ddpg", "td3", "sac"), (*DDPG[1:], "algo.exchange_every=4")),
+    "dqn": (*DDPG[1:], "algo.updates_per_step=0.5", "algo.publish_every=2", "algo.replay_size=99"),
     "td_leaf": ("algo.aggregate=2", "algo.unroll=4"),
     "spiral": ("algo.batch_size=2",),
 }
@@ -82,7 +83,7 @@ PAIRS = [
 ]
 ONE_OF_EACH = """
 atari-ppo mspacman-a3c cartpole-feudal gym-impala pendulum-ddpg reacher-td3 walker2d-sac
-lunar_lander-ppo chess-td_leaf sc2-a3c paint_images-spiral paint_shapes-a3c
+breakout-dqn lunar_lander-ppo chess-td_leaf sc2-a3c paint_images-spiral paint_shapes-a3c
 pong-sac hopper-feudal tictactoe-ppo sc2_sim-td_leaf cartpole-spiral paint_mnist-ddpg
 """.split()  # noqa: SIM905
 """Every algorithm and every row of the table, and some refusals."""

@@ -24,6 +24,11 @@ CASES = {
     "feudal": (*CARTPOLE, "algo=feudal", "algo.horizon=3", "algo.units=4"),
     "ddpg": (*PENDULUM, "algo.total_envs=8"),
     "ddpg-workers": (*PENDULUM, "env.num_envs=4", "algo.exchange_every=16"),
+    "dqn": (
+        *("env=cartpole", "algo=dqn", "network.hidden=[8]", "algo.batch_size=8"),
+        *("algo.warmup_steps=100", "algo.replay_size=300", "algo.publish_every=8"),
+        "algo.priorities.enabled=true",
+    ),
     "a3c-groups": ("env=cartpole", "algo.unroll=10"),
     "ppo": (*CARTPOLE, "algo=ppo", "algo.minibatch_size=80", "algo.epochs=2"),
     "mujoco": ("env=hopper", "env.num_envs=4", "algo.unroll=10"),
@@ -49,7 +54,7 @@ def assert_same(one, other):
 
 
 @pytest.mark.parametrize("overrides", CASES.values(), ids=CASES)
-@pytest.mark.usually("workers", "a3c", "ppo", "td_leaf")
+@pytest.mark.usually("workers", "dqn", "a3c", "ppo", "td_leaf")
 def test_n_steps_a_resume_and_n_more_equal_2n_steps(overrides):
     common = (*overrides, "schedule_steps=960", "eval.episodes=1")
     whole = train(*common, "total_steps=960", run_dir="whole")

@@ -122,7 +122,7 @@ class ReplaySettings(Scheduled, AlgoSettings):
         )
         stored = transition = 2 * observation + action + 4 + 1  # with its reward and its flag
         if spec.images and not self.exchange_every:  # saving such a replay takes no copy
-            stored -= observation + observation - observation // getattr(env, "frame_stack", 1)
+            stored += observation // getattr(env, "frame_stack", 1) - 2 * observation
         batches = workers * self.exchange_every if self.exchange_every else self.publish_every
         return {
             "algo.replay_size": self.replay_size * stored,
@@ -155,6 +155,16 @@ class DQNSettings(ReplaySettings):
     epsilon: EpsilonSettings
     target_every: Count
     max_grad_norm: Positive | None
+
+    @field_validator("target_every")
+    @classmethod
+    def _is_not_merged(cls, period: int, others: ValidationInfo) -> int:
+        if period > 1 and (others.data.get("exchange_every") or 1) > 1:
+            raise ValueError(
+                "Workers that merge would undo each other's moves of the target. Use "
+                "algo.target_every=1 with a small algo.tau, or algo.exchange_every=1"
+            )
+        return period
 
     def objection(self, spec: EnvSpec) -> str | None:
         choices = spec.action["discrete"]

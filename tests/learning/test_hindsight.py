@@ -1,0 +1,131 @@
+"""Relabelled goals, rewards and endings, and what they let an agent learn."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from harness import agent_for, env_for, refusal, rows_with, train
+
+from rl_suite.algorithms.replay_agent import Actor, Learner
+from rl_suite.cli.main import main
+
+ON = ("algo=dqn", "algo.hindsight.enabled=true")
+
+
+def ladder(name="Ladder", **kwargs):
+    own = (f"env.kwargs.{key}={value}" for key, value in kwargs.items())
+    return ("env=gym", f"env.id=goal_probes:{name}-v0", *own)
+
+
+def relabelled(*overrides):
+    """How often each (rung, goal, reward, next rung, terminated) is drawn, after three episodes."""
+    overrides = (*ON, "algo.hindsight.share=1", "algo.replay_size=8", "algo.gamma=0.5", *overrides)
+    context = SimpleNamespace(index=0, peers=1, total_envs=1, env_steps=0, progress=0)
+    context.rng, context.make_env = np.random.default_rng(0), lambda **_: env_for(*overrides)
+    agent = agent_for(*overrides)
+    actor, learner = Actor(agent, context), Learner(agent, context)
+    for _ in range(12):
+        step, truncated = actor.step(at_random=True)
+        learner.replay.add(step, truncated=truncated)
+    batch, _ = learner.sampler.draw((6000,), 0, context.rng)
+    before, after = (rungs(x["vector"]) for x in (batch.observation, batch.next_observation))
+    assert (before[:, 1] == after[:, 1]).all()
+    columns = [before[:, 0], before[:, 1], batch.reward, after[:, 0], batch.terminated]
+    rows, counts = np.unique(np.array(columns, float).T.round(3), axis=0, return_counts=True)
+    return dict(zip(map(tuple, rows.tolist()), counts / 6000, strict=True))
+
+
+def rungs(vector):
+    """Achieved and desired."""
+    parts = vector.reshape(len(vector), 3, -1)[:, :2]
+    if parts.shape[-1] > 1:
+        return parts.argmax(-1) - 2
+    return parts[..., 0] * (255 if parts.max() < 1 else 1)
+
+
+@pytest.mark.parametrize("kind", ["box", "bytes", "discrete"])
+def test_a_future_goal_is_any_that_the_rest_of_the_episode_reached(kind):
+    expected = {
+        (rung, goal, goal == rung + 1, rung + 1, goal == rung + 1): 1 / 4 / (4 - rung)
+        for rung in range(4)
+        for goal in range(rung + 1, 5)
+    }
+    assert relabelled(*ladder(kind=kind)) == pytest.approx(expected, abs=0.02)
+
+
+def test_final_goals_under_a_wrapper_are_scaled_as_real_rewards_and_read_their_steps_info():
+    own = ("algo.hindsight.strategy=final", "env.reward_scale=10", "env.reward_clip=0.5")
+    wrapped = "env.wrappers=[gymnasium.wrappers.RecordEpisodeStatistics]"
+    assert set(relabelled(*ladder("Tiring"), *own, wrapped)) == {
+        *((0, 4, -1, 1, 0), (1, 4, -2, 2, 0), (2, 4, -3, 3, 0), (3, 4, 5, 4, 1))
+    }
+
+
+def test_a_flag_that_only_a_success_reads_is_carried_and_endings_need_no_function():
+    found = relabelled(*ladder("Flagged"))
+    assert {row for row in found if row[2]} == {(1, 2, 1, 2, 0), (3, 4, 1, 4, 0)}
+
+
+def test_a_wrapper_that_changes_only_the_reward_of_success_fails_the_run(capsys):
+    own = (
+        "env.wrappers=[probes.Doubled]",
+        "cluster=single",
+        "total_steps=999",
+        "algo.replay_size=9",
+    )
+    assert main([*ON, *ladder("Late"), *own, "wandb.mode=disabled"]) == 1
+    assert "paid 2, but compute_reward gives 1" in capsys.readouterr().err
+
+
+def test_an_n_step_return_stops_where_the_new_goal_is_reached():
+    found = relabelled(*ladder(goal=3), "algo.n_step=2")
+    assert {row for row in found if row[0] == 0} == {
+        *((0, 1, 1, 1, 1), (0, 2, 0.5, 2, 1), (0, 3, 0, 2, 0))
+    }
+
+
+def test_a_share_of_samples_keeps_its_real_goal():
+    found = relabelled(*ladder(), "algo.hindsight.share=0.75")
+    assert sum(found[row] for row in found if row[1] == 9) == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize(("real_goal", "stands"), [(3, False), (9, True)])
+def test_only_an_ending_that_the_real_goal_did_not_cause_stands_under_another(real_goal, stands):
+    goals = env_for(*ladder(), *ON).goals()
+    after, really_after = np.float32([[3, 7, 3]]), np.float32([[3, real_goal, 3]])
+    assert goals.terminated(after, really_after, np.array([True]), {}) == [stands]
+
+
+@pytest.mark.parametrize(
+    ("env", "words"),
+    [
+        (["env=cartpole"], "key observation, the observation key achieved_goal, the obs"),
+        (["env=cartpole"], "the method compute_reward"),
+        (["env=pong"], "env=pong. It has no goals"),
+        (
+            [*ladder(), "env.wrappers=[goal_probes.Penalized]"],
+            "paid -1, but compute_reward gives 0",
+        ),
+        (ladder("Restless"), "must depend only on the goals"),
+        (ladder("Wordy"), "info['label'] should be numbers"),
+    ],
+)
+def test_an_environment_without_the_convention_is_refused_with_the_cause(env, words, capsys):
+    assert words in refusal(capsys, *ON, *env)
+
+
+def test_a_setting_of_a_part_that_is_off_is_not_ignored_in_silence(caplog):
+    env_for("env=cartpole", "algo=dqn", "algo.hindsight.share=0.5")
+    assert "algo.hindsight.share has no effect without algo.hindsight.enabled" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("enabled", "least", "most"), [(True, 0.9, 1), (False, 0, 0.2)])
+@pytest.mark.usually("True")
+def test_bits_are_flipped_to_a_goal_only_with_hindsight(enabled, least, most, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    task = ("env=gym", "env.id=goal_tasks:BitFlip-v0", "env.kwargs.bits=10")
+    own = (f"algo.hindsight.enabled={enabled}", "env.log_info=[is_success]", "eval.episodes=50")
+    run = train(*task, "algo=dqn", *own, "algo.epsilon.steps=4000", "total_steps=16000")
+    assert least <= rows_with(run, "eval/return")[-1]["eval/is_success"] <= most
