@@ -1,8 +1,9 @@
-"""The runs and the table of "With the defaults alone" in docs/results.md.
+"""The runs and the tables of "With the defaults alone" in docs/results.md.
 
 python benchmarks/defaults.py [--only 'ppo-Acrobot*'] [--tables]
 
 Each run is one process, so its seed fixes its score. One that has its record is not repeated.
+The maze needs `pip install gymnasium-robotics`.
 """
 
 import argparse
@@ -19,7 +20,10 @@ from record import RESULTS
 
 from rl_suite.runs.files import read_json
 
+HERE = Path(__file__).parent
 SCALES, SEEDS = (0.001, 1, 1000), (1, 2, 3)
+HINDSIGHT = "algo.hindsight.enabled=true"
+BITS, MAZE = "goal_tasks:BitFlip-v0", "gymnasium_robotics:PointMaze_UMaze-v3"
 
 
 class Case(NamedTuple):
@@ -28,9 +32,14 @@ class Case(NamedTuple):
     steps: int
     scales: tuple[float, ...] = (1,)
     seeds: tuple[int, ...] = SEEDS
+    words: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.task.rpartition(":")[2] + "-hindsight" * (HINDSIGHT in self.words)
 
     def name(self, scale: float, seed: int) -> str:
-        return f"{self.algo}-{self.task}-x{scale:g}-seed{seed}"
+        return f"{self.algo}-{self.title}-x{scale:g}-seed{seed}"
 
 
 CASES = [
@@ -43,8 +52,12 @@ CASES = [
     Case("ppo", "MountainCar-v0", 500_000, seeds=(1,)),
     Case("ppo", "Walker2d-v5", 1_000_000, seeds=(1,)),
     Case("ppo", "Swimmer-v5", 300_000, seeds=(1,)),
-    Case("ppo", "Ant-v5", 1_000_000, seeds=(1,)),
-    Case("ppo", "Humanoid-v5", 1_000_000, seeds=(1,)),
+    Case("dqn", "CartPole-v1", 100_000),
+    Case("dqn", "Acrobot-v1", 100_000),
+    Case("dqn", "LunarLander-v3", 200_000),
+    Case("dqn", BITS, 30_000, words="env.log_info=[is_success]"),
+    Case("dqn", BITS, 30_000, words=f"env.log_info=[is_success] {HINDSIGHT}"),
+    Case("sac", MAZE, 30_000, words=f"env.kwargs.continuing_task=false {HINDSIGHT}"),
 ]
 
 
@@ -53,18 +66,21 @@ def train(case: Case, scale: float, seed: int, runs: Path, results: Path) -> Non
     words = (
         f"env=gym env.id={case.task} algo={case.algo} env.reward_scale={scale} seed={seed} "
         f"total_steps={case.steps} cluster=single cluster.threads=1 wandb.mode=disabled "
-        "eval.every_steps=null eval.episodes=64"
+        f"eval.every_steps=null eval.episodes=64 {case.words}"
     )
-    record = [Path(__file__).with_name("record.py"), run, "--folder", results.absolute()]
+    record = [HERE / "record.py", run, "--folder", results.absolute()]
+    paths = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+    env = os.environ | {"PYTHONPATH": paths}
     for command in (["-m", "rl_suite", *words.split(), f"run_dir={run}"], record):
-        subprocess.run([sys.executable, *command], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([sys.executable, *command], check=True, env=env, stdout=subprocess.DEVNULL)
 
 
 def cell(case: Case, scale: float, results: Path) -> str:
     records = (read_json(results / f"{case.name(scale, seed)}.json") for seed in case.seeds)
     scores = [record["score"] for record in records if record]
-    each = f" ({', '.join(f'{score:,.0f}' for score in scores)})" * (len(scores) > 1)
-    return f"{fmean(scores):,.0f}{each}" if scores else ""
+    form = ".2f" if case.words else ",.0f"
+    each = f" ({', '.join(format(score, form) for score in scores)})" * (len(scores) > 1)
+    return f"{fmean(scores):{form}}{each}" if scores else ""
 
 
 def main() -> None:
@@ -87,7 +103,7 @@ def main() -> None:
         list(pool.map(lambda arguments: train(*arguments), wanted))
     for case in CASES:
         cells = (cell(case, scale, options.results) for scale in SCALES)
-        print(f"| {case.algo.upper()}, {case.task} | {case.steps:,} | {' | '.join(cells)} |")
+        print(f"| {case.algo.upper()}, {case.title} | {case.steps:,} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

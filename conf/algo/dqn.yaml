@@ -20,9 +20,9 @@ algo:
     spread: 2.0  # the environments end at powers of `end`, from 1 up to 1 + this; Ape-X has 0.4 and 7
     evaluation: 0.001  # under eval.policy=sample
   target_every: 1  # updates between moves of the target; with tau=1 a move is a copy
-  tau: 0.02
+  tau: 0.1
   max_grad_norm: 10.0
 
-  n_step: 3
+  n_step: 5
   updates_per_step: 0.25
   publish_every: 64

@@ -32,3 +32,4 @@ algo:
   priorities: {enabled: false}
   normalize_observations: false
   normalize_returns: false
+checkpoint: {every_seconds: 1800}  # each saves a replay of up to 7 GB

@@ -8,6 +8,7 @@ mlp: *dense
 atari:
   algo:
     lr: 5.0e-4
+    tau: 0.02
     batch_size: 64
     updates_per_step: 0.0625
     publish_every: 16
@@ -15,8 +16,16 @@ atari:
     epsilon: {steps: 100_000}
     normalize_returns: false  # rewards are clipped there already
   eval: {every_steps: 250_000}
+  checkpoint: {every_seconds: 300}  # each saves the replay
 atari gym:
   algo: {normalize_returns: true, replay_size: 50_000}  # its frames are large
+
+acrobot:
+  env: {default_steps: 100_000}
+cartpole:
+  env: {default_steps: 100_000}
+lunar_lander:
+  env: {default_steps: 200_000}
 
 # Actions that follow a step sought another goal, and the real rewards say little of the new ones.
 hindsight:
