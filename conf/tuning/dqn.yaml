@@ -4,16 +4,21 @@ auto: &dense
 general: *dense
 mlp: *dense
 
-# The emulator is slow and a gradient of images slower, so each step is drawn only four times.
+# Each step is drawn twice, so that the learner takes about as long over it as the actor does.
 atari:
   algo:
     lr: 5.0e-4
+    optimizer: {epsilon: 1.0e-6}
     tau: 0.02
     batch_size: 64
-    updates_per_step: 0.0625
-    publish_every: 16
+    updates_per_step: 0.03125
+    publish_every: 8
     warmup_steps: 10_000
-    epsilon: {steps: 100_000}
+    n_step: 8
+    quantiles: 8
+    priorities: {enabled: true}
+    munchausen: {enabled: false}
+    epsilon: {end: 0.05, steps: 50_000}
     normalize_returns: false  # rewards are clipped there already
   eval: {every_steps: 250_000}
   checkpoint: {every_seconds: 300}  # each saves the replay
