@@ -33,10 +33,17 @@ class Case(NamedTuple):
     scales: tuple[float, ...] = (1,)
     seeds: tuple[int, ...] = SEEDS
     words: str = ""
+    failure: float | None = None
+    """The score of an episode that misses its goal. The table then has the share of successes."""
 
     @property
     def title(self) -> str:
         return self.task.rpartition(":")[2] + "-hindsight" * (HINDSIGHT in self.words)
+
+    def score(self, record: dict) -> float:
+        if self.failure is None:
+            return record["score"]
+        return fmean(score > self.failure for score in record["final_episodes"])
 
     def name(self, scale: float, seed: int) -> str:
         return f"{self.algo}-{self.title}-x{scale:g}-seed{seed}"
@@ -55,9 +62,9 @@ CASES = [
     Case("dqn", "CartPole-v1", 100_000),
     Case("dqn", "Acrobot-v1", 100_000),
     Case("dqn", "LunarLander-v3", 200_000),
-    Case("dqn", BITS, 30_000, words="env.log_info=[is_success]"),
-    Case("dqn", BITS, 30_000, words=f"env.log_info=[is_success] {HINDSIGHT}"),
-    Case("sac", MAZE, 30_000, words=f"env.kwargs.continuing_task=false {HINDSIGHT}"),
+    Case("dqn", BITS, 30_000, words="env.log_info=[is_success]", failure=-15),
+    Case("dqn", BITS, 30_000, words=f"env.log_info=[is_success] {HINDSIGHT}", failure=-15),
+    Case("sac", MAZE, 30_000, words=f"env.kwargs.continuing_task=false {HINDSIGHT}", failure=0),
 ]
 
 
@@ -77,8 +84,8 @@ def train(case: Case, scale: float, seed: int, runs: Path, results: Path) -> Non
 
 def cell(case: Case, scale: float, results: Path) -> str:
     records = (read_json(results / f"{case.name(scale, seed)}.json") for seed in case.seeds)
-    scores = [record["score"] for record in records if record]
-    form = ".2f" if case.words else ",.0f"
+    scores = [case.score(record) for record in records if record]
+    form = ",.0f" if case.failure is None else ".0%"
     each = f" ({', '.join(format(score, form) for score in scores)})" * (len(scores) > 1)
     return f"{fmean(scores):{form}}{each}" if scores else ""
 

@@ -21,6 +21,7 @@ def users_files(stand_in_starcraft, monkeypatch):
     """What the docs take the reader to have."""
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/runs/stored/format-1/a3c", "RUN")
+    shutil.copy(ROOT / "benchmarks/goal_tasks.py", ".")
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("HOME", str(Path.cwd()))
     for folder in ("sketches", "maps"):

@@ -1,6 +1,6 @@
 """Experience replay: a ring of steps, each linked to the next of its episode."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -268,8 +268,8 @@ class _Episodes:
     def add(self, rows: np.ndarray, before: np.ndarray, after: np.ndarray) -> None:
         earlier = dict(zip(after.tolist(), before.tolist(), strict=True))
         for row in rows.tolist():
-            episode = self._rows[row] = self._rows[earlier[row]] if row in earlier else []
-            self._place[row] = len(episode)
+            episode: Any = self._rows[earlier[row]] if row in earlier else []
+            self._rows[row], self._place[row] = episode, len(episode)
             episode.append(row)
 
     def later(self, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:

@@ -202,7 +202,9 @@ class BoardPolicy(Policy):
 
         return AgentModel(algorithm)
 
-    def value(self, observation: Sequence[Any] | str, state: Any = None) -> float:
+    def value(
+        self, observation: Sequence[Any] | str, state: Any = None, action_mask: Any = None
+    ) -> float:
         """That of its search, from -1 to 1, for the player to move."""
         player, tables = self._player, self._after(observation)
         player.searcher.allow()

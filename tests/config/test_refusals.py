@@ -9,7 +9,7 @@ from harness import probe, refusal
 CASES = {
     "env=pongg": "Did you mean pong?",
     "algo=a2x": "Choose from: a3c",
-    "experiment=ddpg_clasic": "Did you mean ddpg_classic?",
+    "experiment=ddpg_clasic": "Did you mean ddpg_classic or",
     "enviro=pong": "There is no key enviro",
     "algo.lrr=1": "Did you mean algo.lr",
     "total_step=5": "Did you mean total_steps",
@@ -38,7 +38,7 @@ CASES = {
     "env=pong network=nature env.frame_size=20": "at least 36x36",
     "env=pong eval.env.stiky=0": "There is no key eval.env.stiky. Did you mean sticky?",
     "env=pong eval.env.game=breakout": "discrete [4]",
-    "env=cartpole algo=ddpg": "has discrete ones. These work: algo=a3c, feudal, impala, ppo.",
+    "env=cartpole algo=ddpg": "has discrete ones. These work: algo=a3c, dqn, feudal, impala, ppo.",
     "env=pendulum algo=ddpg network=mlp_lstm": "These work: network=auto, general, mlp.",
     "env=pendulum algo=ddpg network.action_layer=2": "number of layers",
     "env=pendulum algo=ddpg algo.replay_size=1e12": "algo.replay_size, which takes 33,000.0 GB",

@@ -26,7 +26,9 @@ OPTIONS = {
 @pytest.mark.parametrize("name", OPTIONS)
 @pytest.mark.usually("all", "td3")
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(name):
-    run = train(*probe("Values", continuous=OPTIONS[name][0] != "algo=dqn"), *QUICK, *OPTIONS[name])
+    task = probe("Values", continuous=OPTIONS[name][0] != "algo=dqn")
+    alive = "network.layer_norm=true"  # or all 32 ReLUs can die in the one state that is worth -1
+    run = train(*task, *QUICK, alive, *OPTIONS[name])
     assert rl_suite.load_policy(run).value(Values.STATES) == pytest.approx(Values.ANSWERS, rel=0.05)
 
 
