@@ -18,6 +18,6 @@ reacher:
   algo: {gamma: 0.95, tau: 0.02, normalize_observations: true}
   eval: {episodes: 64}
 
-# Goals are near, and the real rewards say little of the size of the relabelled ones.
+# A goal's one reward has far to travel, and real rewards say little of the size of relabelled ones.
 hindsight:
-  algo: {gamma: 0.98, normalize_returns: false}
+  algo: {n_step: 4, normalize_returns: false}
