@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rl_suite.errors import Refusal
 from rl_suite.report.page import build_report
+from rl_suite.report.populations import families_of
 from rl_suite.report.records import SCORE_METRICS, read_record
 from rl_suite.runs.files import replacing
 from rl_suite.runs.finding import find_runs
@@ -28,10 +29,11 @@ def main(arguments: list[str]) -> int:
         raise Refusal(f"--out should end in .html, and {options.out} does not.")
     keys = [key for text in options.group_by or () for key in text.replace(",", " ").split()]
 
-    records = [read_record(run, options.metric) for run in find_runs(options.folders)]
-    page, others = build_report(records, options.metric, keys or ["algo"])
+    runs = find_runs(options.folders)
+    records = [read_record(run, options.metric) for run in runs]
+    page, others = build_report(records, options.metric, keys or ["algo"], [*families_of(runs)])
     files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
-    outdated = re.compile(rf"{re.escape(out.stem)}-comparison-\d+\.(csv|tex|png|pdf)")
+    outdated = re.compile(rf"{re.escape(out.stem)}-(comparison|population)-\d+\.(csv|tex|png|pdf)")
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         for path, data in ({out: page} | files).items():

@@ -42,7 +42,7 @@ class Overseer:
     """
 
     def __init__(self, composer: Composer, trust: bool) -> None:
-        self._composer, self._trust = composer, trust
+        self.composer, self.trust = composer, trust
         self._instantiate = Plugins.instance().instantiate_launcher
         self.folder = ""
         self.scores: dict[str, float] = {}
@@ -99,15 +99,22 @@ class Overseer:
             returns |= zip(left, results, strict=True)
         return [_completed(self._note(name, returns[name])) for name in names]
 
+    def outcomes(self, batch: list[list[str]], first: int) -> dict[str, float | BaseException]:
+        """For a sweeper that deals with failures itself. A job that is not over has no entry."""
+        self.launch(batch, first)
+        found = self.scores | self.failures
+        self.scores, self.failures = {}, {}
+        return found
+
     def _check(self, names: list[str], configs: list[DictConfig]) -> dict[str, Job]:
         jobs, problems = {}, []
         for name, config in zip(names, configs, strict=True):
             try:
                 own = own_overrides(config, config.hydra)
-                job = plan(own, self._composer, self._trust, elsewhere=True)
+                job = plan(own, self.composer, self.trust, elsewhere=True)
                 if (nodes := self._nodes(job)) != job.config.cluster.nodes:
                     spread = [*own, f"cluster.nodes={nodes}"]
-                    job = plan(spread, self._composer, self._trust, elsewhere=True)
+                    job = plan(spread, self.composer, self.trust, elsewhere=True)
                 if self._on_slurm and job.config.device == "gpu" and not self._has_gpu:
                     raise Refusal(
                         "device=gpu, but the job asks SLURM for no GPU. Add "

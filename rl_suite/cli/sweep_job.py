@@ -25,15 +25,18 @@ from rl_suite.schemas.run import BUDGETS
 MAX_NAME = 120
 
 
-def job_directory(overrides: Iterable[str]) -> str:
-    """A name that follows from what the job is, so it stays when the sweep or a budget grows."""
-    naming = sorted(
+def naming_overrides(overrides: Iterable[str]) -> list[str]:
+    """Those that say what a job is, and so stay when the sweep or a budget grows."""
+    return sorted(
         text
         for text in (override.lstrip("+") for override in overrides)
         if not text.startswith(("wandb.", "hydra", "dry_run="))
         and text.partition("=")[0] not in BUDGETS
     )
-    exact = ",".join(naming) or "default"
+
+
+def job_directory(overrides: Iterable[str]) -> str:
+    exact = ",".join(naming_overrides(overrides)) or "default"
     name = re.sub(r"[^A-Za-z0-9_.,=+-]+", "_", exact)[:MAX_NAME]
     return name if name == exact else f"{name}-{hashlib.sha256(exact.encode()).hexdigest()[:8]}"
 

@@ -17,6 +17,7 @@ from matplotlib.ticker import EngFormatter
 
 from rl_suite.report.comparison import Comparison
 from rl_suite.report.grouping import Group
+from rl_suite.report.populations import Family
 
 MAX_LINES = 10
 """In one panel: the methods with the highest final values."""
@@ -40,7 +41,10 @@ class Picture(NamedTuple):
 
 
 def draw_all(
-    groups: Sequence[Group], comparisons: Sequence[Comparison], metric: str
+    groups: Sequence[Group],
+    comparisons: Sequence[Comparison],
+    metric: str,
+    families: Sequence[Family] = (),
 ) -> dict[str, Picture]:
     """By the name that each one's files end in."""
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
@@ -54,6 +58,8 @@ def draw_all(
         }
         for number, comparison in enumerate(comparisons[:MAX_PANELS], 1):
             figures[f"comparison-{number}"] = _comparison(comparison, colours)
+        for number, family in enumerate(families[:MAX_PANELS], 1):
+            figures[f"population-{number}"] = family.draw()
         return {name: Picture(_saved(f, "png"), _saved(f, "pdf")) for name, f in figures.items()}
 
 

@@ -10,11 +10,12 @@ from rl_suite.errors import Refusal, suggest
 from rl_suite.report import figures, tables
 from rl_suite.report.comparison import MAX_PAIRED, compare
 from rl_suite.report.grouping import group_runs, repeated_seeds
+from rl_suite.report.populations import Family
 from rl_suite.report.records import FINAL_SHARE, SCORE_METRICS, Record
 
 
 def build_report(
-    records: Sequence[Record], metric: str, group_by: Sequence[str]
+    records: Sequence[Record], metric: str, group_by: Sequence[str], families: Sequence[Family] = ()
 ) -> tuple[bytes, dict[str, bytes]]:
     """The page, and its other files by what their names end in."""
     is_score = metric in SCORE_METRICS
@@ -28,7 +29,7 @@ def build_report(
     readable = [record for record in records if record.settings]
     groups = group_runs(readable, group_by) if readable else []
     comparisons = compare(groups, is_score)
-    pictures = figures.draw_all(groups, comparisons, metric)
+    pictures = figures.draw_all(groups, comparisons, metric, families)
     sheets = {
         "scores": tables.scores_table(groups, is_score),
         "runs": tables.runs_table(groups, [record for record in records if not record.settings]),
@@ -37,6 +38,8 @@ def build_report(
     }
     for number, comparison in enumerate(comparisons, 1):
         sheets[f"comparison-{number}"] = tables.comparison_table(comparison)
+    for number, family in enumerate(families, 1):
+        sheets[f"population-{number}"] = family.schedule()
 
     runs = sheets["runs"]
     engine = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -49,6 +52,7 @@ def build_report(
         is_score=is_score,
         groups=groups,
         comparisons=comparisons,
+        families=families,
         pictures=pictures,
         sheets=sheets,
         left_out=runs._replace(

@@ -241,3 +241,12 @@ def test_the_plain_script_requeues_itself_and_the_sweep_script_submits(monkeypat
     held = "+hydra.launcher.additional_parameters.hold=true"
     assert len(re.findall(r"is SLURM's \d", ask(ROOT / "launch/sweep", "a study", held))) == 6
     assert os.path.isdir("a study")
+
+
+@pytest.mark.thorough
+def test_a_population_takes_its_turns_as_jobs():
+    rules = (f"hydra.sweeper.{word}" for word in ("members=2", "interval=1000", "final_episodes=2"))
+    task = ("env=cartpole", "cluster=single", "algo.lr=1e-9,1e-3", "total_steps=2000")
+    status, output = sweep("hydra/launcher=slurm", "hydra/sweeper=pbt", *rules, *task)
+    assert status == 0 and "follows member" in output and "The winner is" in output, output
+    assert states() == ["COMPLETED"] * 4

@@ -1,0 +1,30 @@
+"""Makes one run go on from another's newest checkpoint."""
+
+from dataclasses import replace
+from typing import Any
+
+from rl_suite.runs import trust
+from rl_suite.runs.checkpoints import Checkpoints
+from rl_suite.runs.directory import Run
+from rl_suite.runs.files import explaining_disk_errors, write_json
+from rl_suite.schemas.validation import merge
+
+
+def inherit(
+    heir: Run, parent: Run, changes: dict[str, Any], has_failed: bool, is_trusted: bool
+) -> None:
+    """Repeating this completes it, wherever it was cut off, as long as neither run has trained.
+
+    The heir gets all shared state, and the parent's config with `changes`. It keeps its record,
+    replay and episodes in progress. It keeps its counts too, unless it has failed and so is behind.
+    """
+    values = merge(trust.read_trusted_config(parent, is_trusted), changes)
+    checkpoint, own = Checkpoints(parent).choose(), Checkpoints(heir)
+    with heir.locked(), explaining_disk_errors(heir.path):
+        header = (checkpoint if has_failed else own.choose()).header
+        unscored = replace(checkpoint, header=replace(header, evaluate=False))
+        heir.write_config(values, parent.read_spec())
+        trust.remember(heir, values)
+        own.save(unscored, values["checkpoint"]["keep"])
+        if status := heir.status():
+            write_json(heir.status_file, status | {"state": "interrupted", "score": None})
