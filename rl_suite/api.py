@@ -21,6 +21,7 @@ from rl_suite.control.judging import GameOptions, judge
 from rl_suite.control.loading import StoredAgent
 from rl_suite.control.starting import start
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
+from rl_suite.deploy.team_policy import TeamPolicy
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import read_rows
@@ -116,8 +117,9 @@ def evaluate(
     opponent, epd = (os.fspath(each) if each else None for each in (opponent, epd))
     game = {"opponent": opponent, "epd": epd}
     Run(run).read_config()
-    for name, value in () if Run(run).read_spec().is_game else (game | {"depth": depth}).items():
-        if value is not None:
+    spec = Run(run).read_spec()
+    for name, value in () if spec.is_game else (game | {"depth": depth}).items():
+        if value is not None and not (spec.agents and name == "opponent"):
             raise Refusal(f"{name} is for board games, and {run} does not play one.")
     evaluation = game | {"episodes": episodes, "video_steps": video_steps}
     which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
@@ -144,7 +146,8 @@ def load_policy(
             return BoardPolicy(
                 agent.player(), agent.config.seed, lambda: agent.algorithm(alone=False)
             )
-        return NetworkPolicy(agent.algorithm(alone=False), agent.env, agent.config)
+        kind = TeamPolicy if agent.spec.agents else NetworkPolicy
+        return kind(agent.algorithm(alone=False), agent.env, agent.config)
 
 
 def export(

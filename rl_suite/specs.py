@@ -19,6 +19,9 @@ VECTOR = "vector"
 MASK = "action_mask"
 """The observation key of the flags, one per logit, that say which choices are allowed."""
 
+OWN_RETURN = "return/"
+"""Followed by an agent's name, the key of its return in an episode's `info`."""
+
 
 @dataclass(frozen=True)
 class ArraySpec:
@@ -99,9 +102,24 @@ ActionSpec: TypeAlias = dict[str, ActionPart]
 
 
 @dataclass(frozen=True)
+class Agents:
+    """Those of one game. Each has a seat, a row of the batch, whether it is there or not."""
+
+    names: tuple[str, ...]
+    take_turns: bool
+    state_size: int
+    """How many numbers at the end of `VECTOR` only a value function may see."""
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     observation: dict[str, ArraySpec]
     action: ActionSpec
+    agents: Agents | None = None
+
+    @property
+    def seats(self) -> int:
+        return len(self.agents.names) if self.agents else 1
 
     @property
     def images(self) -> dict[str, ArraySpec]:
@@ -146,7 +164,7 @@ class EnvSpec:
         return None
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: part for key, part in asdict(self).items() if part is not None}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> EnvSpec:
@@ -154,7 +172,11 @@ class EnvSpec:
             name: ArraySpec(tuple(part["shape"]), part["dtype"])
             for name, part in stored["observation"].items()
         }
-        return cls(observation, {name: _parse(part) for name, part in stored["action"].items()})
+        action = {name: _parse(part) for name, part in stored["action"].items()}
+        agents = stored.get("agents")
+        return cls(
+            observation, action, agents and Agents(**agents | {"names": (*agents["names"],)})
+        )
 
 
 def _kind(part: ActionPart) -> str:
@@ -211,3 +233,5 @@ class TimeStep:
     episodes: list[Episode]
     info: Arrays = field(default_factory=dict)
     """The values that `VectorEnv.watch_info` asked for, as float32."""
+    closed: np.ndarray | None = None
+    """With several agents, the rows whose steps have just ended. The others' outcomes are void."""

@@ -10,6 +10,7 @@ from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.diagnostics import actions_at_bounds, explained_variance
 from rl_suite.data.rollout import Collector, Rollout, stack
+from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.nesting import nested, part_of
 from rl_suite.specs import Arrays
@@ -33,8 +34,9 @@ class Unroller(Role):
         if agent.auxiliary_layer:
             for env in envs:
                 env.watch_info(agent.auxiliary_layer.info)
+        kind = SeatCollector if agent.spec.agents else Collector
         self._collectors = deque(
-            Collector(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
+            kind(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
             for env in envs
         )
         if not context.env_steps:  # the first gradient should not see raw observations

@@ -30,6 +30,7 @@ from rl_suite.data.replay import Replay, Transitions
 from rl_suite.data.rollout import stack, swap_axes
 from rl_suite.data.sampling import Sampler
 from rl_suite.data.selectors import Prioritized
+from rl_suite.data.streams import OUTCOME, SEAT, Streams
 from rl_suite.errors import RunError
 from rl_suite.nesting import nested, part_of
 from rl_suite.networks.auxiliary import CARRIED, blank_action, carry, unloaded
@@ -272,15 +273,36 @@ class Actor(Exploring):
         unroll = max(
             int(settings.publish_every / settings.updates_per_step / context.total_envs), 1
         )
+        streams = Streams(self.env.num_envs, unroll)
         while True:
             self.busy = True
             agent.load({"agent": context.policy("agent"), **agent.normalize.pull(context)})
             warming_up = context.env_steps < settings.warmup_steps
-            steps = (self.step(at_random=warming_up) for _ in range(unroll))
-            by_step = stack([step.columns() | {"truncated": cut} for step, cut in steps])
-            yield from context.put("steps", swap_axes(by_step) | {"env": self.numbers})
+            if agent.spec.agents:
+                items = self._of_seats(streams, warming_up)
+            else:
+                steps = (self.step(at_random=warming_up) for _ in range(unroll))
+                by_step = stack([step.columns() | {"truncated": cut} for step, cut in steps])
+                items = swap_axes(by_step) | {"env": self.numbers}
+            yield from context.put("steps", items)
             self.busy = False
             yield self.explorer.report()
+
+    @stopwatch.own.on("acting")
+    def _of_seats(self, streams: Streams, at_random: bool) -> Arrays:
+        """The same items, where each environment is an agent that need not act at every step."""
+        while (rows := streams.take()) is None:
+            action = self.explorer(self.observation, self.first, at_random)
+            streams.write(
+                self.env.acting, nested(observation=self.observation) | {"action": action}
+            )
+            step = self.env.step(dict.fromkeys(self.agent.spec.action, action))
+            assert step.closed is not None
+            outcome = {key: getattr(step, key) for key in OUTCOME}
+            streams.write(step.closed, nested(next_observation=step.last_observation) | outcome)
+            streams.close(step.closed)
+            self.observation, self.first = step.observation, step.first
+        return {"env": self.numbers[rows.pop(SEAT)], **rows}
 
 
 class Learner(Learning):

@@ -21,7 +21,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--video", metavar="FILE", help="film an episode, as .mp4 or .gif")
     parser.add_argument("--video-steps", type=int, metavar="N", help="where to cut the film")
     add = parser.add_argument_group("board games").add_argument
-    add("--opponent", metavar="NAME", help="random, material, perfect, a run, or a UCI engine")
+    add(
+        "--opponent",
+        metavar="NAME",
+        help="random, material, perfect, a run, or a UCI engine; in PettingZoo, random or a run",
+    )
     add("--opponent-depth", type=int, metavar="D", help="by default the agent's")
     add("--engine-option", action="append", metavar="NAME=VALUE", help="for the UCI engine")
     add("--pgn", metavar="FILE", help="save the games")
@@ -54,7 +58,8 @@ def _lines(result: dict[str, Any]) -> list[str]:
         lines += [
             f"{step}: mean {'simulated ' * result['simulated']}return {result['mean_return']:,.2f} "
             f"+- {result['std_return']:,.2f} (min {min(returns):g}, max {max(returns):g}) over "
-            f"{len(returns)} episodes, {result['policy']} policy",
+            f"{len(returns)} episodes, {result['policy']} policy"
+            + (f", against {result['against']}" if "against" in result else ""),
             *(f"  {key}: {mean:g}" for key, mean in result["info"].items()),
         ]
     if "suites" in result:

@@ -30,8 +30,9 @@ def open_agent(
     """Only a board game takes the `game_flags`. `choices` go to `StoredAgent.load`."""
     run = Run(options.run)
     run.read_config()
-    for flag in () if run.read_spec().is_game else ("depth", *game_flags):
-        if getattr(options, flag) is not None:
+    spec = run.read_spec()
+    for flag in () if spec.is_game else ("depth", *game_flags):
+        if getattr(options, flag) is not None and not (spec.agents and flag == "opponent"):
             name = flag.replace("_", "-")
             raise Refusal(f"--{name} is for board games, and {run} does not play one.")
     overrides = as_dict(parse(map(normalize, options.overrides)))

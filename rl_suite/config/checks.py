@@ -20,10 +20,11 @@ from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.access.gateway import address_on
 from rl_suite.runtime.access.protection import require_protection
+from rl_suite.runtime.evaluation.lineup import RANDOM, opponent_config
 from rl_suite.runtime.host.gpus import no_gpu_error
 from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job
-from rl_suite.schemas.algos import AlgoSettings, ReplaySettings
+from rl_suite.schemas.algos import AlgoSettings, FeUdalSettings, OnPolicySettings, ReplaySettings
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.schemas.validation import change_env, flatten
@@ -72,6 +73,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         _check_memory(job)
     _check_shards(job)
     _check_opponent(job)
+    _check_agents(job)
     _check_goals(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
@@ -146,8 +148,23 @@ def _check_opponent(job: Job) -> None:
 
         problems_for(config, job.spec)
         opponent_for(config, job.spec).close()
-    elif config.eval.opponent or config.eval.epd:
+    elif config.eval.epd or (config.eval.opponent and not job.spec.agents):
         raise Refusal(f"eval.opponent and eval.epd are for board games, not env={config.env.name}.")
+    elif config.eval.opponent and config.eval.opponent != RANDOM:
+        opponent_config(config.eval.opponent, job.spec, trust=False)
+
+
+def _check_agents(job: Job) -> None:
+    algo, network, agents = job.config.algo, job.config.network, job.spec.agents
+    if agents and isinstance(algo, ReplaySettings) and algo.exchange_every:
+        raise Refusal("Several agents need actors and a learner. Set algo.exchange_every=null.")
+    if agents and agents.state_size:
+        if not isinstance(algo, OnPolicySettings) or isinstance(algo, FeUdalSettings):
+            raise Refusal(f"env.critic_state is for PPO, A3C and IMPALA, not algo={algo.name}.")
+        if getattr(network, "separate_value", None) is False:
+            raise Refusal(
+                "env.critic_state needs network.separate_value, or the policy would see it."
+            )
 
 
 def _check_goals(job: Job) -> None:

@@ -4,6 +4,7 @@ The algorithm's settings are totals over the cluster. A key that counts per work
 has set it, takes the place of its total, which is then stored as null.
 """
 
+import logging
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +17,8 @@ from rl_suite.schemas.algos import AlgoSettings, PPOSettings, ReplaySettings, TD
 from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
+
+log = logging.getLogger(__name__)
 
 QUICKEST_STEP_SECONDS = 1e-5
 """With the agent's choice of the action."""
@@ -52,8 +55,11 @@ def divide_work(
         config = _changed(config, "algo", _set_aside(config))
     if choose_workers and not config.cluster.in_process:
         config = _changed(config, "cluster", {"workers": _useful_workers(config, spec)})
+    if spec.agents:
+        config = _in_whole_games(config, spec.seats, given)
     if not has_started:
         config = _settled(config, spec)
+        config = _in_whole_games(config, spec.seats, given)
         _require_heeded(asked, config, given)
     if (config.algo.total_envs or 0) > MAX_ENVS * config.cluster.workers:
         raise Refusal(
@@ -70,6 +76,24 @@ def _set_aside(config: Config) -> dict[str, Any]:
     if isinstance(algo, TDLeafSettings) and algo.aggregate and algo.total_envs:
         return {"total_envs": min(algo.total_envs, algo.aggregate)}  # more would only go stale
     return {}
+
+
+def _in_whole_games(config: Config, seats: int, given: Mapping[str, Any]) -> Config:
+    """Each agent counts as an environment, so those counts are rounded up, and games not split."""
+    for group, key in (("algo", "total_envs"), ("env", "num_envs")):
+        if (count := getattr(getattr(config, group), key) or 0) % seats:
+            whole = seats * math.ceil(count / seats)
+            if given.get(f"{group}.{key}") == count:
+                raise Refusal(f"{group}.{key} counts agents, and a game has {seats}. Try {whole}.")
+            config = _changed(config, group, {key: whole})
+    games = (config.algo.total_envs or 0) // seats
+    if seats > 1 and 0 < games < config.cluster.workers:
+        if given.keys() & {"cluster", "cluster.workers"}:
+            log.warning("There are %d games, so no more workers start. See algo.total_envs.", games)
+        if config.cluster.by_hand or games < config.cluster.nodes:
+            raise Refusal(f"{games} games are too few for those hosts. Raise algo.total_envs.")
+        config = _changed(config, "cluster", {"workers": games})
+    return config
 
 
 def _useful_workers(config: Config, spec: EnvSpec) -> int:

@@ -11,6 +11,7 @@ from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
+from rl_suite.runtime.evaluation.lineup import opponent_name
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.specs import Episode
 
@@ -39,26 +40,33 @@ def judge(
         "env_steps": agent.checkpoint.header.env_steps,
         "policy": agent.config.eval.policy,
         "simulated": agent.env.simulated,
-        **(_judge_player(agent, game, path) if is_game else _judge_agent(agent, path, alone)),
+        **(
+            _judge_player(agent, game, path)
+            if is_game
+            else _judge_agent(agent, path, game.trust, alone)
+        ),
     }
 
 
-def _judge_agent(agent: StoredAgent, video: Path | None, alone: bool) -> dict[str, Any]:
+def _judge_agent(
+    agent: StoredAgent, video: Path | None, trust: bool, alone: bool
+) -> dict[str, Any]:
     config = agent.config
     if caveat := config.algo.score_caveat():
         print(caveat)
     algorithm = agent.algorithm(alone)
     if video:
-        is_whole = film(video, algorithm, agent.env, config)
+        is_whole = film(video, algorithm, agent.env, config, trust=trust)
         cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
         print(f"Saved {video}{'' if is_whole else cut}")
     episodes = play_episodes(
-        algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path
+        algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path, trust=trust
     )
     means = summarize(episodes)
-    names = (name for key in agent.env.log_info for name in (key, f"{key}_given"))
-    info = {name: means[name] for name in names if name in means}
-    return info | _scores(episodes) | {"info": info}
+    keys = dict.fromkeys([*agent.env.log_info, *(key for each in episodes for key in each.info)])
+    info = {name: means[name] for key in keys for name in (key, f"{key}_given") if name in means}
+    against = {"against": name} if (name := opponent_name(agent.spec, config.eval)) else {}
+    return info | _scores(episodes) | against | {"info": info}
 
 
 def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) -> dict[str, Any]:

@@ -37,8 +37,9 @@ def encode(codec: ObservationCodec, observation: Any) -> Tensors:
             order = np.arange(image.shape.num_elements(), dtype=np.int32).reshape(1, *image.shape)
             image = tf.gather(tf.reshape(image, [-1]), channels_last(order)[0])
         parts[name] = image
-    if codec.flat:
+    if VECTOR in codec.spec:
         columns = [_flatten(leaf, at(observation, path)) for path, leaf in codec.flat]
+        columns += [tf.zeros([codec.padding])] if codec.padding else []
         parts[VECTOR] = tf.concat(columns, axis=0)
     return parts
 

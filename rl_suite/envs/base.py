@@ -40,6 +40,7 @@ class RawStep:
     final_info: Mapping[int, Mapping[str, Any]]
     """The last `info` of each environment whose episode ended."""
     info: Arrays = field(default_factory=dict)
+    closed: np.ndarray | None = None
 
 
 class VectorEnv(ABC):
@@ -60,6 +61,8 @@ class VectorEnv(ABC):
     gives_step_info: ClassVar[bool] = False
     """Whether `advance` returns the values of `watched_info`."""
     watched_info: Mapping[str, tuple[int, ...]] = MappingProxyType({})
+    acting: Any = None
+    """With several agents, flags for the rows whose actions the next step takes."""
     draws_past: ClassVar[bool] = False
     """Whether `draw` shows the observation that it is given, and not just the present."""
 
@@ -157,8 +160,6 @@ class VectorEnv(ABC):
     @stopwatch.own.on("environment")
     def step(self, action: Arrays) -> TimeStep:
         raw = self.advance(action)
-        self._scores += raw.reward
-        self._lengths += 1
         reward = raw.reward
         if limit := self.settings.reward_clip:
             reward = reward.clip(-limit, limit)
@@ -169,21 +170,33 @@ class VectorEnv(ABC):
             terminated=raw.terminated,
             truncated=raw.truncated,
             first=raw.first,
-            episodes=[self._finish(index, info) for index, info in raw.final_info.items()],
+            episodes=self._finished(raw),
             info=raw.info,
+            closed=raw.closed,
         )
         self.on_step(step)
         return step
 
+    def _finished(self, raw: RawStep) -> list[Episode]:
+        """Adds a step to the scores, and returns the episodes that it ended."""
+        self._scores += raw.reward
+        self._lengths += 1
+        return [self._finish(index, info) for index, info in raw.final_info.items()]
+
     def _finish(self, index: int, info: Mapping[str, Any]) -> Episode:
+        score, length = float(self._scores[index]), int(self._lengths[index])
+        self._scores[index] = self._lengths[index] = 0
+        return self._sound(Episode(index, score, length, self._logged(info)))
+
+    def _logged(self, info: Mapping[str, Any]) -> dict[str, float]:
         logged = {
             key: float(np.asarray(info[key]).item())
             for key in self.settings.log_info
             if key in info and _is_number(info[key])
         }
-        logged = {key: 0.0 for key in self.settings.log_info if is_absent_flag(key, info)} | logged
-        episode = Episode(index, float(self._scores[index]), int(self._lengths[index]), logged)
-        self._scores[index] = self._lengths[index] = 0
+        return {key: 0.0 for key in self.settings.log_info if is_absent_flag(key, info)} | logged
+
+    def _sound(self, episode: Episode) -> Episode:
         self._spoilt = 0 if math.isfinite(episode.score) else self._spoilt + 1
         if self._spoilt > MOST_SPOILT_EPISODES:
             raise RunError(

@@ -22,10 +22,13 @@ _LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 
 
 class ObservationCodec:
-    """Keeps each image apart, channels last, and flattens the rest into one float32 vector."""
+    """Keeps each image apart, channels last, and flattens the rest into one float32 vector.
 
-    def __init__(self, space: spaces.Space) -> None:
-        self.space = space
+    That ends in so many zeros of `padding`, for the caller to fill in.
+    """
+
+    def __init__(self, space: spaces.Space, padding: int = 0) -> None:
+        self.space, self.padding = space, padding
         self.images: dict[str, Path] = {}
         self.flat: list[tuple[Path, spaces.Space]] = []
         self.spec: dict[str, ArraySpec] = {}
@@ -37,8 +40,7 @@ class ObservationCodec:
                 self.spec[name] = ArraySpec(shape, "uint8" if is_bytes(leaf) else "float32")
             else:
                 self.flat.append((path, leaf))
-        if self.flat:
-            size = sum(spaces.flatdim(leaf) for _, leaf in self.flat)
+        if size := sum(spaces.flatdim(leaf) for _, leaf in self.flat) + padding:
             self.spec[VECTOR] = ArraySpec((int(size),), "float32")
 
     def batch_size(self, observation: Any) -> int | None:
@@ -55,10 +57,12 @@ class ObservationCodec:
             )
             for name, path in self.images.items()
         }
-        if self.flat:
+        if VECTOR in self.spec:
             columns = [
                 _flatten(leaf, [at(one, path) for one in observations]) for path, leaf in self.flat
             ]
+            if self.padding:
+                columns.append(np.zeros((len(observations), self.padding), np.float32))
             batch[VECTOR] = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
         return batch
 

@@ -77,6 +77,7 @@ class NumpyPolicy:
         return action, _dense(features[-1], self._value)[:, 0], extra
 
     def _features(self, vector: np.ndarray, layers: tuple[Dense, ...]) -> np.ndarray:
+        vector = vector[:, : len(layers[0][0])]  # what follows is for the critic alone
         for layer in layers:
             vector = self._activation(_dense(vector, layer))
         return vector

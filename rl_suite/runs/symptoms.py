@@ -14,7 +14,7 @@ from rl_suite.runs.merging import Row
 from rl_suite.schemas.algos import ReplaySettings
 from rl_suite.schemas.envs import is_flag
 from rl_suite.schemas.run import Config
-from rl_suite.specs import Continuous, EnvSpec
+from rl_suite.specs import OWN_RETURN, Continuous, EnvSpec
 
 EVENT = "warning"
 
@@ -56,7 +56,7 @@ class Symptoms:
         self._config, self._spec, self._envs = config, spec, envs
         self._first: list[float] = []
         self._latest: deque[float] = deque(maxlen=EPISODES)
-        self._episodes, self._varies = 0, False
+        self._episodes, self._varies, self._has_rivals = 0, False, False
         self._figures: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=SUMMARIES))
         self._lacking: set[str] = set()
         self._never_true = {key for key in config.env.log_info if is_flag(key)}
@@ -73,7 +73,9 @@ class Symptoms:
             self._episodes += 1
             self._first += [score] * (len(self._first) < EPISODES)
             self._latest.append(score)
-            self._varies |= not math.isclose(score, self._first[0])
+            self._varies |= not math.isclose(score, self._first[0], abs_tol=1e-12)
+            own = (value for key, value in row.items() if key.startswith(f"episode/{OWN_RETURN}"))
+            self._has_rivals |= len(set(own)) > 1
             self._lacking |= {k for k in self._config.env.log_info if f"episode/{k}" not in row}
             self._never_true = {k for k in self._never_true if row.get(f"episode/{k}") == 0}
         else:
@@ -101,6 +103,8 @@ class Symptoms:
             yield "endless_episodes", since
         # A run that starts from trained weights need not get any better.
         if self._config.init_from or self._config.algo.score_caveat() or self._has_risen():
+            return
+        if self._has_rivals and not self._varies:  # one's gain is another's loss
             return
         if self._episodes >= LEAST_EPISODES and not self._varies:
             yield "constant_reward", self._first[0]

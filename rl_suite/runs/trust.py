@@ -25,19 +25,21 @@ _SUITE = tuple(
 _CLASS_KEYS = ("_target_", "_schema_", "wrappers", "rules")
 
 
-def outside_code(value: Any, key: str = "") -> Iterator[str]:
+def outside_code(value: Any, key: str = "", ids_are_modules: bool = False) -> Iterator[str]:
     """The modules, classes, programs and downloads that a config would bring in from outside."""
     if isinstance(value, dict):
+        if not key and isinstance(env := value.get("env"), dict):
+            ids_are_modules |= "PettingZoo" in str(env.get("_target_"))
         for name, item in value.items():
-            yield from outside_code(item, name)
+            yield from outside_code(item, name, ids_are_modules)
     elif isinstance(value, list | tuple | set):
         for item in value:
-            yield from outside_code(item, key)
+            yield from outside_code(item, key, ids_are_modules)
     elif value is not None:  # the schemas take bytes and numbers as text too
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         names_class = key in _CLASS_KEYS and not text.startswith(_SUITE)
         names_program = key == "opponent" and text not in OPPONENTS
-        if names_class or names_program or (key == "id" and ":" in text):
+        if names_class or names_program or (key == "id" and (ids_are_modules or ":" in text)):
             yield text
         elif key == "download" and value is not False:
             yield "data from the mirror that it names"

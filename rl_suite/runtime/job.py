@@ -61,7 +61,9 @@ class Job:
         return self.config.algo.envs_in_all(self.config.env, len(self.workers))
 
     def envs_of(self, task: Task) -> int:
-        return self.config.env.num_envs or share_of(self.total_envs, len(self.workers), task.number)
+        """With several agents each is an environment, and a game's stay together."""
+        games = share_of(self.total_envs // self.spec.seats, len(self.workers), task.number)
+        return self.config.env.num_envs or games * self.spec.seats
 
     @property
     def tasks(self) -> list[Task]:

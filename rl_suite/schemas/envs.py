@@ -79,6 +79,17 @@ class GymSettings(EnvSettings):
         return wrappers
 
 
+class PettingZooSettings(EnvSettings):
+    id: str
+    kwargs: dict[str, Any]
+    agent_ids: bool
+    critic_state: bool
+    rescale_actions: bool
+
+    def for_filming(self) -> Self:
+        return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})
+
+
 class GameSettings(EnvSettings):
     rules: str
     opening_plies: Annotated[Natural, Field(le=1000)]

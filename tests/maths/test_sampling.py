@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_suite.data.replay import Replay, Transitions
-from rl_suite.data.sampling import Sampler, importance_weights
+from rl_suite.data.sampling import Sampler, importance_weights, n_step
 from rl_suite.data.selectors import Prioritized
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import Private, load_private, redistribute_replay, save_private
@@ -149,3 +149,13 @@ def test_a_step_costs_one_frame_and_a_lost_life_no_more():
     assert replay.sample_sequences((1000,), 3, RNG).valid[:, 2].mean() == pytest.approx(
         0.8, abs=0.05
     )
+
+
+def test_a_sum_stops_at_a_termination_that_relabelling_put_in_the_middle_of_a_sequence():
+    replay = Replay(8, steps([0]))
+    replay.add(steps([1, 2, 3]), env=np.zeros(3, int))
+    drawn = replay.sample_sequences((50,), 3, RNG)
+    drawn.steps.terminated[drawn.steps.reward == 2] = True
+    found, discount = n_step(drawn, gamma=0.5)
+    parts = (found.observation["x"].ravel(), found.reward, discount)
+    assert set(zip(*parts, strict=True)) == {(1, 1 + 2 / 2, 0), (2, 2, 0), (3, 3, 1 / 2)}

@@ -21,6 +21,7 @@ from rl_suite import handover
 from rl_suite.envs.base import make_env
 from rl_suite.errors import Refusal
 from rl_suite.importing import locate
+from rl_suite.runtime.evaluation.lineup import Lineup
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import random_stream, seed_globals
@@ -47,20 +48,18 @@ class Camera:
         try:
             values = env.for_filming().model_dump()
             request = (handover.pack(values), values, config.seed, config.eval.step_cap)
-            self.frames_per_second, self._observation, self._frame = self._ask(request)
+            self.frames_per_second, self._spec, self._shown, self._frame = self._ask(request)
         except BaseException:
             self.close()
             raise
 
-    def episode(self, algorithm: "Algorithm") -> Iterator[np.ndarray]:
-        """The frames of the next episode, as uint8 [H, W, 3]."""
-        sampler = self._rng if self._config.eval.policy == "sample" else None
-        first, state, is_over = np.ones(1, bool), algorithm.initial_state(1), False
+    def episode(self, algorithm: "Algorithm", trust: bool = False) -> Iterator[np.ndarray]:
+        """The frames of the next episode, as uint8 [H, W, 3]. `trust` is for an opponent's run."""
+        spec, is_over = self._spec, False
+        lineup = Lineup(algorithm, spec, spec.seats, self._config.eval, self._rng, trust)
         while not is_over:
             yield self._frame
-            action, state = algorithm.act(self._observation, first, state, sampler)
-            self._observation, self._frame, is_over, last_frame = self._ask(action)
-            first = np.zeros(1, bool)
+            self._shown, self._frame, is_over, last_frame = self._ask(lineup.act(*self._shown))
         if last_frame is not None:
             yield last_frame
 
@@ -109,12 +108,14 @@ def _serve() -> None:
         with closing(make_env(settings, 1, rng, step_cap=step_cap)) as env:
             env.prepare_to_draw()
             observation = env.start()
-            answer(env.frames_per_second, observation, env.draw(observation))
+            shown = (observation, np.ones(env.num_envs, bool), env.acting)
+            answer(env.frames_per_second, env.spec, shown, env.draw(observation))
             while True:
                 step = env.step(pickle.load(sys.stdin.buffer))
-                is_over = bool(step.first[0])
+                is_over = bool(step.episodes if env.spec.agents else step.first[0])
                 last = env.draw(step.last_observation) if is_over and env.draws_past else None
-                answer(step.observation, env.draw(step.observation), is_over, last)
+                shown = (step.observation, step.first, env.acting)
+                answer(shown, env.draw(step.observation), is_over, last)
     except Refusal as refusal:
         answer(refusal)
     except EOFError:

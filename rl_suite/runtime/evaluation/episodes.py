@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rl_suite.envs.base import make_env
+from rl_suite.envs.base import describe_env, make_env
 from rl_suite.runs.video import save_video
 from rl_suite.runtime.evaluation.camera import Camera
+from rl_suite.runtime.evaluation.lineup import Lineup
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
@@ -30,6 +31,7 @@ def play_episodes(
     threads: int = 1,
     folder: Path | None = None,
     abandon: Callable[[], bool] = lambda: False,
+    trust: bool = False,
 ) -> list[Episode]:
     """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
 
@@ -38,21 +40,20 @@ def play_episodes(
     rng = random_stream(seed, EVALUATOR)
     num_envs = min(settings.episodes, env_settings.evaluation_batch)
     owed = np.bincount(np.arange(settings.episodes) % num_envs)
-    sampler = rng if settings.policy == "sample" else None
-    episodes = []
+    seats = describe_env(env_settings).seats if algorithm.spec.agents else 1
+    rows, episodes = num_envs * seats, []
     with (
         borrowed_globals(rng),
-        closing(make_env(env_settings, num_envs, rng, threads, settings.step_cap, folder)) as env,
+        closing(make_env(env_settings, rows, rng, threads, settings.step_cap, folder)) as env,
     ):
-        observation, first = env.start(), np.ones(num_envs, bool)
-        state = algorithm.initial_state(num_envs)
+        observation, first = env.start(), np.ones(rows, bool)
+        lineup = Lineup(algorithm, env.spec, rows, settings, rng, trust)
         while owed.any():
             if abandon():
                 return []
-            action, state = algorithm.act(observation, first, state, sampler)
-            step = env.step(action)
+            step = env.step(lineup.act(observation, first, env.acting))
             observation, first = step.observation, step.first
-            for episode in step.episodes:
+            for episode in map(lineup.judged, step.episodes):
                 if owed[episode.env]:
                     owed[episode.env] -= 1
                     episodes.append(episode)
@@ -65,6 +66,7 @@ def film(
     env_settings: EnvSettings,
     config: Config,
     abandon: Callable[[], bool] = lambda: False,
+    trust: bool = False,
 ) -> bool:
     """Saves an episode of its own. False if `eval.video_steps` cut that short."""
 
@@ -75,7 +77,7 @@ def film(
                 return
 
     with closing(Camera(env_settings, config)) as camera:
-        episode = camera.episode(algorithm)
+        episode = camera.episode(algorithm, trust)
         save_video(path, frames(), camera.frames_per_second)
         return next(episode, None) is None
 

@@ -26,6 +26,11 @@ def division_of_work(job: Job) -> list[str]:
     each = f", {shares} for each {role}" * (len(workers) > 1 and bool(algo.total_envs))
     totals = f"In all {_some(envs, 'environment')} ({source}){each}."
     lines = [f"{totals} {algo.totals(envs, len(workers))}".strip()]
+    if agents := job.spec.agents:
+        games = _some(envs // job.spec.seats, "game")
+        lines.append(
+            f"Each is an agent, of which {len(agents.names)} share a game: {games} in all."
+        )
     if len(workers) < asked and algo.total_envs:
         lines.append(
             f"cluster.workers={asked}, but there is work for only {len(workers)}, so no more "

@@ -82,9 +82,9 @@ class TaskContext:
         return env
 
     def make_envs(self, size: int | None) -> list[VectorEnv]:
-        own = self._job.envs_of(self._task)
-        count = math.ceil(own / (size or own))
-        return [self.make_env(share_of(own, count, index)) for index in range(count)]
+        own, seats = self._job.envs_of(self._task), self._job.spec.seats
+        count = min(math.ceil(own / (size or own)), own // seats)
+        return [self.make_env(seats * share_of(own // seats, count, n)) for n in range(count)]
 
     def pull(self, name: str) -> Arrays:
         values = self._store.read(name)
@@ -177,7 +177,8 @@ class TaskContext:
     @stopwatch.own.on("exchange")
     def _record(self, step: TimeStep) -> None:
         heartbeat.own.beat()
-        self._store.count(Counters(env_steps=len(step.reward), episodes=len(step.episodes)))
+        steps = len(step.reward) if step.closed is None else int(step.closed.sum())
+        self._store.count(Counters(env_steps=steps, episodes=len(step.episodes)))
         for episode in step.episodes:
             figures = {**episode.info, "return": episode.score, "length": episode.length}
             row = {f"episode/{key}": value for key, value in figures.items()}
