@@ -82,7 +82,7 @@ def test_self_play_finds_the_winning_moves(algo):
 @pytest.mark.parametrize(
     "words",
     [
-        (*party("Shifts"), "network=mlp_lstm", "algo.gradients_by=workers", "cluster.workers=2"),
+        (*party("Shifts"), "network=mlp_lstm", "cluster.workers=2"),
         (*party("Shifts", "feudal"), "algo.unroll=8", "algo.horizon=2"),
         (*party("Shifts", "a3c"), "algo.curiosity.enabled=true"),
         (*party("Steering", "sac"), "algo.warmup_steps=99", "eval.opponent=random"),
