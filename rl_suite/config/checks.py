@@ -20,7 +20,7 @@ from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.access.gateway import address_on
 from rl_suite.runtime.access.protection import require_protection
-from rl_suite.runtime.evaluation.lineup import RANDOM, opponent_config
+from rl_suite.runtime.evaluation.opponents import RANDOM, opponent_config
 from rl_suite.runtime.host.gpus import no_gpu_error
 from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override, Transformer
+from hydra.core.override_parser.types import Override, Transformer
 
 from rl_suite.config.overrides import parse, written
 from rl_suite.errors import Refusal
@@ -116,9 +116,9 @@ def _dimension(key: str, override: Override) -> Interval | Choice:
             else f"A population varies only keys under algo, so give {key} one value, and run a "
             "population for each."
         )
-    sweep = override.value()
-    tags = getattr(sweep, "tags", set())
-    if not isinstance(sweep, IntervalSweep):
+    sweep: Any = override.value()
+    tags: set[str] = getattr(sweep, "tags", set())
+    if not override.is_interval_sweep():
         return _choice(key, override, tags)
     if unknown := tags - {"log"}:
         raise Refusal(f"{key} has the tag {min(unknown)}. The only one is log.")

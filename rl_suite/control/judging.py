@@ -11,7 +11,7 @@ from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
-from rl_suite.runtime.evaluation.lineup import opponent_name
+from rl_suite.runtime.evaluation.opponents import opponent_name
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.specs import Episode
 

@@ -53,6 +53,7 @@ SMALL_SCREEN = ("env.screen_size=16", "env.minimap_size=8", "env.max_episode_ste
 SMALL_CANVAS = ("env.size=16", "env.grid=8", "env.strokes=3")
 ENVS = {
     "gym": ("env.id=Acrobot-v1", "env.max_episode_steps=4"),
+    "pettingzoo": ("env.id=parties", "env.kwargs.name=Shifts"),
     "atari": ("env.game=Seaquest", "env.max_episode_steps=20"),
     **dict.fromkeys(("sc2", "sc2_sim"), SMALL_SCREEN),
     **dict.fromkeys(("paint_shapes", "paint_mnist"), SMALL_CANVAS),

@@ -239,7 +239,8 @@ def make_game(settings: PettingZooSettings) -> Game:
 
 def _state(game: Game) -> np.ndarray:
     state = np.ravel(game.env.state())
-    return state / 255 if is_bytes(getattr(game.env, "state_space", None)) else state.astype(float)
+    space = getattr(game.env, "state_space", None)
+    return state / 255 if space is not None and is_bytes(space) else state.astype(float)
 
 
 def _state_size(game: Game) -> int:
