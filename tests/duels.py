@@ -22,7 +22,8 @@ class Nim(AECEnv):
         return spaces.Discrete(2)
 
     def observe(self, agent):
-        return {"observation": self.stones, "action_mask": np.int8([1, self.stones > 1])}
+        mask = np.int8([1, self.stones > 1]) * (agent == self.agent_selection)
+        return {"observation": self.stones, "action_mask": mask}
 
     def reset(self, seed=None, options=None):
         self.stones, self.agent_selection = self.start, "one"

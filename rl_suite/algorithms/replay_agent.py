@@ -299,6 +299,8 @@ class Actor(Exploring):
             step = self.env.step(dict.fromkeys(self.agent.spec.action, action))
             assert step.closed is not None
             outcome = {key: getattr(step, key) for key in OUTCOME}
+            if self.agent.auxiliary_layer:
+                outcome |= nested(observation=carry(step.reward, step.info))
             streams.write(step.closed, nested(next_observation=step.last_observation) | outcome)
             streams.close(step.closed)
             self.observation, self.first = step.observation, step.first

@@ -44,6 +44,7 @@ class Overseer:
     def __init__(self, composer: Composer, trust: bool) -> None:
         self.composer, self.trust = composer, trust
         self._instantiate = Plugins.instance().instantiate_launcher
+        self._goes_past_refusals = False
         self.folder = ""
         self.scores: dict[str, float] = {}
         self.failures: dict[str, BaseException] = {}
@@ -68,7 +69,7 @@ class Overseer:
         configs = [self._loader.load_sweep_config(self._config, list(each)) for each in batch]
         names = [config.hydra.sweep.subdir for config in configs]
         jobs = self._check(names, configs) if self._submits else {}
-        returns: dict[str, JobReturn] = {}
+        returns = {name: _completed(None) for name in names if self._submits and name not in jobs}
         open_runs = [j.run for j in jobs.values() if not (j.config.dry_run or j.is_complete())]
         queued = still_queued(open_runs) if self._on_slurm else {}
         for name, job in jobs.items():
@@ -101,6 +102,7 @@ class Overseer:
 
     def outcomes(self, batch: list[list[str]], first: int) -> dict[str, float | BaseException]:
         """For a sweeper that deals with failures itself. A job that is not over has no entry."""
+        self._goes_past_refusals = True
         self.launch(batch, first)
         found = self.scores | self.failures
         self.scores, self.failures = {}, {}
@@ -124,7 +126,8 @@ class Overseer:
                 jobs[name] = job
             except Refusal as refusal:
                 problems.append(f"\n  {name}: {refusal}")
-        if problems:
+                self.failures[name] = refusal
+        if problems and not self._goes_past_refusals:
             raise Refusal(f"Nothing was submitted, since these jobs cannot run:{''.join(problems)}")
         return jobs
 

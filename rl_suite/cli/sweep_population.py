@@ -6,6 +6,7 @@ each can be repeated from its start, so the same command resumes after any kill.
 
 import math
 import os
+import shlex
 import time
 from pathlib import Path
 from typing import Any, Protocol
@@ -47,6 +48,11 @@ PATIENCE_SECONDS = 10
 """Between looks at members that an earlier command left running, or in a queue."""
 
 _SET_HERE = ("seed", "total_steps", "schedule_steps")
+_FREE = (
+    *("cluster", "checkpoint.", "device", "verbose", "tensorboard"),
+    *("eval.video", "eval.episodes", "eval.every_steps", "eval.at_start"),
+)
+"""What a command that resumes may change."""
 
 
 class Launching(Protocol):
@@ -94,6 +100,8 @@ class Breeder:
         try:
             population = self._stored() or population
             population.save(self._folder)
+            again = shlex.quote(f"hydra.sweep.dir={Run(self._folder)}")
+            print(f"The same command with {again} resumes this population.")
             while self._advance(population):
                 population.save(self._folder)
         finally:
@@ -110,15 +118,21 @@ class Breeder:
             self._train(last, len(generations))
             last.stage = "scored"
         elif last.steps < self._total:
-            rng = np.random.default_rng([self._config.seed, len(generations)])
-            members = successors(last, self._space, self._rules, rng)
-            generations.append(Generation(steps=self._next_end(last.steps), members=members))
+            generations.append(self._after(last, len(generations)))
             population.winner = None
         elif not population.winner or len(population.winner.returns) != self._rules.final_episodes:
             population.winner = self._score_afresh(last.ranking()[0])
         else:
             return False
         return True
+
+    def _after(self, last: Generation, count: int) -> Generation:
+        """A follower that took no step would keep the score of the weights that it lost."""
+        reached = max(self._run(number).env_steps for number in last.ranking())
+        steps = min(max(self._next_end(last.steps), reached + 1), self._total)
+        rules = self._rules if steps > reached else self._rules.model_copy(update={"replace": 0})
+        rng = np.random.default_rng([self._config.seed, count])
+        return Generation(steps=steps, members=successors(last, self._space, rules, rng))
 
     def _found(self) -> Population:
         rng = np.random.default_rng([self._config.seed, 0])
@@ -153,7 +167,7 @@ class Breeder:
         """The words that say what is learned, or how members are judged."""
         words = naming_overrides(self._fixed)
         return [
-            *(word for word in words if not word.startswith(("cluster", "checkpoint.", "device"))),
+            *(word for word in words if not word.startswith(_FREE)),
             *(f"{key}={list(line)}" for key, line in sorted(self._space.items())),
             f"seed={self._config.seed}",
             f"hydra.sweeper.members={self._rules.members}",

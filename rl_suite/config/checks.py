@@ -20,7 +20,7 @@ from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.access.gateway import address_on
 from rl_suite.runtime.access.protection import require_protection
-from rl_suite.runtime.evaluation.opponents import RANDOM, opponent_config
+from rl_suite.runtime.evaluation.opponents import RANDOM, opponent_config, opponent_name
 from rl_suite.runtime.host.gpus import no_gpu_error
 from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job
@@ -150,8 +150,8 @@ def _check_opponent(job: Job) -> None:
         opponent_for(config, job.spec).close()
     elif config.eval.epd or (config.eval.opponent and not job.spec.agents):
         raise Refusal(f"eval.opponent and eval.epd are for board games, not env={config.env.name}.")
-    elif config.eval.opponent and config.eval.opponent != RANDOM:
-        opponent_config(config.eval.opponent, job.spec, trust=False)
+    elif (name := opponent_name(job.spec, config.eval)) and name != RANDOM:
+        opponent_config(name, job.spec, trust=False)
 
 
 def _check_agents(job: Job) -> None:

@@ -18,6 +18,8 @@ from rl_suite.schemas.validation import flatten
 COUNTS = ("unroll", "epochs", "minibatch_size", "batch_size", "n_step", "target_every", "delay")
 """The keys of `algo` that are no real numbers, and yet shape nothing that a run stores."""
 
+UNUSED = {"rmsprop": ("momentum",), "sgd": ("momentum", "decay", "epsilon")}
+
 MOST_CHOICES = 1000
 
 
@@ -99,7 +101,10 @@ def require_adjustable(space: Space, config: Config) -> None:
                 f"could not take each other's weights. Vary algo's real numbers, or its "
                 f"{', '.join(name for name in COUNTS if f'algo.{name}' in values)}."
             )
-    algo = config.algo
+    algo, optimizer = config.algo, values.get("algo.optimizer.name")
+    for key in (f"algo.optimizer.{name}" for name in UNUSED.get(str(optimizer), ())):
+        if key in space:
+            raise Refusal(f"The optimiser {optimizer} does not use {key}, so do not vary that.")
     if "algo.entropy" in space and isinstance(algo, SACSettings) and algo.learn_entropy:
         raise Refusal(
             "SAC's algo.entropy is only where a learned weight starts, so a later change would "

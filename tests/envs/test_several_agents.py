@@ -1,5 +1,7 @@
 """Whose steps are whose, when agents take turns, leave and join."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from harness import env_for, job_for, refusal
@@ -8,7 +10,9 @@ from rl_suite.data.rollout import Decision
 from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.data.streams import SEAT, Streams
 from rl_suite.runs.trust import outside_code
-from rl_suite.specs import MASK, VECTOR, EnvSpec
+from rl_suite.runtime.evaluation.lineup import Lineup
+from rl_suite.runtime.evaluation.opponents import opponent_name
+from rl_suite.specs import MASK, VECTOR, EnvSpec, Episode
 
 NIM = ("env=pettingzoo", "env.id=duels")
 
@@ -64,7 +68,7 @@ def test_a_limit_stops_every_player_with_the_value_of_what_it_then_sees():
     own, episodes = collector(*NIM, "env.max_episode_steps=2")
     rollout = own.collect(1)
     assert rollout.truncated.all() and not rollout.terminated.any() and episodes[0].length == 2
-    assert rollout.next_value.tolist() == [[501, 501]]
+    assert rollout.next_value.tolist() == [[501, 501]] and rollout.next_observation()[MASK].all()
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -82,6 +86,16 @@ def test_every_step_of_every_seat_comes_out_once_and_in_order(seed):
                 found.setdefault(seat, []).extend(row)
     assert all(steps == [*range(len(steps))] for steps in found.values())
     assert counts.sum() - sum(map(len, found.values())) < 2 * seats * length
+
+
+def test_the_agent_takes_each_seat_in_turn_and_empty_seats_count_for_nothing():
+    job, nobody = job_for(*NIM, "cluster=single"), SimpleNamespace(initial_state=np.zeros)
+    lineup = Lineup(nobody, job.spec, 2, job.config.eval, np.random.default_rng(0))
+    both, one = {"return/one": -1, "return/two": -2}, {"return/one": -1}
+    found = [lineup.judged(Episode(0, 0, 1, info)) for info in (both, both, one, one)]
+    results = [each and (each.score, max(each.info, key=each.info.get)) for each in found]
+    assert results == [(-1, "won"), (-2, "lost"), (-1, "drawn"), None]
+    assert opponent_name(job.spec, job.config.eval.model_copy(update={"opponent": "self"})) is None
 
 
 def test_spaces_that_differ_are_padded_and_masked():

@@ -244,9 +244,10 @@ def test_the_plain_script_requeues_itself_and_the_sweep_script_submits(monkeypat
 
 
 @pytest.mark.thorough
-def test_a_population_takes_its_turns_as_jobs():
-    rules = (f"hydra.sweeper.{word}" for word in ("members=2", "interval=1000", "final_episodes=2"))
-    task = ("env=cartpole", "cluster=single", "algo.lr=1e-9,1e-3", "total_steps=2000")
-    status, output = sweep("hydra/launcher=slurm", "hydra/sweeper=pbt", *rules, *task)
-    assert status == 0 and "follows member" in output and "The winner is" in output, output
-    assert states() == ["COMPLETED"] * 4
+def test_a_population_takes_its_turns_as_jobs_and_replaces_a_member_that_is_refused():
+    rules = (f"hydra.sweeper.{word}" for word in ("members=3", "interval=256", "final_episodes=2"))
+    task = ("env=cartpole", "algo=ppo", "cluster=single", "algo.total_envs=4", "total_steps=512")
+    varied = ("algo.gradients_by=workers", "algo.minibatch_size=32", "algo.unroll=16,17,64")
+    status, output = sweep("hydra/launcher=slurm", "hydra/sweeper=pbt", *rules, *task, *varied)
+    assert status == 0 and "follows member" in output and "Failures of members" in output, output
+    assert set(states()) == {"COMPLETED"}

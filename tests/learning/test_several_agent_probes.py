@@ -1,5 +1,6 @@
 """Seeded games of several agents with known answers, trained through the real runtime."""
 
+import keras
 import numpy as np
 import onnxruntime
 import parties
@@ -8,7 +9,9 @@ from harness import rows_with, train, trained_agent
 from PIL import Image
 
 import rl_suite
+from rl_suite.algorithms.sac import SAC
 from rl_suite.cli.main import main
+from rl_suite.networks.auxiliary import AuxiliaryHead
 
 NIM = ("env=pettingzoo", "env.id=duels", "eval.episodes=40")
 ON_POLICY = ("algo.unroll=4", "algo.total_envs=8", "algo.lr=5e-3", "algo.entropy=0.01")
@@ -93,3 +96,25 @@ def test_other_agents_train_and_resume(words):
     run = train(*words, "total_steps=1000")
     assert main(["run_dir=run", "total_steps=4000"]) == 0
     assert run.score > -0.3 if "algo=sac" in words else run.score == 15
+
+
+class RewardHead(AuxiliaryHead):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.dense = keras.layers.Dense(1)
+
+    def call(self, features, steps):
+        loss = keras.ops.mean((self.dense(features)[:, 0] - steps.reward) ** 2)
+        return loss, {"paid": keras.ops.mean(steps.reward)}
+
+
+class Predicting(SAC):
+    auxiliary_head = RewardHead
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_an_auxiliary_head_gets_each_seats_rewards():
+    own = (f"algo._target_={__name__}.Predicting", "algo.warmup_steps=200", "total_steps=300")
+    run = train(*party("Steering", "sac"), *own, "algo.normalize_returns=false")
+    assert -2 < rows_with(run, "train/paid")[-1]["train/paid"] < -0.5

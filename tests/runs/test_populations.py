@@ -109,6 +109,7 @@ def test_ancestry_follows_the_weights_back():
         ("algo.gamma=interval(0.9,1.5)", "algo.gamma"),
         ("algo.optimizer.name=adam,sgd", "only numbers"),
         ("env=pendulum algo=sac algo.entropy=0.1,1", "learn_entropy=false"),
+        ("algo.optimizer.name=sgd algo.optimizer.decay=0.9,0.99", "does not use"),
         ("max_seconds=5", "equal steps"),
         ("hydra.sweeper.interval=128", "no member would be replaced"),
         ("hydra.sweeper.members=1", "hydra.sweeper.members"),
@@ -151,7 +152,7 @@ def test_a_copy_that_is_cut_off_is_completed_and_a_failure_is_replaced(monkeypat
     assert read_population(FOLDER).generations[-1].stage == "copying"
     assert "differs in seed" in refusal(capsys, *SMALL, "seed=1")
 
-    assert main([*SMALL, "total_steps=192"]) == 0
+    assert main([*SMALL, "total_steps=192", "eval.episodes=5"]) == 0
     population = read_population(FOLDER)
     assert copies == [True, True] and population.failures == 1
     assert [each.steps for each in population.generations] == [64, 128, 192]
@@ -192,3 +193,12 @@ def test_a_killed_parallel_population_resumes_and_leaves_the_rates_that_learn_no
         assert "The winner is" in process.communicate(timeout=300)[0]
     first, last = read_population(FOLDER).generations
     assert min(each.score for each in first.members) < 0.5 < min(e.score for e in last.members)
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_a_follower_always_trains_though_one_rollout_is_longer_than_an_interval():
+    assert main([*SMALL, "hydra.sweeper.interval=5", "total_steps=40", "algo.total_envs=2"]) == 0
+    generations = read_population(FOLDER).generations
+    assert [each.steps for each in generations] == [5, 17, 33, 40]
+    assert [member.parent for member in generations[-1].members] == [0, 1]

@@ -199,7 +199,8 @@ class PettingZoo(VectorEnv):
                 observation, mask = self.seats.shared(name, turn.observations[name], mask)
                 rows.append(self._row(index, name))
                 shown.append(observation)
-                masks.append(mask)
+                # Some games allow nothing to a player whom a limit stops out of turn.
+                masks.append(mask if name in turn.due or np.any(mask) else None)
         if not rows:
             return
         batch = encode_or_explain(self._observations, shown)

@@ -53,7 +53,7 @@ def play_episodes(
                 return []
             step = env.step(lineup.act(observation, first, env.acting))
             observation, first = step.observation, step.first
-            for episode in map(lineup.judged, step.episodes):
+            for episode in filter(None, map(lineup.judged, step.episodes)):
                 if owed[episode.env]:
                     owed[episode.env] -= 1
                     episodes.append(episode)

@@ -57,15 +57,19 @@ class Lineup:
         is_own = (seat == self._seats[game])[:, None]
         return {key: np.where(is_own, own, theirs[key]) for key, own in actions[0].items()}
 
-    def judged(self, episode: Episode) -> Episode:
-        """Call it for every episode. The agent has won if its return is the highest alone."""
+    def judged(self, episode: Episode) -> Episode | None:
+        """Call it for every episode. None if the agent's seat stayed empty.
+
+        The agent has won if it alone has the highest return of those who took part.
+        """
         if not (self._opponent and self._spec.agents):
             return episode
-        returns = [episode.info.get(OWN_RETURN + name, 0.0) for name in self._spec.agents.names]
+        returns = [episode.info.get(OWN_RETURN + name) for name in self._spec.agents.names]
         seat = self._seats[episode.env]
         self._seats[episode.env] = (seat + 1) % self._spec.seats
-        own = returns.pop(seat)
-        best = max(returns, default=own)
+        if (own := returns.pop(seat)) is None:
+            return None
+        best = max((each for each in returns if each is not None), default=own)
         info = {key: x for key, x in episode.info.items() if not key.startswith(OWN_RETURN)}
         results = {"won": float(own > best), "drawn": float(own == best), "lost": float(own < best)}
         return replace(episode, score=own, info=info | results)
