@@ -43,7 +43,7 @@ class Family(NamedTuple):
         self._tree(panels["tree"], edges)
         for key in keys:
             self._setting(panels[key], key, edges)
-        panels[keys[0]].set_title("The winner's schedule, among the others'")
+        panels[keys[0]].set_title("The winner's schedule, in red")
         for axes in panels.values():
             axes.set_xlabel("agent steps")
             axes.xaxis.set_major_formatter(EngFormatter(sep=""))
