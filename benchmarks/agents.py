@@ -23,10 +23,15 @@ SPREAD = (
     "total_steps=1e6 eval.episodes=200 eval.every_steps=250000"
 )
 FOUR = "env.id=pettingzoo.classic.connect_four_v3 eval.episodes=400 eval.every_steps=null"
+LARGER = (
+    "network.hidden=[128,128] network.vector_activation=relu algo.gamma=0.9 "
+    "algo.entropy=0.1 algo.minibatch_size=256 algo.epochs=4"
+)
 CASES = {
     "spread-ppo": (SPREAD, (1,)),
     "spread-mappo": (f"{SPREAD} env.critic_state=true", (1,)),
     "four-ppo": (f"{FOUR} algo=ppo total_steps=2e5", (1, 2, 3)),
+    "four-ppo-tuned": (f"{FOUR} algo=ppo {LARGER} total_steps=1e6", (1, 2, 3)),
     "four-dqn": (f"{FOUR} algo=dqn total_steps=1e5", (1,)),
 }
 COMMON = "env=pettingzoo cluster=single wandb.mode=disabled"
