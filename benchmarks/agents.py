@@ -29,7 +29,6 @@ LARGER = (
 )
 CASES = {
     "spread-ppo": (SPREAD, (1,)),
-    "spread-mappo": (f"{SPREAD} env.critic_state=true", (1,)),
     "four-ppo": (f"{FOUR} algo=ppo total_steps=2e5", (1, 2, 3)),
     "four-ppo-tuned": (f"{FOUR} algo=ppo {LARGER} total_steps=1e6", (1, 2, 3)),
     "four-dqn": (f"{FOUR} algo=dqn total_steps=1e5", (1,)),
