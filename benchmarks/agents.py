@@ -1,6 +1,6 @@
 """The runs and the table of docs/several-agents.md.
 
-python benchmarks/agents.py [--only 'four-*'] [--tables]
+python benchmarks/agents.py [--only 'four-*'] [--tables] [--picture docs/images/spread.png]
 
 simple_spread needs `pip install --no-deps mpe2`, which otherwise replaces pygame with pygame-ce.
 """
@@ -13,6 +13,8 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from record import RESULTS, write_record
 
 from rl_suite.runs.directory import Run
@@ -49,12 +51,30 @@ def untrained(moves: bool, episodes: int = 200) -> float:
     return total / episodes
 
 
+def draw(path: Path, results: Path) -> None:
+    """The recorded run of simple_spread, above what takes no learning."""
+    record = read_json(results / "spread-ppo-seed1.json")
+    figure = Figure((5, 3.3), layout="constrained")
+    axes = figure.add_subplot(title="PPO on simple_spread", xlabel="agent steps", ylabel="score")
+    for key, style in (("training", "C0-"), ("evaluations", "C0o")):
+        steps, _, scores = zip(*record[key], strict=True)
+        axes.plot(steps, scores, style, label=key)
+    for name, moves, colour in (("standing still", False, "C1"), ("random", True, "C2")):
+        score = untrained(moves)
+        axes.axhline(score, color=colour, linestyle="--", label=f"{name}: {score:.1f}")
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize="small", loc="center right")
+    figure.savefig(path, dpi=100)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="*", help="a pattern for the names of runs")
     parser.add_argument("--runs", type=Path, default=Path("outputs/agents"))
     parser.add_argument("--results", type=Path, default=RESULTS / "agents")
     parser.add_argument("--tables", action="store_true", help="only print what is recorded")
+    parser.add_argument("--picture", type=Path, help="where to draw simple_spread's curve")
     options = parser.parse_args()
     for case, (words, seeds) in CASES.items():
         for seed in seeds:
@@ -67,8 +87,8 @@ def main() -> None:
             if record := read_json(path):
                 wins = fmean(score == 1 for score in record["final_episodes"])
                 print(f"{name}: {record['score']:.2f}", f"{wins:.1%} won" * ("four" in case))
-    if options.tables:
-        print(f"simple_spread: at random {untrained(True):.2f}, still {untrained(False):.2f}")
+    if options.picture:
+        draw(options.picture, options.results)
 
 
 if __name__ == "__main__":
