@@ -168,7 +168,7 @@ def test_keys_that_count_per_worker_keep_their_meaning():
     job = job_for("env=cartpole", "algo=ppo", "algo.batch_size=64", "cluster.workers=4")
     assert "minibatches of 256, computed by the workers" in division_of_work(job)[0]
     for sizes, update in (("algo.batch_size=256", "4,096"), ("algo.aggregate=2", "512")):
-        job = job_for("env=pendulum", "algo=ppo", sizes, "cluster.workers=16")
+        job = job_for("env=hopper", "algo=ppo", sizes, "cluster.workers=16")  # untuned sizes
         assert (job.config.algo.batch_size, job.config.env.num_envs) == (256, 4)
         assert f"minibatches of {update}," in division_of_work(job)[0]
     for choice in ("experiment=ddpg_classic", "algo.exchange_every=16"):

@@ -17,6 +17,7 @@ from rl_suite.runtime.host.resources import usable_cores
 NEEDS = {
     "env=gym": ["env.id=Acrobot-v1"],
     "env=atari": ["env.game=Seaquest"],
+    "env=pettingzoo": ["env.id=parties"],
     "algo=ddpg": ["env=pendulum"],
     "algo=td3": ["env=pendulum"],
     "algo=sac": ["env=pendulum"],
