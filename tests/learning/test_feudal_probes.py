@@ -1,5 +1,9 @@
+from statistics import fmean
+
 import pytest
 from harness import probe, rows_with, train
+
+from rl_suite.algorithms.feudal import FeUdal
 
 SMALL = ("algo=feudal", "algo.units=16", "algo.goal_size=8", "algo.horizon=2", "algo.dilation=2")
 
@@ -14,9 +18,19 @@ def test_it_solves_the_memory_task_that_a_feed_forward_a3c_cannot():
     assert {"train/manager_loss", "train/worker_loss", "train/intrinsic_reward"} <= logged.keys()
 
 
-def test_a_worker_that_is_paid_only_for_following_goals_learns_to():
+def test_a_worker_that_is_paid_only_for_following_goals_learns_to(monkeypatch):
+    # Logged rows are means over seconds, so the updates in one depend on the machine's speed.
+    learn, paid = FeUdal.learn, []
+
+    def noting(*arguments):
+        gradients, report = learn(*arguments)
+        paid.append(report["intrinsic_reward"])
+        return gradients, report
+
+    monkeypatch.setattr(FeUdal, "learn", noting)
     random_goals = ("algo.goal_epsilon=1", "algo.horizon=1", "algo.intrinsic_weight=1")
-    recipe = ("algo.worker_gamma=0", "algo.unroll=10", "algo.lr=1e-2", "env.num_envs=16")
-    run = train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=24_000")
+    # At 1e-2, the manager's critic moves the latent space faster than the worker can follow.
+    recipe = ("algo.worker_gamma=0", "algo.unroll=10", "algo.lr=3e-3", "env.num_envs=16")
+    train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=24_000")
     # Moving at random earns 0. The best possible is the mean |cosine| in 8 dimensions, 0.29.
-    assert rows_with(run, "train/intrinsic_reward")[-1]["train/intrinsic_reward"] > 0.12
+    assert fmean(paid[-50:]) > 0.15
