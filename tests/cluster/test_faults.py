@@ -29,6 +29,7 @@ from harness import (
 
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runtime.host.signals import stop_requests
 
 
 def trains_on(run):
@@ -153,8 +154,26 @@ def test_a_stuck_worker_is_replaced_and_one_that_keeps_sticking_fails_the_run():
     assert not survivors(run)
 
 
+@pytest.fixture
+def hangups():
+    """Launchers inherit what this process does on SIGHUP, and the tests may run under `nohup`."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.parametrize(
+    ("inherited", "heard"), [(signal.SIG_DFL, [signal.SIGHUP]), (signal.SIG_IGN, [])]
+)
+def test_a_hangup_asks_for_a_stop_except_under_nohup(hangups, inherited, heard):
+    signal.signal(signal.SIGHUP, inherited)
+    with stop_requests(None) as request:
+        signal.raise_signal(signal.SIGHUP)
+    assert request.signals == heard and signal.getsignal(signal.SIGHUP) == inherited
+
+
 @pytest.mark.slow
-def test_each_signal_saves_all_the_work_and_the_next_launcher_needs_no_help(capsys):
+def test_each_signal_saves_all_the_work_and_the_next_launcher_needs_no_help(capsys, hangups):
     run, saved = Run("run"), 0
     cases = (
         (signal.SIGTERM, os.killpg, "local"),
