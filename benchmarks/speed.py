@@ -32,7 +32,8 @@ PPO = "algo=ppo cluster.workers=2 env.num_envs=4 algo.unroll=128 algo.epochs=4 a
 DQN = (
     "algo=dqn algo.batch_size=32 algo.updates_per_step=0.25 algo.warmup_steps=100 algo.n_step=1 "
     "algo.dueling=false algo.double=false algo.quantiles=1 algo.munchausen.enabled=false "
-    "algo.priorities.enabled=false network.layer_norm=false algo.replay_size=50000"
+    "algo.priorities.enabled=false network.layer_norm=false algo.replay_size=50000 "
+    "algo.tau=1 algo.target_every=2500"
 )
 
 RACES = {
