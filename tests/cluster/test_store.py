@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 from rl_suite.algorithms.shared import SharedMoments, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
+from rl_suite.runtime.ps.connection import ServerLost
 from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
@@ -85,6 +87,49 @@ def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
     for key in ("net.mean", "net.square", "updates"):
         assert found[key] == pytest.approx(expected[key]), key
     assert found["net"] == pytest.approx(before["net"] + moves[0] / 3 + moves[1])
+
+
+@pytest.fixture
+def refusals(monkeypatch):
+    """Stands in for a server's refusals: each kind of request put here aborts one call."""
+    waiting, run = [], tf.compat.v1.Session.run
+
+    def refusing(*args, **kwargs):
+        if waiting:
+            words = f"The same {waiting.pop()} request was received twice."
+            raise tf.errors.AbortedError(None, None, words)
+        return run(*args, **kwargs)
+
+    monkeypatch.setattr(tf.compat.v1.Session, "run", refusing)
+    return waiting
+
+
+def test_a_call_that_is_mistaken_for_a_repeat_is_sent_again_and_counts_once(refusals):
+    store = chief_of(declare(), [None])
+    refusals += ["RunGraph (Worker)"] * 2
+    store.count(Counters(env_steps=3))
+    assert push(store, -1)["net"][0] == 1
+    refusals.append("RunGraph (Worker)")
+    assert store.snapshot()["agent"]["net"][0] == 1
+    assert store.counters.env_steps == 3 and not refusals
+
+
+def test_a_call_that_may_have_run_is_not_sent_again_and_the_error_says_why(refusals):
+    store = chief_of(declare(), [None])
+    refusals.append("RunStep (Master)")
+    with pytest.raises(ServerLost, match="RunStep"):
+        push(store, -1)
+
+
+@pytest.mark.thorough
+def test_a_real_server_takes_a_quarter_of_a_million_calls_once_each(real_servers):
+    """About five of them are mistaken for repeats."""
+    addresses, opened = real_servers
+    store = chief_of(declare(), addresses[:1])
+    opened.append(store)
+    for _ in range(250_000):
+        pulled = push(store, -1)
+    assert pulled["net"][0] == 250_000
 
 
 def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_servers):

@@ -1,5 +1,7 @@
 """A client's `MonitoredTrainingSession` with one shard."""
 
+import functools
+import textwrap
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +14,11 @@ from rl_suite.runtime.ps.shard import Op, Shard
 
 CALL_TIMEOUT_SECONDS = 45
 CONNECT_TIMEOUT_SECONDS = 600
+
+_MISTAKEN_FOR_A_REPEAT = "The same RunGraph (Worker) request was received twice"
+"""A server draws an id for each call from a 32-bit seed, and refuses one that matches any of its
+last 100,000. That befalls one call in 43,000, before any of it has run. A call that really did
+arrive twice is refused as `RunStep (Master)`."""
 
 
 class ServerLost(Exception):
@@ -100,15 +107,30 @@ class Connection:
 
 
 class _ConnectOnce(v1.train.SessionRunHook):
-    """Turns off the session's own recovery, which would send a push to the server twice."""
+    """Turns off the session's own recovery, which would send a push to the server twice.
+
+    Only a call that is known not to have run is sent again.
+    """
 
     def __init__(self) -> None:
         self.session: v1.Session | None = None
+        self._cause = ""
 
     def after_create_session(self, session: v1.Session, coord: tf.train.Coordinator) -> None:
         if self.session is not None:
-            raise ServerLost("The connection to a parameter server was lost.")
+            raise ServerLost(f"The connection to a parameter server was lost. {self._cause}")
+        # This is below the hooks and the recovery, so they see a repeated call as one.
+        session.run = functools.partial(self._run, session.run)
         self.session = session
+
+    def _run(self, run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        while True:
+            try:
+                return run(*args, **kwargs)
+            except tf.errors.OpError as error:
+                if _MISTAKEN_FOR_A_REPEAT not in error.message:
+                    self._cause = textwrap.shorten(error.message, 200)
+                    raise
 
 
 def _session_config(patience: float) -> v1.ConfigProto:
