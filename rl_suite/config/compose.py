@@ -156,6 +156,10 @@ class Composer:
                 raise Refusal(f"There is no key {unknown[1]}. {hint}") from None
             cause = f": {error.__cause__}" if error.__cause__ else ""
             raise Refusal(f"Cannot load the config. {error}{cause}") from None
+        except KeyError as error:  # Hydra wraps its other failed lookups, but not os.environ's
+            raise Refusal(
+                f"hydra.job.env_copy names {error}, but no such environment variable is set."
+            ) from None
 
     def _compose(self, overrides: Sequence[str]) -> DictConfig:
         with _own_hydra():

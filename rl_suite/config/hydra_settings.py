@@ -49,7 +49,7 @@ def check_single_run(overrides: Sequence[str], composer: Composer) -> None:
     changed = {key: value for key, value in changed.items() if (key, value) not in _AS_IT_IS_ANYWAY}
     _require_known(changed)
     typed = tuple(".".join(key_of(text).replace("/", ".").split(".")[:2]) + "." for text in given)
-    for key in changed:
+    for key in sorted(changed):  # env_copy comes before the env_set that Hydra fills from it
         if f"{key}.".startswith(typed) or not f"{key}.".startswith(_OF_A_SWEEP):
             raise Refusal(
                 f"{_section(key)} takes effect only under -m. Add -m, which works for a single "
