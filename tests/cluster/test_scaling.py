@@ -180,9 +180,14 @@ def test_an_algorithms_yaml_with_no_totals_trains_as_it_did(monkeypatch):
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     monkeypatch.syspath_prepend(Path.cwd())
     own = yaml.safe_load((path := Path("conf/algo/awr.yaml")).read_text())
-    del own["total_envs"], own["envs_per_update"]
+    for key in ("total_envs", "envs_per_update", "lr_schedule", "lr_warmup", "normalize_returns"):
+        del own[key]  # which release 3c4bc95's example lacks
     path.write_text(yaml.safe_dump(own | {"default_num_envs": 3}))
-    run = train("-cd", "conf", *probe("Dice"), "algo=awr", "cluster.workers=2", "total_steps=120")
+    torso = yaml.safe_load((path := Path("conf/network/residual.yaml")).read_text())
+    del torso["gru"]
+    path.write_text(yaml.safe_dump(torso))
+    chosen = ("algo=awr", "network=residual", "cluster.workers=2", "total_steps=120")
+    run = train("-cd", "conf", *probe("Dice"), *chosen)
     assert final_values(run)["agent"]["updates"] == 120 / (3 * own["unroll"])
 
 
