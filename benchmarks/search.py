@@ -1,8 +1,8 @@
-"""Evaluated nodes a second on one core: the compiled search beside one written in python-chess.
+"""Evaluated nodes a second on one core: the compiled searches beside one written in python-chess.
 
 python benchmarks/search.py [RUN]
 
-Both search the same middlegames with the default network, trained if a chess run is given.
+All search the same middlegames with the default network, trained if a chess run is given.
 """
 
 import argparse
@@ -91,9 +91,11 @@ def main() -> None:
         agent.load(Checkpoints(run).choose().shared)
     positions, value = middlegames(agent.searcher, 400), Compiled(agent.model)
     plain_rate(value, positions[:1], 0, 0)  # traces the network
+    exact, selective = agent.searcher.twin(False), agent.searcher.twin(True, 1 << 21)
     cases = {
-        "Compiled, depth 1": lambda: compiled_rate(agent.searcher, positions, 1, cap),
-        "Compiled, depth 4": lambda: compiled_rate(agent.searcher, positions[:40], 4, cap),
+        "Exact, depth 4": lambda: compiled_rate(exact, positions[:40], 4, cap),
+        "Selective, depth 1": lambda: compiled_rate(selective, positions, 1, cap),
+        "Selective, depth 10": lambda: compiled_rate(selective, positions[:20], 10, cap),
         "python-chess and TensorFlow, depth 1": lambda: plain_rate(value, positions[:16], 1, cap),
     }
     print("| Search | Evaluated nodes/s |\n|---|---|")

@@ -105,6 +105,11 @@ def evaluate(
     opponent: Place | None = None,
     epd: Place | None = None,
     depth: int | None = None,
+    movetime: float | None = None,
+    nodes: int | None = None,
+    opponent_depth: int | None = None,
+    opponent_movetime: float | None = None,
+    opponent_nodes: int | None = None,
     policy: Choice = None,
     seed: int | None = None,
     step: int | None = None,
@@ -116,15 +121,18 @@ def evaluate(
     """Scores a checkpoint, with the options of `eval`. Returns what `eval --json` prints."""
     opponent, epd = (os.fspath(each) if each else None for each in (opponent, epd))
     game = {"opponent": opponent, "epd": epd}
+    limits: dict[str, Any] = {"depth": depth, "movetime": movetime, "nodes": nodes}
+    theirs = (opponent_depth, opponent_movetime, opponent_nodes)
+    limits |= {f"opponent_{name}": value for name, value in zip(limits, theirs, strict=True)}
     Run(run).read_config()
     spec = Run(run).read_spec()
-    for name, value in () if spec.is_game else (game | {"depth": depth}).items():
+    for name, value in () if spec.is_game else (game | limits).items():
         if value is not None and not (spec.agents and name == "opponent"):
             raise Refusal(f"{name} is for board games, and {run} does not play one.")
     evaluation = game | {"episodes": episodes, "video_steps": video_steps}
     which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, depth=depth, evaluation=evaluation, **which) as agent:
-        options = GameOptions(episodes, opponent, epd=epd, trust=trust)
+        options = GameOptions(episodes, opponent, epd=epd, trust=trust, **limits)
         return judge(agent, video, options, alone=False)
 
 

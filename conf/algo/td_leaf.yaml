@@ -15,8 +15,12 @@ aggregate: 100  # an update is the mean of at least this many traces; null is as
 
 depth: 1  # plies of search; 0 is plain TD(lambda)
 quiescence: 6  # the most plies of captures and escapes from check past the depth
+selective: false  # true prunes moves that look hopeless; it needs a game with null moves
 unroll: 12  # plies in a trace
 td_lambda: 0.7
 epsilon: 0.03  # the chance of a random move
+replay_ratio: 0.0  # leaves of earlier games that an update learns from, for each new ply
+replay_size: 500_000  # the leaves that are kept, over all workers
+result_weight: 0.0  # how far a replayed leaf's target leans from its return to its game's result
 total_envs: 100  # games, dealt out among the workers; no more than aggregate are played
 default_num_envs: null  # a number counts them per worker instead, as env.num_envs does

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.shared import SharedState
+from rl_suite.data.leaves import LeafReplay
 from rl_suite.data.moments import Moments
 from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
@@ -119,7 +120,7 @@ class Context(Protocol):
 class Role(ABC):
     """The work of one process."""
 
-    replay: Replay | None = None
+    replay: Replay | LeafReplay | None = None
     """Saved with each checkpoint, and dealt out anew if the number of processes changes."""
     busy = False
     """While it is true, the end of the run waits a few seconds for the work in hand."""

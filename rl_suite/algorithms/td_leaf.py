@@ -10,21 +10,24 @@ game's own positions, which is plain TD(lambda).
 
 Departures from the papers: a worker plays a batch of games, and a trace starts where its game's
 last one ended. A random move starts a new trace, at the leaf of its own line, as in Watkins's
-Q(lambda). Otherwise a move that the network undervalues would never be corrected.
+Q(lambda). Otherwise a move that the network undervalues would never be corrected. With a
+replay, each update also moves leaves of earlier games towards their lambda-returns, since the plies
+of a few games are too much alike to give a steady gradient.
 """
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
 from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.scoresheets import Plies, Scoresheets
 from rl_suite.algorithms.shared import SharedState, SharedWeights
+from rl_suite.data.leaves import LeafReplay
 from rl_suite.envs.games import SelfPlay, game_of
-from rl_suite.losses.returns import trace_errors
+from rl_suite.nesting import nested, part_of
 from rl_suite.networks.board import BoardValue
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import FlatWeights
@@ -33,18 +36,8 @@ from rl_suite.schemas.networks import BoardSettings
 from rl_suite.search.searcher import Found, Searcher
 from rl_suite.specs import Arrays, EnvSpec
 
-
-class Plies(NamedTuple):
-    """The first three are of the line of the move that was played. See `trace_errors`."""
-
-    leaf: np.ndarray
-    is_over: np.ndarray
-    value: np.ndarray
-    best_value: np.ndarray
-    result: np.ndarray
-    ended: np.ndarray
-    truncated: np.ndarray
-    explored: np.ndarray
+TABLE_ENTRIES = 1 << 12
+"""Training searches are shallow, and a small table stays in the processor's cache."""
 
 
 class TDLeaf(Algorithm):
@@ -54,9 +47,10 @@ class TDLeaf(Algorithm):
         game = game_of(spec)
         self.model = BoardValue(network, game)
         self.weights = FlatWeights(self.model)
-        self.searcher = Searcher(game, network)
+        self.searcher = Searcher(game, network, TABLE_ENTRIES, settings.selective)
         self.searcher.load(self.weights.read())
         self._gradient = Compiled(self._backward)
+        self._replay_gradient = Compiled(self._replay_backward)
 
     def shared(self) -> SharedState:
         settings = self.settings
@@ -87,10 +81,9 @@ class TDLeaf(Algorithm):
         positions, histories = observation["position"], observation["history"]
         return self.searcher.search(positions, depth, quiescence, histories, rng, only)
 
-    def learn(self, plies: Plies) -> tuple[Arrays, Report]:
+    def learn(self, plies: Plies) -> tuple[Arrays, dict[str, float]]:
         """The mean gradient of N traces, from arrays of [T, N, ...]."""
-        outcome = (plies.result, plies.ended, plies.truncated, plies.explored)
-        errors = trace_errors(plies.value, plies.best_value, *outcome, self.settings.td_lambda)
+        errors = plies.errors(self.settings.td_lambda)
         weights = np.where(plies.is_over, 0, errors).ravel() / errors.shape[1]
         leaves = plies.leaf.reshape(errors.size, -1)
         gradient = self._gradient(leaves, self.model.summarize(leaves), weights)
@@ -101,6 +94,18 @@ class TDLeaf(Algorithm):
             "grad_norm": float(np.linalg.norm(gradient)),
         }
 
+    def relearn(self, leaves: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
+        """The gradient of half the summed squared error, and the mean square."""
+        return self._replay_gradient(leaves, self.model.summarize(leaves), targets)
+
+    def _replay_backward(
+        self, leaves: tf.Tensor, summaries: tf.Tensor, targets: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        with tf.GradientTape() as tape:
+            errors = targets - self.model(leaves, summaries)
+            loss = tf.nn.l2_loss(errors)
+        return self.weights.gradient(tape, loss), tf.reduce_mean(errors**2)
+
     def _backward(self, leaves: tf.Tensor, summaries: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
         with tf.GradientTape() as tape:
             loss = -tf.reduce_sum(errors * self.model(leaves, summaries))
@@ -108,6 +113,8 @@ class TDLeaf(Algorithm):
 
 
 class Worker(Role):
+    replay: LeafReplay | None = None
+
     def __init__(self, agent: TDLeaf, context: Context) -> None:
         self.agent, self.context = agent, context
         quorum = agent.settings.aggregate
@@ -115,6 +122,11 @@ class Worker(Role):
         env = context.make_env(at_most=quorum and math.ceil(quorum / context.peers))
         assert isinstance(env, SelfPlay)
         self.env, self.observation = env, env.start()
+        settings = agent.settings
+        self.sheets = Scoresheets(settings.td_lambda, settings.result_weight)
+        if settings.replay_ratio:
+            capacity = math.ceil(settings.replay_size / context.peers)
+            self.replay = LeafReplay(capacity, len(env.game.start))
 
     def run(self) -> Iterator[Report | None]:
         agent, context, settings = self.agent, self.context, self.agent.settings
@@ -126,9 +138,21 @@ class Worker(Role):
             played = [self.play() for _ in range(settings.unroll)]
             plies = Plies(*map(np.stack, zip(*played, strict=True)))
             gradients, report = agent.learn(plies)
+            if drawn := self.remember_and_draw(plies):
+                again, report["replay_loss"] = agent.relearn(*drawn)
+                gradients["value"] = gradients["value"] + again / self.env.num_envs
             values = yield from context.push("agent", gradients, {"value": lr}, self.env.num_envs)
             agent.load({"agent": values})
             yield {**report, "lr": lr, "nodes_per_ply": agent.searcher.evaluated / plies.value.size}
+
+    def remember_and_draw(self, plies: Plies) -> tuple[np.ndarray, np.ndarray] | None:
+        """Nothing is drawn until there is enough, or the first games would be learned by heart."""
+        if self.replay is None:
+            return None
+        self.replay.add(*self.sheets.add(plies))
+        count = math.ceil(self.agent.settings.replay_ratio * plies.value.size)
+        is_ready = len(self.replay) >= min(count, self.replay.capacity)
+        return self.replay.sample(count, self.context.rng) if is_ready else None
 
     @stopwatch.own.on("acting")
     def play(self) -> Plies:
@@ -150,7 +174,9 @@ class Worker(Role):
         return Plies(found.leaf, found.is_over, found.value, best_value, *outcome)
 
     def state(self) -> Arrays:
-        return self.env.state(self.observation)
+        return self.env.state(self.observation) | nested(sheets=self.sheets.state())
 
     def load(self, state: Arrays) -> None:
-        self.observation = self.env.load(state) or self.observation
+        if observation := self.env.load(state):
+            self.observation = observation
+            self.sheets.load(part_of(state, "sheets"))

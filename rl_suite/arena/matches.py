@@ -1,14 +1,16 @@
 """Matches in both colours, and what their results say."""
 
 import datetime
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rl_suite.arena.players import Player
+from rl_suite.arena.side_by_side import side_by_side
 from rl_suite.games.base import TURN, Game
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.specs import Episode
@@ -69,27 +71,55 @@ def play_match(
     opening_plies: int,
     rng: np.random.Generator,
     abandon: Callable[[], bool] = lambda: False,
+    cores: int = 1,
 ) -> Match | None:
-    """Each pair of games has one random opening, with the sides swapped. None if abandoned."""
-    tables = Tables(game, games)
+    """Each pair of games has one random opening, with the sides swapped. None if abandoned.
+
+    The games do not depend on the number of cores, unless a player is on a clock.
+    """
     openings = [random_opening(game, opening_plies, rng)[0] for _ in range(0, games, 2)]
     moves = [list(openings[index // 2]) for index in range(games)]
-    for ply in range(opening_plies):
+    sides, results = np.arange(games) % 2, np.full(games, np.nan)
+
+    def play(batch: tuple[slice, np.random.Generator], players: Sequence[Player]) -> None:
+        which, own_rng = batch
+        results[which] = _play_out(game, players, moves[which], sides[which], own_rng, abandon)
+
+    batches = [(slice(games), rng)]
+    if not (agent.is_quick and opponent.is_quick):
+        batches = [(slice(index, index + 1), own) for index, own in enumerate(rng.spawn(games))]
+    side_by_side(play, batches, (agent, opponent), cores)
+    if np.isnan(results).any():
+        return None
+    return Match(game, (agent.name, opponent.name), results * (1 - 2 * sides) + 0.0, moves)
+
+
+def _play_out(
+    game: Game,
+    players: Sequence[Player],
+    moves: list[list[int]],
+    sides: np.ndarray,
+    rng: np.random.Generator,
+    abandon: Callable[[], bool],
+) -> np.ndarray:
+    """Adds to each game's `moves`. Returns the first side's results, or NaN if abandoned."""
+    tables, results = Tables(game, len(moves)), np.full(len(moves), np.nan)
+    for ply in range(max(map(len, moves))):
         which = np.flatnonzero([len(line) > ply for line in moves])
         tables.play(which, np.array([moves[table][ply] for table in which]))
+    for player in players if len(moves) == 1 else ():
+        player.start_game()
 
-    sides, results = np.arange(games) % 2, np.full(games, np.nan)
-    while np.isnan(results).any():
-        for player, own_sides in ((agent, sides), (opponent, 1 - sides)):
-            if abandon():
-                return None
-            which = np.flatnonzero(np.isnan(results) & (tables.positions[:, TURN] == own_sides))
-            chosen = player.choose(tables, which, moves, rng)
-            for table, move in zip(which, chosen.tolist(), strict=True):
-                moves[table].append(move)
-            ended, result = tables.play(which, chosen)
-            results[which[ended]] = result[ended]
-    return Match(game, (agent.name, opponent.name), results * (1 - 2 * sides) + 0.0, moves)
+    for player, own_sides in itertools.cycle(zip(players, (sides, 1 - sides), strict=True)):
+        if not np.isnan(results).any() or abandon():
+            break
+        which = np.flatnonzero(np.isnan(results) & (tables.positions[:, TURN] == own_sides))
+        chosen = player.choose(tables, which, moves, rng)
+        for table, move in zip(which, chosen.tolist(), strict=True):
+            moves[table].append(move)
+        ended, result = tables.play(which, chosen)
+        results[which[ended]] = result[ended]
+    return results
 
 
 def elo(share: float) -> float:

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import chess
 import numpy as np
 
-from rl_suite.arena.players import SearchPlayer
+from rl_suite.arena.players import Player
+from rl_suite.arena.side_by_side import side_by_side
 from rl_suite.errors import Refusal
-from rl_suite.games.chess import encode, encode_move
+from rl_suite.games.chess import Chess, encode, encode_move
 from rl_suite.games.records import is_remark, parse_board, read_lines
+from rl_suite.games.tables import Tables
 
 BEST_MOVE_POINTS = 10
 
@@ -45,10 +47,17 @@ def read_problems(path: Path) -> list[Problem]:
     return problems
 
 
-def score_problems(player: SearchPlayer, problems: Sequence[Problem]) -> dict[str, Any]:
+def score_problems(player: Player, problems: Sequence[Problem], cores: int = 1) -> dict[str, Any]:
     """`positions`, `points` and `max_points`, and the same for each of the `suites`."""
-    positions = np.array([problem.position for problem in problems])
-    moves = player.moves(positions).tolist()
+    game = Chess()
+
+    def answer(problem: Problem, players: Sequence[Player]) -> int:
+        tables = Tables(game, 1)
+        tables.set_up(0, problem.position)
+        players[0].start_game()
+        return int(players[0].choose(tables, np.zeros(1, int), None, None)[0])
+
+    moves = side_by_side(answer, problems, [player], cores)
     total, suites = Counter[str](), dict[str, Counter[str]]()
     for (suite, _, points), move in zip(problems, moves, strict=True):
         for tally in (total, suites.setdefault(suite, Counter())):

@@ -1,6 +1,7 @@
 """The agent as a chess engine that speaks UCI."""
 
 import itertools
+import math
 import re
 import threading
 import time
@@ -9,54 +10,56 @@ from collections.abc import Iterable, Mapping
 import chess
 import numpy as np
 
+from rl_suite.arena.clock import OVERHEAD_MILLISECONDS, Allowance, allowance
 from rl_suite.arena.players import SearchPlayer
-from rl_suite.games.base import TURN
+from rl_suite.games.base import HISTORY, TURN, position_key
 from rl_suite.games.chess import decode_move, encode, encode_move
-from rl_suite.games.tables import Tables
-from rl_suite.schemas.algos import MAX_DEPTH
-from rl_suite.search.alpha_beta import WIN
-from rl_suite.search.evaluation import MAX_SCORE
+from rl_suite.search.evaluation import MAX_PLY, MAX_SCORE
+from rl_suite.search.searcher import Found
+from rl_suite.search.workspace import WIN
 
-OVERHEAD_MILLISECONDS = 30
-"""Kept back from each move's time, for the GUI and the pipe."""
-
-MOVES_TO_GO = 30
-"""How many moves a clock is assumed to have to last."""
+OPTIONS = {"Hash": (16, 1, 4096), "Move Overhead": (OVERHEAD_MILLISECONDS, 0, 5000)}
+"""The default, the least and the most: in MB, and in milliseconds."""
 
 
 def thinking_seconds(limits: Mapping[str, int], turn: int) -> float | None:
-    """The time for a move under the arguments of `go`, if they limit it."""
-    spans = [limits["movetime"] - OVERHEAD_MILLISECONDS] if "movetime" in limits else []
-    if (clock := limits.get(f"{'wb'[turn]}time")) is not None:
-        share = clock / (limits.get("movestogo") or MOVES_TO_GO) + limits.get(f"{'wb'[turn]}inc", 0)
-        spans.append(int(min(0.8 * share, 0.8 * clock - OVERHEAD_MILLISECONDS)))
-    return max(min(spans), 0) / 1000 if spans else None
+    """The most time for a move under the arguments of `go`, if they limit it."""
+    allowed = allowance(limits, turn)
+    return allowed.most if allowed else None
 
 
 class Engine:
     """`pawn` is the score that a pawn is worth, and `max_depth` a limit on every search."""
 
     def __init__(self, agent: SearchPlayer, pawn: float, max_depth: int | None) -> None:
-        self._agent, self._searcher, self._pawn = agent, agent.searcher, pawn
-        self._max_depth = MAX_DEPTH if max_depth is None else max(max_depth, 1)
-        self._tables: Tables | None = Tables(self._searcher.game, 1)
+        self._agent, self._pawn = agent, pawn
+        self._options = {name: default for name, (default, _, _) in OPTIONS.items()}
+        self._searcher = agent.searcher.twin(True, self._options["Hash"] << 20)
+        self._max_depth = MAX_PLY if max_depth is None else max(max_depth, 1)
+        self._position: np.ndarray | None = self._searcher.game.start
+        self._history = np.zeros(HISTORY, np.int64)
         self._thinker: threading.Thread | None = None
         self._alarm: threading.Timer | None = None
-        self._seconds: float | None = None
+        self._allowed: Allowance | None = None
+        self._enough_at = math.inf
         self._may_answer = threading.Event()
         self._speaking = threading.Lock()
 
     def serve(self, lines: Iterable[str]) -> None:
-        """Obeys commands until `quit`. As the protocol asks, it ignores what it does not know."""
+        """Obeys commands until `quit`. As the protocol asks, it ignores those it does not know."""
         try:
             for line in lines:
                 match line.split():
                     case ["uci", *_]:
-                        self._say(f"id name rl_suite {self._agent.name}")
-                        self._say("id author rl_suite")
-                        self._say("uciok")
+                        self._introduce()
                     case ["isready", *_]:
                         self._say("readyok")
+                    case ["setoption", "name", *words]:
+                        self._finish()
+                        self._set_option(*" ".join(words).partition(" value ")[::2])
+                    case ["ucinewgame", *_]:
+                        self._finish()
+                        self._searcher.forget()
                     case ["position", *words]:
                         self._finish()
                         self._set_up(words)
@@ -74,70 +77,100 @@ class Engine:
         finally:
             self._finish()
 
+    def _introduce(self) -> None:
+        self._say(f"id name rl_suite {self._agent.name}")
+        self._say("id author rl_suite")
+        for name, (default, least, most) in OPTIONS.items():
+            self._say(f"option name {name} type spin default {default} min {least} max {most}")
+        self._say("option name Ponder type check default false")
+        self._say("uciok")
+
+    def _set_option(self, given: str, value: str) -> None:
+        """`Ponder` only tells a GUI that `go ponder` works."""
+        if (name := given.title()) not in OPTIONS:
+            if name != "Ponder":
+                self._say(f"info string There is no option {given}. Try {', '.join(OPTIONS)}.")
+            return
+        _, least, most = OPTIONS[name]
+        if not (re.fullmatch(r"[0-9]{1,9}", value) and least <= int(value) <= most):
+            self._say(f"info string {name} should be from {least} to {most}, not {value!r}.")
+            return
+        self._options[name] = int(value)
+        if name == "Hash":
+            self._searcher = self._searcher.twin(table_bytes=int(value) << 20)
+
     def _set_up(self, words: list[str]) -> None:
         start = list(itertools.takewhile(lambda word: word != "moves", words))
-        self._tables = Tables(self._searcher.game, 1)
+        game, self._history[:] = self._searcher.game, 0
         try:
             board = chess.Board(" ".join(start[1:])) if start[:1] == ["fen"] else chess.Board()
-            self._tables.set_up(0, encode(board))
+            positions = [encode(board)]
             for text in words[len(start) + 1 :]:
                 if move := board.push_uci(text):
-                    self._tables.play(np.zeros(1, int), np.array([encode_move(move)]))
+                    positions.append(game.after(positions[-1], encode_move(move)))
                 else:
-                    self._tables.set_up(0, encode(board))
+                    positions = [encode(board)]
         except ValueError as error:
-            self._tables = None
+            self._position = None
             self._say(f"info string Cannot set up that position: {error}")
+            return
+        self._position, *earlier = positions[::-1][: HISTORY + 1]
+        self._history[: len(earlier)] = [*map(position_key, earlier)]
 
     def _go(self, words: list[str]) -> None:
-        tables = self._tables
-        if tables is None or not self._searcher.game.legal(tables.positions[0]):
+        position, searcher = self._position, self._searcher
+        if position is None or not (legal := searcher.game.legal(position)):
             self._say("bestmove (none)")
             return
         limits = {name: int(n) for name, n in re.findall(r"([a-z]+) (-?\d+)\b", " ".join(words))}
         waits = "infinite" in words or "ponder" in words
-        self._seconds = thinking_seconds(limits, tables.positions[0, TURN])
-        is_bounded = waits or self._seconds is not None or "nodes" in limits
-        depth = 2 * limits.get("mate", 0) or (MAX_DEPTH if is_bounded else self._agent.depth)
+        self._allowed = allowance(limits, int(position[TURN]), self._options["Move Overhead"])
+        if self._allowed and len(legal) == 1:
+            self._allowed = self._allowed._replace(enough=0)
+        is_bounded = waits or self._allowed or "nodes" in limits
+        depth = 2 * limits.get("mate", 0) or (MAX_PLY if is_bounded else self._agent.depth)
         depth = min(max(limits.get("depth", depth), 1), self._max_depth)
 
-        self._searcher.allow(min(max(limits.get("nodes", 2**62), 0), 2**62))
+        searcher.leave_out(~0 if "mate" in limits else 0)  # pruning could miss the mate
+        if "mate" in limits:
+            searcher.forget()
+        searcher.allow(min(max(limits.get("nodes", 2**62), 0), 2**62))
         self._may_answer.clear()
         if not waits:
             self._start_clock()
-        legal = self._searcher.game.legal(tables.positions[0])
         listed = [move for move in legal if decode_move(move).uci() in words]  # after searchmoves
         only = np.array([listed], np.int32) if listed else None
-        self._thinker = threading.Thread(target=self._think, args=(tables, depth, only))
+        self._thinker = threading.Thread(target=self._think, args=(position, depth, only))
         self._thinker.start()
 
     def _start_clock(self) -> None:
         self._may_answer.set()
-        if self._seconds is not None and not self._alarm:
-            self._alarm = threading.Timer(self._seconds, self._searcher.stop)
+        if self._allowed and not self._alarm:
+            self._enough_at = time.monotonic() + self._allowed.enough
+            self._alarm = threading.Timer(self._allowed.most, self._searcher.stop)
             self._alarm.start()
 
-    def _think(self, tables: Tables, depth: int, only: np.ndarray | None) -> None:
-        began, searcher = time.monotonic(), self._searcher
-        for reach in range(1, depth + 1):
-            found = searcher.search(
-                tables.positions, reach, self._agent.quiescence, tables.histories, only=only
-            )
-            if found.depth[0] < reach:
-                break
-            move, score = decode_move(found.move[0]), float(found.score[0])
-            verdict = f"cp {round(100 * score / self._pawn)}"
-            if is_mate := abs(score) > MAX_SCORE:
-                verdict = f"mate {int(np.sign(score) * ((WIN - abs(score) + 1) // 2))}"
-            seconds = max(time.monotonic() - began, 1e-6)
-            self._say(
-                f"info depth {reach} score {verdict} nodes {searcher.evaluated} "
-                f"nps {searcher.evaluated / seconds:.0f} time {1000 * seconds:.0f} pv {move}"
-            )
-            if is_mate and WIN - abs(score) <= reach:
+    def _think(self, position: np.ndarray, depth: int, only: np.ndarray | None) -> None:
+        began = time.monotonic()
+        rounds = self._searcher.rounds(position, self._agent.quiescence, self._history, only)
+        for found in itertools.islice(rounds, depth):
+            self._tell(found, max(time.monotonic() - began, 1e-6))
+            if WIN - abs(found.score[0]) <= found.depth[0] or time.monotonic() >= self._enough_at:
                 break
         self._may_answer.wait()
-        self._say(f"bestmove {move}")
+        moves = (decode_move(move).uci() for move in found.line(0)[:2])
+        self._say(f"bestmove {' ponder '.join(moves)}")
+
+    def _tell(self, found: Found, seconds: float) -> None:
+        score, nodes = float(found.score[0]), self._searcher.evaluated
+        verdict = f"cp {round(100 * score / self._pawn)}"
+        if abs(score) > MAX_SCORE:
+            verdict = f"mate {int(np.sign(score) * ((WIN - abs(score) + 1) // 2))}"
+        line = " ".join(decode_move(move).uci() for move in found.line(0))
+        self._say(
+            f"info depth {found.depth[0]} score {verdict} nodes {nodes} "
+            f"nps {nodes / seconds:.0f} time {1000 * seconds:.0f} pv {line}"
+        )
 
     def _finish(self) -> None:
         """Ends the search, if there is one, and lets it give its move."""
@@ -148,7 +181,8 @@ class Engine:
         for thread in (self._thinker, self._alarm):
             if thread:
                 thread.join()
-        self._thinker = self._alarm = self._seconds = None
+        self._thinker = self._alarm = self._allowed = None
+        self._enough_at = math.inf
 
     def _say(self, line: str) -> None:
         with self._speaking:

@@ -9,7 +9,10 @@ from rl_suite.cli.stored import open_agent, run_parser
 from rl_suite.control.judging import GameOptions, judge
 from rl_suite.runs.files import strict_json
 
-GAME_FLAGS = ("opponent", "opponent_depth", "engine_option", "pgn", "epd")
+GAME_FLAGS = (
+    *("opponent", "engine_option", "pgn", "epd", "movetime", "nodes"),
+    *("opponent_depth", "opponent_movetime", "opponent_nodes"),
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -26,7 +29,19 @@ def main(arguments: list[str]) -> int:
         metavar="NAME",
         help="random, material, perfect, a run, or a UCI engine; in PettingZoo, random or a run",
     )
-    add("--opponent-depth", type=int, metavar="D", help="by default the agent's")
+    add("--movetime", type=float, metavar="SECONDS", help="search each move for this long")
+    add("--nodes", type=int, metavar="N", help="search this many positions for each move")
+    for limit, kind, what in (
+        ("depth", int, "D"),
+        ("movetime", float, "SECONDS"),
+        ("nodes", int, "N"),
+    ):
+        add(
+            f"--opponent-{limit}",
+            type=kind,
+            metavar=what,
+            help="with none, it has the agent's limits",
+        )
     add("--engine-option", action="append", metavar="NAME=VALUE", help="for the UCI engine")
     add("--pgn", metavar="FILE", help="save the games")
     add("--epd", metavar="FILE", help="score a test suite, or a folder of them")
@@ -47,9 +62,10 @@ def main(arguments: list[str]) -> int:
 def _lines(result: dict[str, Any]) -> list[str]:
     step, returns, lines = f"Step {result['env_steps']:,}", result["returns"], []
     if "opponent" in result:
+        rival = result["opponent"] + _limits(result, "opponent_")
         record = "{wins} won, {draws} drawn, {losses} lost".format_map
         lines += [
-            f"{step}, depth {result['depth']}, against {result['opponent']}: {record(result)}",
+            f"{step}{_limits(result)}, against {rival}: {record(result)}",
             *(f"  as {side}: {record(result[side])}" for side in result["sides"]),
             "  {share:.1%} of the points, Elo {elo:+.0f} "
             "(95%: {elo_low:+.0f} to {elo_high:+.0f})".format_map(result),
@@ -65,7 +81,15 @@ def _lines(result: dict[str, Any]) -> list[str]:
     if "suites" in result:
         points = "{points:,} of {max_points:,} points in {positions:,} positions".format_map
         lines += [
-            f"{step}, depth {result['depth']}: {points(result)}",
+            f"{step}{_limits(result)}: {points(result)}",
             *(f"  {name}: {points(tally)}" for name, tally in result["suites"].items()),
         ]
+        if "opponent_suites" in result:
+            lines.append(f"{rival}: {points(result['opponent_suites'])}")
     return lines
+
+
+def _limits(result: dict[str, Any], whose: str = "") -> str:
+    forms = {"depth": ", depth {}", "movetime": ", {:g} s a move", "nodes": ", {:,} nodes a move"}
+    given = {form: result[whose + key] for key, form in forms.items()}
+    return "".join(form.format(value) for form, value in given.items() if value is not None)

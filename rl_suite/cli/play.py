@@ -8,7 +8,6 @@ import numpy as np
 from rl_suite.cli.stored import open_agent, run_parser
 from rl_suite.control.loading import StoredAgent
 from rl_suite.errors import Refusal, suggest
-from rl_suite.schemas.networks import BoardSettings
 from rl_suite.schemas.painting import PaintingSettings
 
 
@@ -58,8 +57,7 @@ def _serve_uci(agent: StoredAgent, options: argparse.Namespace) -> None:
     from rl_suite.arena.uci import Engine
     from rl_suite.games.chess import Chess
 
-    player, network = agent.player(), agent.config.network
+    player = agent.player()
     if not isinstance(player.searcher.game, Chess):
         raise Refusal(f"UCI is for chess, and {agent.run} plays {agent.config.env.name}.")
-    assert isinstance(network, BoardSettings)
-    Engine(player, network.material or 0.2, options.depth).serve(sys.stdin)
+    Engine(player, player.searcher.pawn, options.depth).serve(sys.stdin)

@@ -51,7 +51,7 @@ SHAPING_KEYS = (
 )
 """Weights mean something else once one of these changes, unless it is a harmless one."""
 
-HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init")
+HARMLESS_KEYS = ("network.name", "network.needs_image", "network.init", "network.init_scale")
 
 
 def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
@@ -141,11 +141,24 @@ def _check_pairs(job: Job, composer: Composer) -> None:
         )
 
 
+def _check_game(job: Job) -> None:
+    from rl_suite.envs.games import game_of
+
+    config, game = job.config, game_of(job.spec)
+    name = type(game).__name__
+    if getattr(config.algo, "selective", False) and not game.may_be_pruned:
+        raise Refusal(f"algo.selective=true needs a game with null moves, and {name} has none.")
+    is_relative = getattr(config.network, "inputs", None) == "relative"
+    if is_relative and game.views(True).inputs is game.inputs:
+        raise Refusal(f"network.inputs=relative needs a game with kings, and {name} has none.")
+
+
 def _check_opponent(job: Job) -> None:
     config = job.config
     if job.spec.is_game:
         from rl_suite.runtime.evaluation.matches import opponent_for, problems_for
 
+        _check_game(job)
         problems_for(config, job.spec)
         opponent_for(config, job.spec).close()
     elif config.eval.epd or (config.eval.opponent and not job.spec.agents):

@@ -172,6 +172,8 @@ def _warn_of_idle_keys(config: Config, given: dict[str, Any]) -> None:
         switch = f"{key.rpartition('.')[0]}.enabled"
         if key != switch and values.get(switch) is False:
             log.warning("%s has no effect without %s=true.", key, switch)
+    if "algo.replay_size" in given and values.get("algo.replay_ratio") == 0:
+        log.warning("algo.replay_size has no effect while algo.replay_ratio is 0.")
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

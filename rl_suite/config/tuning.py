@@ -61,12 +61,13 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
 
 
 def _as_first_trained(config: DictConfig) -> dict[str, Any]:
-    """The weights of `init_from` need their observations scaled as they were."""
+    """The weights of `init_from` need their observations scaled, and a board seen, as they were."""
     with suppress(Refusal, OmegaConfBaseException):  # the plan explains these
         if config.init_from:
             stored = flatten(Run(str(config.init_from)).read_config())
             keys = ("algo.normalize_observations", "network.scale_floats")
-            return {key: stored.get(key, False) for key in keys}
+            board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
+            return {key: stored.get(key, False) for key in keys} | board
     return {}
 
 

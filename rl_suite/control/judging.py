@@ -26,6 +26,11 @@ class GameOptions(NamedTuple):
     pgn: str | None = None
     epd: str | None = None
     trust: bool = False
+    depth: int | None = None
+    movetime: float | None = None
+    nodes: int | None = None
+    opponent_movetime: float | None = None
+    opponent_nodes: int | None = None
 
 
 def judge(
@@ -71,19 +76,24 @@ def _judge_agent(
 
 def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) -> dict[str, Any]:
     from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
+    from rl_suite.arena.players import Limits
     from rl_suite.arena.suites import score_problems
     from rl_suite.runtime.evaluation.matches import hold_match, opponent_for, problems_for
-    from rl_suite.schemas.algos import MAX_DEPTH
 
-    config, player = agent.config, agent.player()
-    result: dict[str, Any] = {"depth": player.depth, "mean_return": None, "returns": [], "info": {}}
-    if options.epd:
-        result |= score_problems(player, problems_for(config, agent.spec))
-        if not (options.opponent or options.episodes or options.pgn or video):
-            return result
+    config, cores = agent.config, usable_cores()
+    own = Limits(options.depth, options.movetime, options.nodes).checked()
+    theirs = Limits(options.opponent_depth, options.opponent_movetime, options.opponent_nodes)
+    is_apart = theirs.checked("--opponent-") != Limits()
+    player = agent.player().within(own)
+    result: dict[str, Any] = player.limits._asdict()
+    result |= {"mean_return": None, "returns": [], "info": {}}
+    problems = problems_for(config, agent.spec) if options.epd else []
+    wants_match = options.opponent or options.episodes or options.pgn or options.engine_option
+    if problems and not (wants_match or video or is_apart):
+        return result | score_problems(player, problems, cores)
 
-    if not 0 <= (options.opponent_depth or 0) <= MAX_DEPTH:
-        raise Refusal(f"--opponent-depth should be from 0 to {MAX_DEPTH}.")
+    if theirs.is_budget and config.eval.opponent in ("random", "perfect"):
+        raise Refusal(f"The opponent {config.eval.opponent} takes no movetime or nodes.")
     settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
     with contextlib.ExitStack() as stack:
         try:  # before the match, so that a bad path does not cost its games
@@ -92,15 +102,21 @@ def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) 
             )
         except OSError as error:
             raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
-        opponent = opponent_for(config, agent.spec, options.opponent_depth, settings, options.trust)
-        match = hold_match(config, agent.env, player, opponent)
+        limits = theirs if is_apart else player.limits
+        opponent = opponent_for(config, agent.spec, limits, settings, options.trust)
+        stack.callback(opponent.close)
+        if problems:
+            result |= score_problems(player, problems, cores)
+            result["opponent_suites"] = score_problems(opponent, problems, cores)
+        match = hold_match(config, agent.env, player, opponent, cores=cores)
         assert match is not None
         if pgn:
             pgn.write(match.pgn().encode())
     if video:
         save_video(video, game_frames(match.game, match.moves[0]), PLIES_PER_SECOND)
         print(f"Saved {video}")
-    names = {"opponent": opponent.name, "sides": list(match.game.sides)}
+    names: dict[str, Any] = {"opponent": opponent.name, "sides": list(match.game.sides)}
+    names |= {f"opponent_{key}": value for key, value in opponent.limits._asdict().items()}
     return result | _scores(match.episodes()) | names | match.figures()
 
 

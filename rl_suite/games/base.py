@@ -6,11 +6,12 @@ undone, then whose turn it is (0 for the first player). A move is a code of 16 b
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numba import types
 
+from rl_suite.games.bits import changes, pop
 from rl_suite.games.kernels import kernel
 
 CLOCK, TURN = -2, -1
@@ -30,6 +31,8 @@ LIST_MOVES = types.int64(POSITION, MOVES, types.boolean)
 PLAY = types.void(POSITION, types.int64, POSITION)
 STATUS = types.int64(POSITION, MOVES)
 SUMMARIZE = types.void(POSITION, types.float32[::1])
+PASS_TURN = types.boolean(POSITION, POSITION)
+LOSES = types.boolean(POSITION, types.int64, types.float64)
 
 _MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63, 1024) | 1
 
@@ -43,9 +46,44 @@ def position_key(position: np.ndarray) -> int:
     return key
 
 
+@kernel(inline=True)
+def key_after(key: int, before: np.ndarray, position: np.ndarray) -> int:
+    """`position_key`, from the key of a position that is much like it."""
+    key += _MULTIPLIERS[-1] * (position[TURN] - before[TURN])
+    for start in range(0, len(position) - 2, 64):
+        cells = changes(before[start:-2], position[start:-2])
+        while cells:
+            cell, cells = pop(cells)
+            key += _MULTIPLIERS[start + cell] * (position[start + cell] - before[start + cell])
+    return key
+
+
 @kernel(SUMMARIZE)
 def no_summary(position: np.ndarray, out: np.ndarray) -> None:
     """For a game that offers a network only its cells."""
+
+
+@kernel(PASS_TURN)
+def never_passes(position: np.ndarray, out: np.ndarray) -> bool:
+    """For a game in which a null move proves nothing."""
+    return False
+
+
+@kernel(LOSES)
+def never_loses(position: np.ndarray, move: int, pawns: float) -> bool:
+    """For a game with no exchanges of material."""
+    return False
+
+
+class Views(NamedTuple):
+    """Which network inputs are on for each player, where that depends on one cell of theirs."""
+
+    anchors: np.ndarray
+    """int32 [player]: that cell."""
+    tables: np.ndarray
+    """int32 [player, the anchor's content]: the table of `inputs` to use."""
+    inputs: np.ndarray
+    """int32 [table, cell, content]: the input that is on, or -1."""
 
 
 class Game(ABC):
@@ -59,6 +97,13 @@ class Game(ABC):
     """(position, room for moves): OPEN, FORCED, LOST or DRAWN, leaving repetition aside."""
     summarize: ClassVar[Any] = staticmethod(no_summary)
     """(position, out): writes `summary_size` features, as the first player sees them."""
+    quick_moves: ClassVar[Any] = None
+    """`list_moves` in any order, if that is quicker."""
+    pass_turn: ClassVar[Any] = staticmethod(never_passes)
+    """(position, out): writes the position after a null move, and returns whether passing is
+    surely worse than moving. A game that has none is only searched exactly."""
+    loses: ClassVar[Any] = staticmethod(never_loses)
+    """(position, move, pawns): whether the exchange that a move starts loses more than that."""
 
     summary_size: ClassVar[int] = 0
     longest: ClassVar[int | None] = None
@@ -71,12 +116,21 @@ class Game(ABC):
     material: np.ndarray
     """float32 [cell, content]: what it is worth to the first player, in pawns."""
 
+    @property
+    def may_be_pruned(self) -> bool:
+        return self.pass_turn is not never_passes
+
     @abstractmethod
     def draw(self, position: np.ndarray, viewer: int) -> str:
         """The board in text."""
 
     @abstractmethod
     def name_move(self, position: np.ndarray, move: int) -> str: ...
+
+    def views(self, relative: bool) -> Views:
+        """`inputs`, or if `relative` those that depend on where each player's king stands."""
+        tables = np.repeat(np.arange(2, dtype=np.int32)[:, None], self.inputs.shape[2], axis=1)
+        return Views(np.zeros(2, np.int32), tables, self.inputs)
 
     def parse_move(self, position: np.ndarray, text: str) -> int | None:
         """The legal move that a person means, if there is one."""

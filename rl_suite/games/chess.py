@@ -7,11 +7,17 @@ import chess.pgn
 import numpy as np
 
 from rl_suite.games import chess_rules as rules
-from rl_suite.games.base import CLOCK, TURN, Game
-from rl_suite.games.chess_rules import CASTLING, CORNERS, EN_PASSANT, FIFTY_MOVES, KINGS, SIZE
+from rl_suite.games.base import CLOCK, TURN, Game, Views
+from rl_suite.games.chess_rules import (
+    CASTLING,
+    CORNERS,
+    EN_PASSANT,
+    FIFTY_MOVES,
+    KINGS,
+    PAWNS,
+    SIZE,
+)
 from rl_suite.games.chess_summary import SUMMARY_SIZE, summarize
-
-PAWNS = (1, 3, 3, 5, 9, 0)
 
 _HARMLESS = (
     chess.STATUS_INVALID_CASTLING_RIGHTS
@@ -22,6 +28,8 @@ _HARMLESS = (
 
 class Chess(Game):
     list_moves, play, status = map(staticmethod, (rules.list_moves, rules.play, rules.status))
+    quick_moves = staticmethod(rules.quick_moves)
+    pass_turn, loses = map(staticmethod, (rules.pass_turn, rules.loses))
     summarize = staticmethod(summarize)
     summary_size = SUMMARY_SIZE
     sides = ("white", "black")
@@ -37,6 +45,17 @@ class Chess(Game):
         self.inputs[0, :64, 1:13] = planes
         self.inputs[1, :64, 1:13] = np.roll(planes[np.arange(64) ^ 56], 6, axis=1)
         self.inputs[:, CASTLING, :16] = 768 + np.array([rights, rights >> 2 | (rights & 3) << 2])
+
+    def views(self, relative: bool) -> Views:
+        """A player whose king is on the queen's side sees the board with the wings swapped."""
+        if not relative:
+            return super().views(relative)
+        swapped, rights = self.inputs.copy(), np.arange(16)
+        swapped[:, :64] = self.inputs[:, np.arange(64) ^ 7]
+        swapped[:, CASTLING, :16] = self.inputs[:, CASTLING, (rights & 5) << 1 | rights >> 1 & 5]
+        tables = np.arange(2)[:, None] + 2 * (np.arange(64) % 8 < 4)
+        anchors = np.array([KINGS, KINGS + 1], np.int32)
+        return Views(anchors, tables.astype(np.int32), np.concatenate([self.inputs, swapped]))
 
     def draw(self, position: np.ndarray, viewer: int) -> str:
         order = -1 if viewer else 1

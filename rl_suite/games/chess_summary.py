@@ -9,16 +9,8 @@ import numpy as np
 
 from rl_suite.games import base
 from rl_suite.games.base import TURN
-from rl_suite.games.chess_rules import (
-    CASTLING,
-    JUMPS,
-    KING,
-    KNIGHT,
-    PAWN,
-    RAYS,
-    directions,
-    type_of,
-)
+from rl_suite.games.chess_attacks import BISHOP, JUMPS, KING, KNIGHT, PAWN, RAYS, ROOK, type_of
+from rl_suite.games.chess_rules import CASTLING
 from rl_suite.games.kernels import kernel
 
 SUMMARY_SIZE = 32 * 5 + 1 + 10 + 4
@@ -27,12 +19,20 @@ _FIRST_SLOT = np.array([0, 8, 6, 4, 2, 1, 0])
 _SLOTS = np.array([0, 8, 2, 2, 2, 1, 1])
 
 
+@kernel()
+def _directions(kind: int, side: int) -> tuple[int, int]:
+    """The range of directions in which a piece takes."""
+    if kind == PAWN:
+        return 4 + 2 * side, 6 + 2 * side
+    return (4 if kind == BISHOP else 0), (4 if kind == ROOK else 8)
+
+
 @kernel(base.SUMMARIZE, allocates=True)
 def summarize(p: np.ndarray, out: np.ndarray) -> None:
     cheapness, mobility = np.zeros((2, 64)), np.zeros(64)
     for square in range(64):
         kind, side = type_of(p[square]), int(p[square] > 6)
-        for direction in range(*directions(kind, side)):
+        for direction in range(*_directions(kind, side)):
             for distance in range(0 if not kind else 1 if kind in (PAWN, KNIGHT, KING) else 7):
                 there = (JUMPS if kind == KNIGHT else RAYS)[square, direction, distance]
                 if there < 0:

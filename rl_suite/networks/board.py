@@ -1,11 +1,40 @@
 """The value of a board game's position. `search.evaluation` is the same function, compiled."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.games.base import TURN, Game
 from rl_suite.schemas.networks import BoardSettings
+
+
+def squared(sums: tf.Tensor) -> tf.Tensor:
+    """The squared clipped ReLU."""
+    return tf.square(tf.nn.relu6(6 * sums)) / 36
+
+
+def sum_rows(matrix: tf.Tensor, rows: tf.Tensor, owners: tf.Tensor, count: int) -> tf.Tensor:
+    """For each of `count` owners, which come in order, the sum of its rows of the matrix.
+
+    The gradient is the same sum with the roles swapped. TensorFlow's own takes five times as long.
+    """
+    size = matrix.shape[0]
+
+    def sort(keys: np.ndarray) -> np.ndarray:
+        return keys.astype(np.min_scalar_type(size)).argsort(kind="stable")  # a radix sort
+
+    def backward(slopes: tf.Tensor) -> tf.Tensor:
+        order = tf.ensure_shape(tf.numpy_function(sort, [rows], tf.int64, stateful=False), [None])
+        swapped = tf.gather(owners, order), tf.gather(rows, order)
+        return tf.sparse.segment_sum(slopes, *swapped, num_segments=size)
+
+    @tf.custom_gradient
+    def forward(matrix: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        return tf.sparse.segment_sum(matrix, rows, owners, num_segments=count), backward
+
+    return forward(matrix)
 
 
 class BoardValue(keras.Layer):
@@ -19,13 +48,15 @@ class BoardValue(keras.Layer):
         super().__init__()
         self.game, self.reads_summary = game, settings.inputs == "summary"
         self.material = settings.material
-        self.activation = keras.activations.get(settings.activation)
-        inputs = game.summary_size if self.reads_summary else int(game.inputs.max()) + 1
+        name = settings.activation
+        self.activation = squared if name == "squared" else keras.activations.get(name)
+        self._views = game.views(settings.inputs == "relative")
+        inputs = game.summary_size if self.reads_summary else int(self._views.inputs.max()) + 1
         active = inputs if self.reads_summary else game.inputs.shape[1]
-        spread = keras.initializers.RandomNormal(stddev=active**-0.5)
+        spread = keras.initializers.RandomNormal(stddev=settings.init_scale * active**-0.5)
         self.kernel = self.add_weight((inputs, settings.hidden[0]), spread, name="kernel")
         self.bias = self.add_weight((settings.hidden[0],), "zeros", name="bias")
-        self.hidden = [keras.layers.Dense(n, settings.activation) for n in settings.hidden[1:]]
+        self.hidden = [keras.layers.Dense(n, self.activation) for n in settings.hidden[1:]]
         self.last = keras.layers.Dense(1, kernel_initializer="zeros")
         start = game.start[None]
         self(tf.constant(start), tf.constant(self.summarize(start)))
@@ -42,26 +73,31 @@ class BoardValue(keras.Layer):
     def call(self, positions: tf.Tensor, summaries: tf.Tensor) -> tf.Tensor:
         positions = tf.cast(positions, tf.int32)
         cells, contents = self.game.material.shape
-        entries = tf.range(cells) * contents + positions[:, :cells]
         turn = positions[:, TURN]
+        # Most cells count for nothing, so the others are listed: by position, and within that.
+        counts = (self._views.inputs >= 0).any(axis=0) | (self.game.material != 0)
+        entries = tf.reshape(tf.range(cells) * contents + positions[:, :cells], [-1])
+        listed = tf.cast(tf.where(tf.gather(counts.ravel(), entries))[:, 0], tf.int32)
+        entries, owners = tf.gather(entries, listed), listed // cells
         if self.reads_summary:
             features, sign = self.activation(summaries @ self.kernel + self.bias), 1.0
         else:
-            features, sign = self._views(entries, turn), tf.cast(1 - 2 * turn, tf.float32)
+            views = [self._view(positions, side, entries, owners) for side in (turn, 1 - turn)]
+            features, sign = tf.concat(views, axis=1), tf.cast(1 - 2 * turn, tf.float32)
         for layer in self.hidden:
             features = layer(features)
-        pawns = tf.reduce_sum(tf.gather(self.game.material.ravel(), entries), axis=1)
+        worths = tf.gather(self.game.material.ravel(), entries)
+        pawns = tf.math.unsorted_segment_sum(worths, owners, positions.shape[0])
         return tf.tanh(self.material * pawns + sign * self.last(features)[:, 0])
 
-    def _views(self, entries: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
-        """[B, 2 x units]. Few inputs are on, so the product is sparse."""
-        players = tf.stack([turn, 1 - turn], axis=1)[:, :, None]
-        table = self.game.inputs
-        inputs = tf.gather(table.ravel(), players * table[0].size + entries[:, None])
-        inputs = tf.reshape(inputs, [-1, table.shape[1]])
-        on = tf.where(inputs >= 0)
-        indices = tf.stack([on[:, 0], tf.cast(tf.gather_nd(inputs, on), tf.int64)], axis=1)
-        shape = [inputs.shape[0], self.kernel.shape[0]]
-        sparse = tf.SparseTensor(indices, tf.ones([tf.shape(on)[0]]), shape)
-        sums = tf.sparse.sparse_dense_matmul(sparse, self.kernel.value) + self.bias
-        return tf.reshape(self.activation(sums), [-1, 2 * self.bias.shape[0]])
+    def _view(
+        self, positions: tf.Tensor, player: tf.Tensor, entries: tf.Tensor, owners: tf.Tensor
+    ) -> tf.Tensor:
+        """[B, units]: the first layer's output, as each position's `player` sees it."""
+        anchors, tables, inputs = self._views
+        content = tf.gather(positions, tf.gather(anchors, player), batch_dims=1)
+        table = tf.gather(tables.ravel(), player * tables.shape[1] + content)
+        rows = np.where(inputs < 0, self.kernel.shape[0], inputs).ravel()
+        on = tf.gather(rows, tf.gather(table * inputs[0].size, owners) + entries)
+        kernel = tf.pad(self.kernel, [(0, 1), (0, 0)])
+        return self.activation(sum_rows(kernel, on, owners, positions.shape[0]) + self.bias)

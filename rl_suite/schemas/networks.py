@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.base import Component, Count, Natural, NonNegative
+from rl_suite.schemas.base import Component, Count, Natural, NonNegative, Positive
 from rl_suite.specs import VECTOR, EnvSpec, Move
 
 Width = Annotated[Count, Field(le=65536)]
@@ -153,10 +153,11 @@ class FullyConvSettings(TrunkSettings):
 class BoardSettings(NetworkSettings):
     family = "board"
 
-    inputs: Literal["cells", "summary"]
+    inputs: Literal["cells", "relative", "summary"]
     hidden: Annotated[list[Width], Field(min_length=1)]
-    activation: Literal["relu", "tanh"]
+    activation: Literal["relu", "tanh", "squared"]
     material: NonNegative
+    init_scale: Positive = 1.0
 
     def objection(self, spec: EnvSpec) -> str | None:
         games = [part for part in spec.action.values() if isinstance(part, Move)]

@@ -1,97 +1,36 @@
-"""Alpha-beta with iterative deepening, a transposition table, killer moves and quiescence.
+"""The exact search: alpha-beta with a transposition table, killer moves and quiescence.
 
 Nothing is pruned that could change the result, so a score is the minimax value of its tree. It
-comes with the leaf that it is the score of.
+comes with the line to the leaf that it is the score of.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
+import numba
 import numpy as np
 from numba import types
 
-from rl_suite.games import base
-from rl_suite.games.base import (
-    CLOCK,
-    CODE,
-    DRAWN,
-    FORCED,
-    HISTORY,
-    LOST,
-    MAX_MOVES,
-    OPEN,
-    URGENCY,
-    position_key,
-)
+from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, OPEN, URGENCY
 from rl_suite.games.kernels import kernel
-from rl_suite.search.evaluation import MAX_PLY, NETWORK, Network, copy, enter, enter_root, evaluate
+from rl_suite.search import workspace
+from rl_suite.search.evaluation import MAX_PLY, Network, enter, evaluate
+from rl_suite.search.workspace import (
+    LINE,
+    WIN,
+    Task,
+    arrive,
+    copy_line,
+    end_line,
+    join_line,
+    must_stop,
+)
 
-WIN = 1000.0
-"""A win scores this, less the plies to it."""
+_NUMBERS = [(name, "i8") for name in ("key", "round", "depth", "bound", "move")]
+ENTRY = np.dtype([*_NUMBERS, ("score", "f8"), ("line", LINE)], align=True)
 
-EVALUATED, LIMIT, STOP, QUIESCENCE, ROOT_MOVES, BEST, ROUND, FIRST_ROUND, REPEATS = range(9)
-"""The registers. A round is one depth of one search."""
-
-_KEY, _ROUND, _DEPTH, _BOUND, _MOVE = range(5)
 _EXACT, _LOWER, _UPPER = range(3)
 _KILLER, _HINT = 1, 0x7FFF
-
-
-class Workspace(NamedTuple):
-    registers: np.ndarray
-    positions: np.ndarray
-    leaves: np.ndarray
-    """For each ply the best line's leaf, and a flag that the game is over there."""
-    keys: np.ndarray
-    """Of the game's history, and then of the line being searched."""
-    moves: np.ndarray
-    killers: np.ndarray
-    entries: np.ndarray
-    entry_scores: np.ndarray
-    entry_leaves: np.ndarray
-
-    @classmethod
-    def blank(cls, size: int, entries: int) -> "Workspace":
-        plies = MAX_PLY + 1
-        return cls(
-            registers=np.zeros(9, np.int64),
-            positions=np.zeros((plies, size), np.int8),
-            leaves=np.zeros((plies, size + 1), np.int8),
-            keys=np.zeros(HISTORY + plies, np.int64),
-            moves=np.zeros((plies, MAX_MOVES), np.int32),
-            killers=np.zeros((plies, 2), np.int32),
-            entries=np.zeros((entries, 5), np.int64),
-            entry_scores=np.zeros(entries, np.float64),
-            entry_leaves=np.zeros((entries, size + 1), np.int8),
-        )
-
-
-_ROWS, _INTEGERS = types.int8[:, ::1], types.int64[::1]
-_WORKSPACE = types.NamedTuple(
-    [
-        *(_INTEGERS, _ROWS, _ROWS, _INTEGERS, types.int32[:, ::1], types.int32[:, ::1]),
-        *(types.int64[:, ::1], types.float64[::1], _ROWS),
-    ],
-    Workspace,
-)
-_RULES = map(types.FunctionType, (base.LIST_MOVES, base.PLAY, base.STATUS, base.SUMMARIZE))
-_SETTING = (*_RULES, NETWORK, _WORKSPACE)
-
-
-@kernel()
-def _end_line(work: Workspace, ply: int, over: bool) -> None:
-    copy(work.leaves[ply], work.positions[ply])
-    work.leaves[ply, -1] = over
-
-
-@kernel()
-def _repeats(work: Workspace, ply: int) -> bool:
-    """One repetition is a draw here: what was best once would be best again."""
-    now = HISTORY + ply
-    for back in range(4, min(work.positions[ply, CLOCK], HISTORY) + 1, 2):
-        if work.keys[now - back] == work.keys[now]:
-            work.registers[REPEATS] += 1
-            return True
-    return False
+_SETTING = (workspace.RULES, *workspace.SETTING, numba.from_dtype(ENTRY)[::1])
 
 
 @kernel()
@@ -108,146 +47,105 @@ def _order(moves: np.ndarray, hint: int, killers: np.ndarray) -> None:
         moves[index] = move
 
 
-@kernel()
-def _must_stop(registers: np.ndarray) -> bool:
-    """The first round always ends, so that there is a move to give."""
-    is_spent = registers[STOP] != 0 or registers[EVALUATED] >= registers[LIMIT]
-    return is_spent and registers[ROUND] > registers[FIRST_ROUND]
-
-
 @kernel(types.float64(*_SETTING, types.int64, types.int64, types.float64, types.float64))
 def _search(
-    list_moves: Any,
-    play: Any,
-    status: Any,
-    summarize: Any,
+    rules: Any,
     net: Network,
-    work: Workspace,
+    state: Any,
+    positions: np.ndarray,
+    table: np.ndarray,
     ply: int,
     depth: int,
     alpha: float,
     beta: float,
 ) -> float:
     """The score of the position at `ply`, or a bound on it if that is outside (alpha, beta)."""
-    position, moves, registers = work.positions[ply], work.moves[ply], work.registers
-    key = work.keys[HISTORY + ply] = position_key(position)
-    state = OPEN
+    position, moves, line = positions[ply], state.moves[ply], state.lines[ply]
+    status = arrive(rules.status, state, positions, ply) if ply else OPEN
+    end_line(line, status >= LOST)
+    if status >= LOST:
+        return ply - WIN if status == LOST else 0.0
     if ply:
-        state = DRAWN if _repeats(work, ply) else status(position, moves)
-        if state >= LOST:
-            _end_line(work, ply, np.bool_(True))
-            return ply - WIN if state == LOST else 0.0
-        enter(net, ply, work.positions[ply - 1], position)
+        enter(net, ply, positions[ply - 1], position)
 
-    best, best_move, hint, slot = -2 * WIN, -1, -1, -1
-    at_cap = depth <= -registers[QUIESCENCE] or ply == MAX_PLY
-    is_quiet = at_cap or (depth <= 0 and state != FORCED)
+    key, best, best_move, hint, slot = state.keys[HISTORY + ply], -2 * WIN, -1, -1, -1
+    at_cap = depth <= -state.quiescence or ply == MAX_PLY
+    is_quiet = at_cap or (depth <= 0 and status != FORCED)
     if is_quiet:  # the player may stand pat
-        best = evaluate(summarize, net, ply, position)
-        registers[EVALUATED] += 1
-        _end_line(work, ply, np.bool_(False))
+        best = evaluate(rules.summarize, net, ply, position)
+        state.evaluated += 1
         if at_cap or best >= beta:
             return best
-    elif ply and depth > 0 and len(work.entries):
-        slot = (key >> 16) % len(work.entries)
-        entry, score = work.entries[slot], work.entry_scores[slot]
-        if entry[_KEY] == key and entry[_ROUND] >= registers[FIRST_ROUND]:
-            hint, bound = entry[_MOVE], entry[_BOUND]
+    elif ply and depth > 0 and len(table):
+        slot = (key >> 16) % len(table)
+        entry = table[slot]
+        if entry.key == key and entry.round >= state.first_round:
+            hint, bound, score = entry.move, entry.bound, entry.score
             # Only an entry of this round and depth is of the same tree, at the same distance.
-            if (entry[_ROUND] == registers[ROUND] and entry[_DEPTH] == depth) and (
+            if (entry.round == state.round and entry.depth == depth) and (
                 bound == _EXACT or (score >= beta if bound == _LOWER else score <= alpha)
             ):
-                copy(work.leaves[ply], work.entry_leaves[slot])
+                copy_line(line, entry.line)
                 return score
 
-    count = registers[ROOT_MOVES]
+    count = state.root_moves
     if ply:
-        count = list_moves(position, moves, is_quiet)
-        _order(moves[:count], hint, work.killers[ply])
-    repeats = registers[REPEATS]
+        count = rules.quick_moves(position, moves, is_quiet)
+        _order(moves[:count], hint, state.killers[ply])
+    repeats = state.repeats
     for index in range(count):
-        play(position, moves[index], work.positions[ply + 1])
+        rules.play(position, moves[index], positions[ply + 1])
         floor = max(alpha, best)
-        score = -_search(
-            list_moves, play, status, summarize, net, work, ply + 1, depth - 1, -beta, -floor
-        )
-        if _must_stop(registers):
+        score = -_search(rules, net, state, positions, table, ply + 1, depth - 1, -beta, -floor)
+        if must_stop(state):
             return 0.0
         if score > best:
             best, best_move = score, moves[index] & CODE
-            copy(work.leaves[ply], work.leaves[ply + 1])
-            if not ply:
-                registers[BEST] = index
+            join_line(line, best_move, state.lines[ply + 1])
         if best >= beta:
             if depth > 0 and not moves[index] >> URGENCY:
-                work.killers[ply, 0], work.killers[ply, 1] = best_move, work.killers[ply, 0]
+                state.killers[ply, 0], state.killers[ply, 1] = best_move, state.killers[ply, 0]
             break
 
     if slot >= 0:
-        entry = work.entries[slot]
-        entry[_KEY], entry[_ROUND], entry[_MOVE] = key, registers[ROUND], best_move
-        entry[_DEPTH] = depth if registers[REPEATS] == repeats else -1  # it hangs on the path
-        entry[_BOUND] = _LOWER if best >= beta else _UPPER if best <= alpha else _EXACT
-        work.entry_scores[slot] = best
-        copy(work.entry_leaves[slot], work.leaves[ply])
+        entry = table[slot]
+        entry.key, entry.round, entry.move, entry.score = key, state.round, best_move, best
+        entry.depth = depth if state.repeats == repeats else -1  # it hangs on the path
+        entry.bound = _LOWER if best >= beta else _UPPER if best <= alpha else _EXACT
+        copy_line(entry.line, line)
     return best
 
 
 @kernel()
-def _shuffle(moves: np.ndarray, seed: int) -> None:
-    for index in range(len(moves) - 1, 0, -1):
-        seed = seed * 6364136223846793005 + 1442695040888963407
-        other = (seed >> 33) % (index + 1)
-        moves[index], moves[other] = moves[other], moves[index]
+def _deepen(rules: Any, net: Network, state: Any, positions: np.ndarray, table: np.ndarray) -> None:
+    """One round. If it is stopped, the round before stands."""
+    score = _search(rules, net, state, positions, table, 0, state.depth, -2 * WIN, 2 * WIN)
+    if not must_stop(state):
+        workspace.keep_best(state, score)
+        moves = state.moves[0]
+        for index in range(state.root_moves):
+            if moves[index] & CODE == state.best.line.moves[0]:
+                moves[0], moves[index] = moves[index], moves[0]
 
 
-@kernel(
-    types.void(
-        *(*_SETTING, _ROWS, types.int64[:, ::1], _INTEGERS, types.int32[:, ::1], types.int64),
-        *(base.MOVES, types.float64[::1], _ROWS, _INTEGERS),
-    )
-)
+@kernel(types.void(*_SETTING, workspace.TASK, types.int64, types.int64, types.boolean))
 def search_each(
-    list_moves: Any,
-    play: Any,
-    status: Any,
-    summarize: Any,
+    rules: Any,
     net: Network,
-    work: Workspace,
+    state: Any,
     positions: np.ndarray,
-    histories: np.ndarray,
-    seeds: np.ndarray,
-    only: np.ndarray,
-    depth: int,
-    best_moves: np.ndarray,
-    scores: np.ndarray,
-    leaves: np.ndarray,
-    depths: np.ndarray,
+    table: np.ndarray,
+    task: Task,
+    first: int,
+    last: int,
+    forgets: bool,
 ) -> None:
-    """Fills the last four arrays from each position's deepest whole round. See `Searcher`."""
-    registers, moves = work.registers, work.moves[0]
-    for index in range(len(positions)):
-        copy(work.positions[0], positions[index])
-        for age in range(HISTORY):
-            work.keys[HISTORY - 1 - age] = histories[index, age]
-        for ply in range(len(work.killers)):
-            work.killers[ply, 0] = work.killers[ply, 1] = -1
-        enter_root(net, positions[index])
-        registers[ROOT_MOVES] = list_moves(positions[index], moves, False)
-        _shuffle(moves[: registers[ROOT_MOVES]], seeds[index] ^ position_key(positions[index]))
-        if len(only):
-            registers[ROOT_MOVES] = only.shape[1]
-            copy(moves, only[index])
-
-        registers[FIRST_ROUND] = registers[ROUND] + 1
-        for reach in range(1, depth + 1):
-            registers[ROUND] += 1
-            registers[BEST] = 0
-            score = _search(
-                list_moves, play, status, summarize, net, work, 0, reach, -2 * WIN, 2 * WIN
-            )
-            if _must_stop(registers):
-                break
-            moves[0], moves[registers[BEST]] = moves[registers[BEST]], moves[0]
-            best_moves[index], scores[index], depths[index] = moves[0] & CODE, score, reach
-            copy(leaves[index], work.leaves[0])
+    """Rounds from depth `first` to `last`. Unless `first` is 1, the last search goes on."""
+    for index in range(len(task.positions)):
+        if first == 1:
+            workspace.set_root(rules.list_moves, net, state, positions, task, index, forgets)
+        for depth in range(first, last + 1):
+            state.depth, state.round = depth, state.round + 1
+            if not must_stop(state):
+                _deepen(rules, net, state, positions, table)
+        workspace.report(rules.play, state, positions, task, index)

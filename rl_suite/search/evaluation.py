@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
+from rl_suite.alignment import aligned_copy
 from rl_suite.games.base import TURN, Game
+from rl_suite.games.bits import changes, pop
 from rl_suite.games.kernels import kernel
 from rl_suite.schemas.networks import BoardSettings
 
@@ -19,27 +21,37 @@ MAX_PLY = 64
 MAX_SCORE = 500.0
 
 
+_RELU, _TANH, _SQUARED = range(3)
+
+
 class Network(NamedTuple):
     inputs: np.ndarray
+    """Those of `Views`, with the row of zeros in place of -1."""
+    tables: np.ndarray
+    """Those of `Views`, and as the last column its anchors."""
     material: np.ndarray
     first: np.ndarray
-    """[inputs + 1, units]: the first layer's kernel, and its bias as the last row."""
+    """[inputs + 2, units]: the first layer's kernel, its bias, and a row of zeros."""
     rest: np.ndarray
-    """The other layers, flat, in the same form."""
+    """The other layers' kernels and biases, flat."""
     widths: np.ndarray
     """Of the input of each of those."""
     reads_summary: bool
-    uses_tanh: bool
+    activation: int
     sums: np.ndarray
-    """[ply, view, units + 1]: the first layer's output, and then the material."""
+    """[ply, view, units]: the first layer's output."""
+    balances: np.ndarray
+    """[ply]: the first player's lead in material."""
     room: np.ndarray
+    changed: np.ndarray
 
 
 NETWORK = types.NamedTuple(
     [
-        *(types.int32[:, :, ::1], types.float32[:, ::1]),
-        *(types.float32[:, ::1], types.float32[::1], types.int64[::1]),
-        *(types.boolean, types.boolean, types.float32[:, :, ::1], types.float32[:, ::1]),
+        *(types.uint32[:, :, ::1], types.int32[:, ::1], types.float32[:, ::1]),
+        *(types.float32[:, ::1], types.float32[::1], types.int64[::1], types.boolean, types.int64),
+        *(types.float32[:, :, ::1], types.float32[::1], types.float32[:, ::1]),
+        types.uint16[::1],
     ],
     Network,
 )
@@ -49,77 +61,118 @@ def make_network(game: Game, settings: BoardSettings | None) -> Network:
     """A network whose weights are all 0, and so counts material alone."""
     hidden = settings.hidden if settings else [1]
     summary = bool(settings and settings.inputs == "summary")
-    inputs = game.summary_size if summary else int(game.inputs.max()) + 1
+    views = game.views(bool(settings and settings.inputs == "relative"))
+    inputs = game.summary_size if summary else int(views.inputs.max()) + 1
     widths = [hidden[0] * (1 if summary else 2), *hidden[1:]]
     rest = sum((a + 1) * b for a, b in itertools.pairwise([*widths, 1]))
     return Network(
-        inputs=game.inputs,
+        inputs=np.where(views.inputs < 0, inputs + 1, views.inputs).astype(np.uint32),
+        tables=np.column_stack([views.tables, views.anchors]),
         material=game.material * np.float32(settings.material if settings else 1),
-        first=np.zeros((inputs + 1, hidden[0]), np.float32),
+        first=aligned_copy(np.zeros((inputs + 2, hidden[0]), np.float32)),
         rest=np.zeros(rest, np.float32),
         widths=np.array(widths, np.int64),
         reads_summary=summary,
-        uses_tanh=bool(settings and settings.activation == "tanh"),
-        sums=np.zeros((MAX_PLY + 1, 2, hidden[0] + 1), np.float32),
+        activation=("relu", "tanh", "squared").index(settings.activation if settings else "relu"),
+        sums=aligned_copy(np.zeros((MAX_PLY + 1, 2, hidden[0]), np.float32)),
+        balances=np.zeros(MAX_PLY + 1, np.float32),
         room=np.zeros((2, max(inputs, *widths)), np.float32),
+        changed=np.zeros(len(game.material), np.uint16),
     )
 
 
 def load_weights(network: Network, flat: np.ndarray) -> None:
-    if flat.size != (needed := network.first.size + network.rest.size):
+    first = network.first[:-1]
+    if flat.size != (needed := first.size + network.rest.size):
         raise ValueError(f"Got {flat.size:,} weights for a network of {needed:,}.")
-    network.first[:] = flat[: network.first.size].reshape(network.first.shape)
-    network.rest[:] = flat[network.first.size :]
+    first[:] = flat[: first.size].reshape(first.shape)
+    network.rest[:] = flat[first.size :]
 
 
-@kernel()
+@kernel(inline=True)
 def copy(out: np.ndarray, source: np.ndarray) -> None:
     for index in range(len(source)):
         out[index] = source[index]
 
 
-@kernel()
+@kernel(inline=True)
 def _add(out: np.ndarray, row: np.ndarray, times: float) -> None:
     for index in range(len(row)):
         out[index] += np.float32(times) * row[index]
 
 
+@kernel(inline=True)
+def _table(net: Network, view: int, position: np.ndarray) -> int:
+    return net.tables[view, position[net.tables[view, -1]]]
+
+
 @kernel()
-def _account(net: Network, ply: int, cell: int, content: int, sign: float) -> None:
-    net.sums[ply, 0, -1] += np.float32(sign) * net.material[cell, content]
-    if not net.reads_summary and net.inputs[0, cell, content] >= 0:
-        for view in range(2):
-            _add(net.sums[ply, view], net.first[net.inputs[view, cell, content]], sign)
+def _sum_afresh(net: Network, ply: int, view: int, position: np.ndarray) -> None:
+    sums, inputs = net.sums[ply, view], net.inputs[_table(net, view, position)]
+    copy(sums, net.first[-2])
+    for cell in range(len(inputs)):
+        row = inputs[cell, position[cell]]
+        if row < len(net.first) - 1:
+            _add(sums, net.first[row], 1.0)
 
 
 @kernel()
 def enter_root(net: Network, position: np.ndarray) -> None:
-    for view in range(2):
-        copy(net.sums[0, view], net.first[-1])
-    net.sums[0, 0, -1] = 0
+    for view in range(0 if net.reads_summary else 2):
+        _sum_afresh(net, np.int64(0), view, position)
+    net.balances[0] = 0
     for cell in range(len(net.material)):
-        _account(net, np.int64(0), cell, position[cell], 1.0)
+        net.balances[0] += net.material[cell, position[cell]]
 
 
-@kernel()
+@kernel(inline=True)
 def enter(net: Network, ply: int, before: np.ndarray, position: np.ndarray) -> None:
     """Derives the sums at `ply` from those of the position before it."""
-    for view in range(2):
-        copy(net.sums[ply, view], net.sums[ply - 1, view])
-    for cell in range(len(net.material)):
-        if before[cell] != position[cell]:
-            _account(net, ply, cell, before[cell], -1.0)
-            _account(net, ply, cell, position[cell], 1.0)
+    net.balances[ply], count, changed = net.balances[ply - 1], 0, net.changed
+    for start in range(0, len(net.material), 64):
+        cells = changes(before[start:-2], position[start:-2])
+        while cells:
+            cell, cells = pop(cells)
+            cell = changed[count] = start + cell
+            net.balances[ply] += (
+                net.material[cell, position[cell]] - net.material[cell, before[cell]]
+            )
+            count += 1
+
+    for view in range(0 if net.reads_summary else 2):
+        table = _table(net, view, position)
+        if not count:  # a null move
+            copy(net.sums[ply, view], net.sums[ply - 1, view])
+            continue
+        if count < 2 or table != _table(net, view, before):
+            _sum_afresh(net, ply, view, position)
+            continue
+        # Most moves change two cells, which take one pass over the sums.
+        sums, earlier, inputs = net.sums[ply, view], net.sums[ply - 1, view], net.inputs[table]
+        one, two = changed[0], changed[1]
+        a, b = net.first[inputs[one, position[one]]], net.first[inputs[one, before[one]]]
+        c, d = net.first[inputs[two, position[two]]], net.first[inputs[two, before[two]]]
+        for unit in range(len(sums)):
+            sums[unit] = earlier[unit] + a[unit] - b[unit] + c[unit] - d[unit]
+        for cell in changed[2:count]:
+            if inputs[cell, position[cell]] != inputs[cell, before[cell]]:
+                _add(sums, net.first[inputs[cell, position[cell]]], 1.0)
+                _add(sums, net.first[inputs[cell, before[cell]]], -1.0)
 
 
-@kernel()
+@kernel(inline=True)
 def _activate(net: Network, out: np.ndarray, sums: np.ndarray) -> None:
-    if net.uses_tanh:
+    zero, one = np.float32(0), np.float32(1)
+    if net.activation == _TANH:
         for index in range(len(sums)):
             out[index] = np.tanh(sums[index])
+    elif net.activation == _SQUARED:
+        for index in range(len(sums)):
+            clipped = min(max(sums[index], zero), one)
+            out[index] = clipped * clipped
     else:
         for index in range(len(sums)):
-            out[index] = max(sums[index], np.float32(0))
+            out[index] = max(sums[index], zero)
 
 
 @kernel()
@@ -132,7 +185,7 @@ def _dense(net: Network, weights: np.ndarray, inputs: np.ndarray, out: np.ndarra
     _activate(net, out, out)
 
 
-@kernel()
+@kernel(inline=True)
 def evaluate(summarize: Any, net: Network, ply: int, position: np.ndarray) -> float:
     """The score of the position that was last entered at `ply`."""
     turn, units = position[TURN], net.first.shape[1]
@@ -140,13 +193,10 @@ def evaluate(summarize: Any, net: Network, ply: int, position: np.ndarray) -> fl
     layer, spare = net.room[0], net.room[1]
     if net.reads_summary:
         summarize(position, spare)
-        copy(layer, net.first[-1])
-        for index in range(len(net.first) - 1):
-            _add(layer, net.first[index], spare[index])
-        _activate(net, layer, layer[:units])
+        _dense(net, net.first.reshape(-1), spare[: len(net.first) - 2], layer[:units])
     else:
-        _activate(net, layer, net.sums[ply, turn, :units])
-        _activate(net, layer[units:], net.sums[ply, 1 - turn, :units])
+        _activate(net, layer, net.sums[ply, turn])
+        _activate(net, layer[units:], net.sums[ply, 1 - turn])
 
     weights = net.rest
     for index in range(len(net.widths) - 1):
@@ -157,5 +207,5 @@ def evaluate(summarize: Any, net: Network, ply: int, position: np.ndarray) -> fl
     for index in range(len(weights) - 1):
         score += weights[index] * layer[index]
 
-    score = (sign * score if net.reads_summary else score) + sign * net.sums[ply, 0, -1]
+    score = (sign * score if net.reads_summary else score) + sign * net.balances[ply]
     return min(max(float(score), -MAX_SCORE), MAX_SCORE)

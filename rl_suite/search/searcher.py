@@ -1,16 +1,21 @@
 """The search's face in Python."""
 
+import importlib
+from collections.abc import Iterator
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from rl_suite.games.base import HISTORY, TURN, Game
 from rl_suite.schemas.networks import BoardSettings
-from rl_suite.search import alpha_beta
-from rl_suite.search.alpha_beta import Workspace
 from rl_suite.search.evaluation import load_weights, make_network
+from rl_suite.search.workspace import PLIES, RESULT, STATE, Rules, Task
 
 TABLE_ENTRIES = 1 << 17
+
+USUAL_PAWN = 0.2
+"""What a pawn is taken to score, in a network that was not told."""
 
 _ANY_MOVE = np.zeros((0, 0), np.int32)
 
@@ -28,35 +33,70 @@ class Found(NamedTuple):
     is_over: np.ndarray
     """Whether the game is over at the leaf, so that `value` is its result."""
     depth: np.ndarray
+    lines: np.ndarray
+
+    def line(self, index: int) -> list[int]:
+        """The principal variation: the moves from a position to its leaf."""
+        return self.lines["moves"][index, : self.lines["length"][index]].tolist()
 
 
 class Searcher:
     """Searches with a copy of a value network. With no `settings` it counts material alone."""
 
     def __init__(
-        self, game: Game, settings: BoardSettings | None = None, entries: int = TABLE_ENTRIES
+        self,
+        game: Game,
+        settings: BoardSettings | None = None,
+        entries: int = TABLE_ENTRIES,
+        selective: bool = False,
     ) -> None:
-        self.game = game
+        if selective and not game.may_be_pruned:
+            raise ValueError(f"{type(game).__name__} has no pass_turn, so its search is exact.")
+        self.game, self.selective, self._settings = game, selective, settings
+        self.pawn = (settings.material or USUAL_PAWN) if settings else 1.0
         self._network = make_network(game, settings)
-        self._work = Workspace.blank(len(game.start), entries)
+        self._rules = Rules(*(getattr(game, name) or game.list_moves for name in Rules._fields))
+        self._state = np.zeros(1, STATE)[0]
+        self._state["pawn"], self._state["techniques"] = self.pawn, ~0
+        self._positions = np.zeros((PLIES, len(game.start)), np.int8)
+        self._table = np.zeros(max(entries, selective), _method(selective).ENTRY)
+        self._knows_game = False
         self.allow()
+
+    def twin(self, selective: bool | None = None, table_bytes: int | None = None) -> "Searcher":
+        """Another with these weights, for another thread or another kind of search."""
+        selective = self.selective if selective is None else selective
+        entries = (table_bytes or 0) // _method(selective).ENTRY.itemsize or len(self._table)
+        other = Searcher(self.game, self._settings, entries, selective)
+        other._network.first[:], other._network.rest[:] = self._network.first, self._network.rest
+        other._state["techniques"] = self._state["techniques"]
+        return other
 
     @property
     def evaluated(self) -> int:
         """How many positions the network has scored since `allow`."""
-        return int(self._work.registers[alpha_beta.EVALUATED])
+        return int(self._state["evaluated"])
 
     def load(self, weights: np.ndarray) -> None:
         load_weights(self._network, weights)
 
-    def allow(self, evaluations: int = 2**62) -> None:
-        """Lets searches run, until they have scored that many positions or `stop` is called."""
-        registers = [alpha_beta.EVALUATED, alpha_beta.STOP, alpha_beta.LIMIT]
-        self._work.registers[registers] = 0, 0, evaluations
+    def leave_out(self, techniques: int) -> None:
+        """Does without some of the selective search's `Technique`s."""
+        self._state["techniques"] = ~int(techniques)
+
+    def allow(self, evaluations: int = 2**62, each: bool = False) -> None:
+        """Lets searches run until `stop` is called, or until they have scored that many
+        positions: together, or `each`."""
+        self._state["ration"] = evaluations if each else 0
+        self._state["evaluated"], self._state["stop"], self._state["limit"] = 0, 0, evaluations
 
     def stop(self) -> None:
         """From any thread: ends searches once they have been one ply deep."""
-        self._work.registers[alpha_beta.STOP] = 1
+        self._state["stop"] = 1
+
+    def forget(self) -> None:
+        """Ends a game, so that the next search owes nothing to earlier ones."""
+        self._knows_game = False
 
     def search(
         self,
@@ -66,6 +106,7 @@ class Searcher:
         histories: np.ndarray | None = None,
         rng: np.random.Generator | None = None,
         only: np.ndarray | None = None,
+        remembers: bool = False,
     ) -> Found:
         """Searches positions that each have a legal move.
 
@@ -74,18 +115,53 @@ class Searcher:
             quiescence: the most plies of captures and escapes from check past `depth`.
             rng: breaks ties. Without it a position always gets the same move.
             only: int32 [positions, n], the legal moves to choose among.
+            remembers: uses what was learned about this game's earlier positions. See `forget`.
         """
-        game, (count, size) = self.game, positions.shape
-        if histories is None:
-            histories = np.zeros((count, HISTORY), np.int64)
-        seeds = rng.integers(2**62, size=count) if rng else np.zeros(count, np.int64)
-        moves, scores = np.zeros(count, np.int32), np.zeros(count)
-        leaves, depths = np.zeros((count, size + 1), np.int8), np.zeros(count, np.int64)
-        self._work.registers[alpha_beta.QUIESCENCE] = quiescence if depth else 0
-        alpha_beta.search_each(
-            *(game.list_moves, game.play, game.status, game.summarize, self._network, self._work),
-            *(np.ascontiguousarray(positions), np.ascontiguousarray(histories), seeds),
-            *(_ANY_MOVE if only is None else only, max(depth, 1), moves, scores, leaves, depths),
+        task = self._task(positions, quiescence if depth else 0, histories, rng, only)
+        return self._run(task, 1, max(depth, 1), remembers)
+
+    def rounds(
+        self, position: np.ndarray, quiescence: int, history: np.ndarray, only: np.ndarray | None
+    ) -> Iterator[Found]:
+        """A search that `remembers`, one depth after another, until it is stopped."""
+        task = self._task(position[None], quiescence, history[None], None, only)
+        for depth in range(1, PLIES):
+            found = self._run(task, depth, depth, True)
+            if found.depth[0] < depth:
+                return
+            yield found
+
+    def _task(
+        self,
+        positions: np.ndarray,
+        quiescence: int,
+        histories: np.ndarray | None,
+        rng: np.random.Generator | None,
+        only: np.ndarray | None,
+    ) -> Task:
+        count, self._state["quiescence"] = len(positions), quiescence
+        return Task(
+            np.ascontiguousarray(positions),
+            np.zeros((count, HISTORY), "i8") if histories is None else histories.copy(),
+            rng.integers(2**62, size=count) if rng else np.zeros(count, np.int64),
+            _ANY_MOVE if only is None else only,
+            np.zeros(count, RESULT),
+            np.zeros(positions.shape, np.int8),
         )
-        values = (np.tanh(scores) * (1 - 2 * positions[:, TURN])).astype(np.float32)
-        return Found(moves, scores, values, leaves[:, :-1], leaves[:, -1] != 0, depths)
+
+    def _run(self, task: Task, first: int, last: int, remembers: bool) -> Found:
+        forgets = not (remembers and self._knows_game)
+        self._knows_game = remembers and (self._knows_game or len(task.positions) > 0)
+        setting = (self._rules, self._network, self._state, self._positions, self._table)
+        # Straight to the one compiled form, which saves working out the type of every argument.
+        (compiled,) = _method(self.selective).search_each.overloads.values()
+        compiled.entry_point(*setting, task, first, last, forgets)
+        lines, scores, depths = (task.results[key].copy() for key in ("line", "score", "depth"))
+        values = (np.tanh(scores) * (1 - 2 * task.positions[:, TURN])).astype(np.float32)
+        moves, is_over = lines["moves"][:, 0].astype(np.int32), lines["is_over"].copy()
+        return Found(moves, scores, values, task.leaves.copy(), is_over, depths, lines)
+
+
+def _method(selective: bool) -> ModuleType:
+    """Importing one compiles it, which is worth putting off."""
+    return importlib.import_module(f"rl_suite.search.{'selective' if selective else 'alpha_beta'}")

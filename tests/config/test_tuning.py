@@ -96,7 +96,16 @@ def test_an_experiment_lies_over_tuning():
 
 
 def test_chess_is_not_tuned_as_tic_tac_toe():
-    assert composed("env=chess", "algo=td_leaf")["tuned_by"] == []
+    assert "tictactoe" not in str(composed("env=chess", "algo=td_leaf")["tuned_by"])
+
+
+@pytest.mark.parametrize(
+    ("network", "inputs"), [("auto", "relative"), ("chess_classic", "summary")]
+)
+def test_the_classic_chess_network_keeps_its_own_inputs(network, inputs):
+    assert (
+        composed("env=chess", "algo=td_leaf", f"network={network}")["network"]["inputs"] == inputs
+    )
 
 
 @pytest.mark.parametrize("path", sorted((CONF / "tuning").glob("*.yaml")), ids=lambda p: p.stem)

@@ -13,11 +13,18 @@ import chess.engine
 import chess.pgn
 import pytest
 import yaml
-from harness import refusal, rows_with, train
+from harness import job_for, refusal, rows_with, train
 
+import rl_suite
+from rl_suite.arena.clock import allowance
 from rl_suite.arena.matches import elo, wilson_interval
+from rl_suite.arena.players import SearchPlayer
+from rl_suite.arena.side_by_side import side_by_side
 from rl_suite.arena.uci import thinking_seconds
 from rl_suite.cli.main import main
+from rl_suite.errors import RunError
+from rl_suite.games.chess import Chess
+from rl_suite.search.searcher import Searcher
 
 BRIEF = ("algo=td_leaf", "total_steps=24", "algo.aggregate=2", "network.hidden=[8]")
 MATE_IN_TWO = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"
@@ -81,7 +88,7 @@ def test_the_saved_games_are_legal_paired_and_agree_with_the_tally(run, capsys):
 
 def test_depth_tells_against_another_run_and_in_a_suite(run, folder, capsys):
     rival = ("--opponent", run.path, "--opponent-depth", 1)
-    match = evaluate(capsys, run, *rival, "--depth", 3, "--episodes", 6)
+    match = evaluate(capsys, run, *rival, "--depth", 5, "--episodes", 6)
     assert match["wins"] >= 4 and match["losses"] == 0
     result = evaluate(capsys, run, "--epd", folder / "suite.epd", "--depth", 3)
     assert (result["positions"], result["points"], result["max_points"]) == (2, 20, 20)
@@ -89,7 +96,7 @@ def test_depth_tells_against_another_run_and_in_a_suite(run, folder, capsys):
 
 @pytest.mark.skipif(not shutil.which("stockfish", path="/usr/games"), reason="no stockfish")
 def test_stockfish_wins(run, capsys):
-    engine = ("--opponent", "stockfish", "--opponent-depth", "4", "--engine-option")
+    engine = ("--opponent", "stockfish", "--opponent-nodes", "300", "--engine-option")
     result = evaluate(capsys, run, *engine, "Hash=1")
     assert (result["losses"], result["elo"]) == (2, None)
     assert result["opponent"].startswith("Stockfish")
@@ -105,6 +112,13 @@ def test_what_cannot_be_played_is_refused(run, noughts, capsys):
         "Cannot write": ("eval", run, "--pgn", "no/such/folder.pgn"),
         "Is a directory": ("eval", run, "--pgn", "."),
         "algo.depth cannot be -1": ("eval", run, "--depth", "-1"),
+        "For 100 ms, give 0.1": ("eval", run, "--movetime", "100"),
+        "--opponent-movetime is in seconds": ("eval", run, "--opponent-movetime", "nan"),
+        "--nodes should be from 1": ("eval", run, "--nodes", "0"),
+        "takes no movetime": ("eval", run, "--opponent", "random", "--opponent-nodes", "9"),
+        "with null moves": ("env=tictactoe", "algo=td_leaf", "algo.selective=true"),
+        "with kings": ("env=tictactoe", "algo=td_leaf", "network.inputs=relative"),
+        "Set algo.replay_ratio": ("env=tictactoe", "algo=td_leaf", "algo.result_weight=0.3"),
         "are for chess": ("eval", noughts, "--epd", "suite.epd"),
         "UCI is for chess": ("play", noughts, "--uci"),
         "Choose from: o, x": ("play", noughts, "--side", "white"),
@@ -116,6 +130,16 @@ def test_what_cannot_be_played_is_refused(run, noughts, capsys):
     }
     for cause, command in cases.items():
         assert cause in refusal(capsys, *map(str, command))
+
+
+def test_weights_from_before_the_mirrored_inputs_start_a_run_that_reads_them_as_they_were(run):
+    shutil.copytree(run.path, "earlier")
+    config = run.read_config()
+    config["network"]["inputs"] = "cells"
+    del config["network"]["init_scale"]
+    Path("earlier/config.yaml").write_text(yaml.safe_dump(config))
+    for source, inputs in (("earlier", "cells"), (run.path, "relative")):
+        assert job_for("env=chess", *BRIEF, f"init_from={source}").config.network.inputs == inputs
 
 
 @pytest.mark.parametrize("program", ["./engine", 7])
@@ -148,22 +172,71 @@ def test_a_person_plays_in_the_terminal(run, noughts, capsys, monkeypatch):
     ("limits", "seconds"),
     [
         ({"depth": 3, "wtime": 1000}, None),
-        ({"movetime": 530}, 0.5),
-        ({"wtime": 1, "btime": 30_000, "binc": 1000}, 1.6),
-        ({"btime": 1000, "movestogo": 1}, 0.77),
-        ({"btime": 100, "binc": 5000}, 0.05),
-        ({"btime": -20}, 0),
+        ({"movetime": 510}, (0.5, 0.5)),
+        ({"wtime": 1, "btime": 26_010, "binc": 1010}, (1.4, 5.0)),
+        ({"btime": 1010, "movestogo": 1}, (0.7, 0.7)),
+        ({"btime": 110, "binc": 5000}, (0.07, 0.07)),
+        ({"btime": -20}, (0, 0)),
     ],
 )
 def test_blacks_time_for_a_move(limits, seconds):
-    assert thinking_seconds(limits, turn=1) == seconds
+    assert allowance(limits, turn=1) == pytest.approx(seconds)
+    assert thinking_seconds(limits, turn=1) == pytest.approx(seconds and seconds[1])
+
+
+@pytest.mark.parametrize(
+    ("clock", "increment", "period"),
+    [(10_000, 100, 0), (60_000, 0, 0), (500, 50, 0), (8000, 0, 40)],
+)
+def test_the_clock_lasts_if_every_move_takes_its_most_and_the_overhead(clock, increment, period):
+    left = clock
+    for move in range(300 if increment or period else 60):
+        to_go = {"movestogo": period - move % period} if period else {}
+        left -= 1000 * allowance({"wtime": left, "winc": increment, **to_go}, 0, 20).most + 20
+        assert left > 0
+        left += increment + clock * (to_go.get("movestogo") == 1)
+
+
+def test_budgets_are_each_sides_own_and_the_games_do_not_depend_on_the_cores(
+    run, capsys, monkeypatch
+):
+    flags, results = ("--nodes", 2000, "--opponent-nodes", 20, "--episodes", 4), []
+    for cores in (1, 3):
+        monkeypatch.setattr("rl_suite.control.judging.usable_cores", lambda cores=cores: cores)
+        results.append(evaluate(capsys, run, *flags))
+    assert results[0] == results[1] and results[0]["wins"] >= 3
+    limits = ("depth", "nodes", "opponent_depth", "opponent_nodes")
+    assert [results[0][key] for key in limits] == [None, 2000, None, 20]
+
+
+def test_a_suite_is_scored_on_a_clock_and_for_an_opponent(run, folder, capsys):
+    """Neither search would end if its limit were not obeyed."""
+    (folder / "open.epd").write_text(f"{chess.Board().epd()} am Nh3;\n{MATE_IN_TWO} bm Kg6 Kf7;")
+    assert evaluate(capsys, run, "--epd", folder / "open.epd", "--movetime", 0.01)["positions"] == 2
+    result = rl_suite.evaluate(run.path, epd=folder / "open.epd", depth=0, opponent_nodes=3000)
+    assert result["opponent_suites"]["points"] == 20 and result["returns"] == [-1, -1]
+
+
+def test_an_error_in_one_thread_ends_the_search_of_another():
+    def work(item, players):
+        if item == "fails":
+            raise RunError("it failed")
+        players[0].moves(players[0].searcher.game.start[None])
+
+    endless = SearchPlayer("endless", Searcher(Chess()), 32, 6)
+    with pytest.raises(RunError, match="it failed"):
+        side_by_side(work, ["fails", "searches"], [endless], cores=2)
 
 
 def test_python_chess_drives_the_engine(run):
     command = [sys.executable, "-m", "rl_suite", "play", str(run.path), "--uci"]
     with chess.engine.SimpleEngine.popen_uci(command, timeout=120) as engine:
-        info = engine.analyse(chess.Board(MATE_IN_TWO), chess.engine.Limit(depth=9))
-        assert (info["score"].white().mate(), info["depth"]) == (2, 3)
+        engine.configure({"Hash": 1, "Move Overhead": 50})
+        for limit in (chess.engine.Limit(depth=9), chess.engine.Limit(mate=2)):
+            info = engine.analyse(board := chess.Board(MATE_IN_TWO), limit)
+            assert info["score"].white().mate() == 2
+            assert board.variation_san(info["pv"]).endswith("#")
+        assert info["depth"] == 3
 
         # None of these searches would ever end if its limit were not obeyed.
         board = chess.Board()
@@ -181,9 +254,12 @@ def test_python_chess_drives_the_engine(run):
         assert engine.play(mated, clock).move is None
         engine.quit()
 
-    script = "nonsense\nposition fen 8/8 w\ngo\nposition startpos moves e2e4\ngo depth 2\n"
+    script = "nonsense\nposition fen 8/8 w\ngo\nsetoption name hash value lots\n"
+    # A queen down, it can repeat a position only if it knows the game's earlier moves.
+    script += "position fen 7k/q7/8/8/8/8/8/1N5K w - - 0 1 moves b1c3 h8g8 c3b1 g8h8\ngo depth 2\n"
     lines = subprocess.run(
         command, input=script, capture_output=True, text=True
     ).stdout.splitlines()
     assert [line.split()[:2] for line in lines[:2]] == [["info", "string"], ["bestmove", "(none)"]]
-    assert lines[-2].startswith("info depth 2") and lines[-1].startswith("bestmove")
+    assert lines[2] == "info string Hash should be from 1 to 4096, not 'lots'."
+    assert lines[-2].startswith("info depth 2 score cp 0 ") and lines[-1] == "bestmove b1c3"

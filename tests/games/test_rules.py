@@ -4,7 +4,7 @@ import chess
 import numpy as np
 import pytest
 
-from rl_suite.games.base import CODE, MAX_MOVES, URGENCY
+from rl_suite.games.base import CODE, MAX_MOVES, URGENCY, key_after, position_key
 from rl_suite.games.chess import Chess, decode, decode_move, encode, encode_move
 from rl_suite.games.tables import Tables
 from rl_suite.games.tictactoe import TicTacToe
@@ -73,6 +73,46 @@ def test_captures_go_by_victim_and_then_by_attacker():
     moves = listed(encode(chess.Board("7k/8/2q1r3/3P4/3N4/8/8/K7 w - -")), True)
     ranked = sorted(moves, key=lambda move: -(move >> URGENCY))
     assert [decode_move(move & CODE).uci() for move in ranked] == ["d5c6", "d4c6", "d5e6", "d4e6"]
+
+
+def test_moves_are_listed_in_the_order_that_seeded_matches_were_stored_with():
+    board = chess.Board("1r5k/P7/8/3pP3/8/8/7P/N3K2R w K d6")
+    assert " ".join(decode_move(move).uci() for move in CHESS.legal(encode(board))) == (
+        "a1b3 a1c2 e1e2 e1f1 e1d1 e1f2 e1d2 h1g1 h1f1 h2h3 h2h4 e5d6 e5e6 "
+        "a7b8q a7b8n a7b8b a7b8r a7a8q a7a8n a7a8b a7a8r e1g1"
+    )
+
+
+@pytest.mark.parametrize(
+    ("fen", "move", "gain"),
+    [
+        ("4k3/8/3p4/8/8/8/8/3QK3 w - -", "d1d6", 1),
+        ("4k3/2p5/3p4/8/8/8/8/3QK3 w - -", "d1d6", -8),
+        ("3rk3/8/3p4/8/8/8/3R4/3RK3 w - -", "d2d6", 1),  # the second rook looks through the first
+        ("3rk3/3r4/3p4/8/8/8/3R4/3RK3 w - -", "d2d6", -4),
+        ("4k3/2p5/3n4/8/8/B7/8/3RK3 w - -", "a3d6", 1),
+        ("4k3/5p2/8/6N1/2B5/8/8/4K3 w - -", "g5f7", 1),  # the king may not take back
+        ("4k3/5p2/8/6N1/8/8/8/4K3 w - -", "g5f7", -2),
+        ("4k3/8/2n5/8/8/3P4/8/4K3 b - -", "c6b4", 0),
+        ("4k3/8/2n5/8/8/2P5/8/4K3 b - -", "c6b4", -3),
+    ],
+)
+def test_exchanges_by_hand(fen, move, gain):
+    position, code = encode(chess.Board(fen)), encode_move(chess.Move.from_uci(move))
+    assert [CHESS.loses(position, code, -gain + step) for step in (-0.5, 0)] == [True, False]
+
+
+def test_a_null_move_changes_the_turn_and_needs_a_piece():
+    out, board = CHESS.start.copy(), chess.Board("4k3/8/8/3pP3/8/8/8/N3K3 w - d6")
+    assert CHESS.pass_turn(encode(board), out)
+    assert decode(out).epd() == "4k3/8/8/3pP3/8/8/8/N3K3 b - -"
+    assert not CHESS.pass_turn(out.copy(), out)
+
+
+@pytest.mark.parametrize("size", [3, 11, 66, 70, 140])
+def test_a_key_that_is_updated_is_the_key_from_scratch(size):
+    for before, after in np.random.default_rng(0).integers(2, size=(20, 2, size), dtype=np.int8):
+        assert key_after(position_key(before), before, after) == position_key(after)
 
 
 def test_the_classic_features_by_hand():

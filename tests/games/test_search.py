@@ -9,14 +9,21 @@ from harness import agent_for, job_for
 from rl_suite.games.base import CODE, DRAWN, FORCED, LOST, MAX_MOVES, TURN
 from rl_suite.games.chess import Chess, decode, decode_move, encode, encode_move
 from rl_suite.games.tables import Tables, random_opening
+from rl_suite.networks.board import sum_rows
 from rl_suite.search.alpha_beta import WIN
 from rl_suite.search.searcher import Searcher
+from rl_suite.search.selective import Technique
 
 CHESS = Chess()
-SMALL = ("env=chess", "network.hidden=[16]")
+SMALL = ("env=chess", "network.hidden=[16]", "network.inputs=cells", "network.activation=relu")
 NETWORKS = [
     SMALL,
-    ("env=chess", "network.hidden=[16,8,4]"),
+    (
+        "env=chess",
+        "network.hidden=[16,8,4]",
+        "network.inputs=relative",
+        "network.activation=squared",
+    ),
     ("env=chess", "network=chess_classic", "network.hidden=[12,20]"),
     ("env=tictactoe", "network.hidden=[16]", "network.activation=tanh"),
 ]
@@ -95,14 +102,95 @@ def test_alpha_beta_equals_minimax_with_and_without_the_table(overrides, fens, d
 def test_tensorflow_gives_the_leaf_the_value_that_the_search_gave_the_root(overrides):
     agent = noisy_agent(*overrides)
     positions = random_positions(agent.searcher.game, 24, 120 if "env=chess" in overrides else 5)
-    for depth in (0, 1, 4):
-        found = agent.searcher.search(positions, depth, 2)
+    game = agent.searcher.game
+    for selective, depth in [(False, 0), (False, 1), (False, 3), (True, 0), (True, 1), (True, 6)]:
+        if selective and not game.may_be_pruned:
+            continue
+        found = agent.searcher.twin(selective).search(positions, depth, 2)
         going_on = ~found.is_over
         assert going_on.sum() > 4 and set(found.value[found.is_over]) <= {-1, 0, 1}
         expected = values_of(agent, found.leaf)[going_on]
         assert found.value[going_on] == pytest.approx(expected, abs=1e-5)
-        moved = np.array([*map(agent.searcher.game.after, positions, found.move)])
-        assert (found.leaf == moved).all() or depth
+        for index, position in enumerate(positions):
+            line = found.line(index)
+            assert line[0] == found.move[index] and (len(line) == 1 or depth)
+            for move in line:
+                assert move in game.legal(position)
+                position = game.after(position, move)
+            assert (position == found.leaf[index]).all()
+
+
+@pytest.mark.parametrize("nodes", [1, 300, 1000, 3000])
+def test_a_search_that_is_cut_short_still_gives_a_true_leaf_and_owes_nothing_to_others(nodes):
+    agent, positions = noisy_agent(*SMALL), random_positions(CHESS, 40, 80)
+    searcher = agent.searcher.twin(selective=True)
+    searcher.allow(nodes, each=True)
+    found, backwards = (searcher.search(positions[::way], 32, 6) for way in (1, -1))
+    assert (found.score == backwards.score[::-1]).all()
+    going_on = ~found.is_over
+    assert found.value[going_on] == pytest.approx(values_of(agent, found.leaf)[going_on], abs=1e-5)
+    assert 0.8 * nodes < searcher.evaluated / 80 < nodes + 300
+
+
+def test_what_cannot_change_a_score_leaves_the_selective_search_exact():
+    agent, positions = noisy_agent(*SMALL), random_positions(CHESS, 30, 40)
+    exact, selective = (agent.searcher.twin(kind) for kind in (False, True))
+    safe = Technique.PRINCIPAL_VARIATION | Technique.HISTORY_ORDERING | Technique.ASPIRATION
+    expected = exact.search(positions, 4, 2).score
+    for kept in (Technique(0), safe):
+        selective.leave_out(~kept)
+        assert selective.search(positions, 4, 2).score == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("technique", Technique, ids=lambda each: each.name)
+def test_each_technique_that_prunes_shrinks_the_tree_and_the_others_change_it(technique):
+    searcher, counts = noisy_agent(*SMALL).searcher.twin(True), []
+    for kept in (technique, Technique(0)):
+        # Only scouts may prune.
+        searcher.leave_out(~(kept | Technique.PRINCIPAL_VARIATION & ~technique))
+        searcher.allow()
+        searcher.search(random_positions(CHESS, 6, 30), 5, 2)
+        counts.append(searcher.evaluated)
+    prunes = technique not in Technique.CHECK_EXTENSION | Technique.ASPIRATION
+    assert counts[0] < counts[1] if prunes else counts[0] != counts[1]
+
+
+@pytest.mark.parametrize(
+    ("fen", "move", "plies"),
+    [
+        ("5r1k/6pp/7N/8/2Q5/8/8/1K6 w - -", "c4g8", 3),  # smothered, by giving up the queen
+        ("kbK5/pp6/1P6/8/8/8/8/R7 w - -", "a1a6", 3),  # Morphy's: Black loses by having to move
+    ],
+)
+def test_the_selective_search_finds_mates_that_pruning_hides_at_first(fen, move, plies):
+    found = Searcher(CHESS, selective=True).search(encode(chess.Board(fen))[None], 22, 6)
+    assert found.score[0] == WIN - plies and found.is_over[0]
+    assert decode_move(found.move[0]).uci() == move
+
+
+def test_an_opposite_wing_looks_the_same_to_inputs_that_are_relative_to_the_king():
+    agent = noisy_agent(*SMALL, "network.inputs=relative")
+    boards = [*map(decode, random_positions(CHESS, 20, 60))]
+    for board in boards:
+        board.castling_rights = 0
+    flipped = (board.transform(chess.flip_horizontal) for board in boards)
+    values = [values_of(agent, np.array([*map(encode, each)])) for each in (boards, flipped)]
+    assert values[0] == pytest.approx(values[1], abs=1e-6) and values[0].std() > 0.1
+
+
+def test_the_quick_gradient_of_summed_rows_by_hand():
+    matrix, rows, owners = (
+        tf.ones([300, 1]),
+        tf.constant([299, 0, 43, 299]),
+        tf.constant([0, 0, 2, 2]),
+    )
+    with tf.GradientTape() as tape:
+        tape.watch(matrix)
+        sums = sum_rows(matrix, rows, owners, 4)
+        loss = sums * [[1.0], [10.0], [100.0], [1000.0]]
+    slopes = tape.gradient(loss, matrix).numpy()[:, 0]
+    assert sums.numpy()[:, 0].tolist() == [2, 0, 2, 0]
+    assert slopes[[0, 43, 299]].tolist() == [1, 100, 101] and slopes.sum() == 202
 
 
 def test_the_colours_share_one_network():

@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nim import NIM, STONES
 
+from rl_suite.algorithms.scoresheets import Scoresheets
 from rl_suite.algorithms.td_leaf import Plies
 from rl_suite.cli.main import main
+from rl_suite.data.leaves import LeafReplay
 from rl_suite.games.base import LOST, TURN
 from rl_suite.losses.returns import trace_errors
 
@@ -64,6 +66,57 @@ def test_the_gradient_equals_the_formula_step_by_step(nim_agent, seed):
 
     plies = Plies(leaves[chosen], is_over, value, best, result, ended, truncated, explored)
     assert agent.learn(plies)[0]["value"] == pytest.approx(expected, abs=1e-5)
+
+
+def test_replayed_targets_by_hand():
+    """One game is won after three plies, and the other is broken off there."""
+    value, no = np.array([[0.0] * 2, [0.4] * 2, [0.2] * 2], np.float32), np.zeros((3, 2), bool)
+    leaf, won, cut = np.arange(6).reshape(3, 2, 1), no.copy(), no.copy()
+    won[2, 0] = cut[2, 1] = True
+    plies, sheets = Plies(leaf, no, value, value, 1.0 * won, won, cut, no), Scoresheets(0.5, 0.25)
+    assert not len(sheets.add(Plies(*(part[:2] for part in plies)))[0])
+    leaves, targets = sheets.add(Plies(*(part[2:] for part in plies)))
+    assert leaves[:, 0].tolist() == [0, 1, 2, 3, 4, 5]
+    assert targets[::2] == pytest.approx(0.75 * np.array([0.5, 0.6, 1]) + 0.25)
+    assert targets[1::2] == pytest.approx([0.3, 0.2, 0.2])
+
+
+@given(seed=st.integers(0, 2**32), unroll=st.integers(1, 9))
+def test_each_leaf_is_replayed_once_with_a_target_that_ignores_where_traces_end(seed, unroll):
+    rng, shape = np.random.default_rng(seed), (40, 3)
+    value, best, result = rng.uniform(-1, 1, (3, *shape)).astype(np.float32)
+    is_over, ended, truncated, explored = rng.random((4, *shape)) < 0.1
+    truncated[-1] = True
+    leaf = np.arange(value.size).reshape(*shape, 1)
+    plies = Plies(leaf, is_over, value, best, result * ended, ended, truncated, explored)
+    state, given_out = {}, []
+    for start in range(0, 40, unroll):
+        sheets = Scoresheets(0.7, 0)
+        sheets.load(state)
+        given_out.append(sheets.add(Plies(*(part[start : start + unroll] for part in plies))))
+        state = sheets.state()
+    leaves, targets = map(np.concatenate, zip(*given_out, strict=True))
+    assert sorted(leaves[:, 0]) == leaf[~is_over, 0].tolist()
+    assert targets == pytest.approx((value + plies.errors(0.7)).ravel()[leaves[:, 0]], abs=1e-6)
+    assert not len(state["value"])
+
+
+@pytest.mark.parametrize(("capacity", "kept"), [(2, [5, 6]), (4, [3, 4, 5, 6]), (9, [3, 4, 5, 6])])
+def test_a_replay_of_another_size_keeps_the_newest_leaves(capacity, kept):
+    before, after = LeafReplay(4, 1), LeafReplay(capacity, 1)
+    for numbers in np.split(np.arange(7), [5]):
+        before.add(numbers[:, None], -numbers)
+    after.load(before.state())
+    leaves, targets = after.sample(200, np.random.default_rng(0))
+    assert np.unique(leaves).tolist() == kept and (targets == -leaves[:, 0]).all()
+
+
+def test_a_replayed_leaf_is_drawn_towards_its_target(nim_agent):
+    agent, leaves, slopes = nim_agent
+    values = agent.model(tf.constant(leaves[:2]), tf.zeros([2, 0])).numpy()
+    gradient, loss = agent.relearn(leaves[:2], values + np.float32([0.5, -0.1]))
+    assert gradient == pytest.approx(-0.5 * slopes[0] + 0.1 * slopes[1], abs=1e-5)
+    assert loss == pytest.approx(0.13)
 
 
 @pytest.mark.parametrize("depth", [0, 1])

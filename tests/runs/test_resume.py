@@ -37,7 +37,8 @@ CASES = {
         "algo=td_leaf",
         "algo.aggregate=4",
         "algo.unroll=10",
-        "env.max_episode_steps=70",
+        "env.max_episode_steps=35",
+        "algo.replay_size=200",
     ),
 }
 

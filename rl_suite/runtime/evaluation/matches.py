@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rl_suite.arena.matches import Match, play_match
-from rl_suite.arena.players import Player, SearchPlayer, open_opponent
+from rl_suite.arena.players import Limits, Player, SearchPlayer, open_opponent
 from rl_suite.arena.suites import Problem, read_problems
 from rl_suite.envs.games import game_of
 from rl_suite.errors import Refusal
@@ -22,7 +22,7 @@ from rl_suite.specs import EnvSpec
 def opponent_for(
     config: Config,
     spec: EnvSpec,
-    depth: int | None = None,
+    depth: int | Limits | None = None,
     engine_options: Mapping[str, str] | None = None,
     trust: bool = False,
 ) -> Player:
@@ -32,7 +32,7 @@ def opponent_for(
     if not (name := config.eval.opponent):
         raise Refusal(f"A board game needs an eval.opponent, such as {', '.join(OPPONENTS)}.")
     depth = algo.depth if depth is None else depth
-    return open_opponent(name, spec, depth, algo.quiescence, engine_options, trust)
+    return open_opponent(name, spec, depth, algo.quiescence, engine_options, trust, algo.selective)
 
 
 def problems_for(config: Config, spec: EnvSpec) -> list[Problem]:
@@ -47,10 +47,11 @@ def hold_match(
     agent: SearchPlayer,
     opponent: Player,
     abandon: Callable[[], Any] = lambda: False,
+    cores: int = 1,
 ) -> Match | None:
     """`eval.episodes` games, the same for the same seed. It closes the opponent."""
     assert isinstance(env, GameSettings)
     rng, game = random_stream(config.seed, EVALUATOR), agent.searcher.game
     with closing(opponent):
         games, opening = config.eval.episodes, env.match_opening_plies
-        return play_match(game, agent, opponent, games, opening, rng, abandon)
+        return play_match(game, agent, opponent, games, opening, rng, abandon, cores)

@@ -2,10 +2,12 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled
-from rl_suite.schemas.base import Count, Fraction, Natural
+from rl_suite.schemas.base import Count, Fraction, Natural, NonNegative
+from rl_suite.schemas.envs import EnvSettings
+from rl_suite.specs import EnvSpec
 
 MAX_DEPTH = 32
 
@@ -18,6 +20,7 @@ class SearchSettings(AlgoSettings):
 
     depth: Annotated[Natural, Field(le=MAX_DEPTH)]
     quiescence: Annotated[Natural, Field(le=MAX_DEPTH)]
+    selective: bool = False
 
 
 class TDLeafSettings(Scheduled, SearchSettings):
@@ -28,8 +31,24 @@ class TDLeafSettings(Scheduled, SearchSettings):
     unroll: Annotated[Count, Field(ge=2, le=10_000)]
     td_lambda: Fraction
     epsilon: Fraction
+    replay_ratio: Annotated[NonNegative, Field(le=100)] = 0.0
+    replay_size: Count = 500_000
+    result_weight: Fraction = 0.0
+
+    @field_validator("result_weight")
+    @classmethod
+    def _is_replayed(cls, weight: float, others: ValidationInfo) -> float:
+        if weight and others.data.get("replay_ratio") == 0:
+            raise ValueError("Only replayed leaves know their game's result. Set algo.replay_ratio")
+        return weight
+
+    def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
+        leaf = spec.observation["position"].nbytes + 4
+        return {"algo.replay_size": self.replay_size * leaf} if self.replay_ratio else {}
 
     def totals(self, envs: int, workers: int) -> str:
         traces = self.aggregate or self.total_envs or envs // workers
         kind = "A synchronous" if self.aggregate else "An asynchronous"
-        return f"{kind} update takes {traces:,} traces of {self.unroll:,} plies."
+        replayed = round(self.replay_ratio * traces * self.unroll)
+        more = f", and {replayed:,} leaves from the replay" if replayed else ""
+        return f"{kind} update takes {traces:,} traces of {self.unroll:,} plies{more}."
