@@ -14,6 +14,7 @@ from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, OPEN, URGENCY
 from rl_suite.games.kernels import kernel
 from rl_suite.search import workspace
 from rl_suite.search.evaluation import MAX_PLY, Network, enter, evaluate
+from rl_suite.search.rules import PACKED, RULES, unpack
 from rl_suite.search.workspace import (
     LINE,
     WIN,
@@ -30,7 +31,7 @@ ENTRY = np.dtype([*_NUMBERS, ("score", "f8"), ("line", LINE)], align=True)
 
 _EXACT, _LOWER, _UPPER = range(3)
 _KILLER, _HINT = 1, 0x7FFF
-_SETTING = (workspace.RULES, *workspace.SETTING, numba.from_dtype(ENTRY)[::1])
+_SETTING = (RULES, *workspace.SETTING, numba.from_dtype(ENTRY)[::1])
 
 
 @kernel()
@@ -128,9 +129,9 @@ def _deepen(rules: Any, net: Network, state: Any, positions: np.ndarray, table: 
                 moves[0], moves[index] = moves[index], moves[0]
 
 
-@kernel(types.void(*_SETTING, workspace.TASK, types.int64, types.int64, types.boolean))
+@kernel(types.void(PACKED, *_SETTING[1:], workspace.TASK, types.int64, types.int64, types.boolean))
 def search_each(
-    rules: Any,
+    packed: np.ndarray,
     net: Network,
     state: Any,
     positions: np.ndarray,
@@ -141,6 +142,7 @@ def search_each(
     forgets: bool,
 ) -> None:
     """Rounds from depth `first` to `last`. Unless `first` is 1, the last search goes on."""
+    rules = unpack(packed)
     for index in range(len(task.positions)):
         if first == 1:
             workspace.set_root(rules.list_moves, net, state, positions, task, index, forgets)

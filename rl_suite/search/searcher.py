@@ -10,7 +10,8 @@ import numpy as np
 from rl_suite.games.base import HISTORY, TURN, Game
 from rl_suite.schemas.networks import BoardSettings
 from rl_suite.search.evaluation import load_weights, make_network
-from rl_suite.search.workspace import PLIES, RESULT, STATE, Rules, Task
+from rl_suite.search.rules import pack
+from rl_suite.search.workspace import PLIES, RESULT, STATE, Task
 
 TABLE_ENTRIES = 1 << 17
 
@@ -55,7 +56,7 @@ class Searcher:
         self.game, self.selective, self._settings = game, selective, settings
         self.pawn = (settings.material or USUAL_PAWN) if settings else 1.0
         self._network = make_network(game, settings)
-        self._rules = Rules(*(getattr(game, name) or game.list_moves for name in Rules._fields))
+        self._rules = pack(game)
         self._state = np.zeros(1, STATE)[0]
         self._state["pawn"], self._state["techniques"] = self.pawn, ~0
         self._positions = np.zeros((PLIES, len(game.start)), np.int8)

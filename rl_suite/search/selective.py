@@ -16,6 +16,7 @@ from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, MAX_MOVES, OPEN, TU
 from rl_suite.games.kernels import kernel
 from rl_suite.search import workspace
 from rl_suite.search.evaluation import MAX_PLY, MAX_SCORE, Network, enter, evaluate
+from rl_suite.search.rules import PACKED, RULES, unpack
 from rl_suite.search.workspace import (
     HABITS,
     PLIES,
@@ -77,7 +78,7 @@ _LOGS = np.log(np.arange(MAX_MOVES + 1).clip(1))
 _REDUCTIONS = (0.75 + np.outer(_LOGS[: PLIES + 1], _LOGS) / 2.25).astype(np.int8)
 """[depth, moves tried]: in plies."""
 
-_SETTING = (workspace.RULES, *workspace.SETTING)
+_SETTING = (RULES, *workspace.SETTING)
 _TABLE = numba.from_dtype(ENTRY)[::1]
 _NODE = (types.int64, types.int64, types.float64, types.float64)
 
@@ -219,7 +220,7 @@ def _search(
     is_improving = not is_check and (ply < 2 or standing > state.standings[ply - 2])
     if not is_principal and not is_check and standing >= beta > -MAX_SCORE:
         lead = (standing - beta) / state.pawn
-        if uses & _STANDS and depth <= 7 and lead >= 0.6 * depth - 0.3 * is_improving:
+        if uses & _STANDS and depth <= 7 and lead >= 0.3 + 1.1 * depth - 0.4 * is_improving:
             return standing
         may_pass = uses & _PASSES and depth >= 3 and kind != _AFTER_PASS
         if may_pass and rules.pass_turn(position, positions[ply + 1]):
@@ -300,9 +301,13 @@ def _deepen(rules: Any, net: Network, state: Any, positions: np.ndarray, table: 
             above = 2 * (score - guess)
 
 
-@kernel(types.void(*_SETTING, _TABLE, workspace.TASK, types.int64, types.int64, types.boolean))
+@kernel(
+    types.void(
+        PACKED, *_SETTING[1:], _TABLE, workspace.TASK, types.int64, types.int64, types.boolean
+    )
+)
 def search_each(
-    rules: Any,
+    packed: np.ndarray,
     net: Network,
     state: Any,
     positions: np.ndarray,
@@ -313,6 +318,7 @@ def search_each(
     forgets: bool,
 ) -> None:
     """Rounds from depth `first` to `last`. Unless `first` is 1, the last search goes on."""
+    rules = unpack(packed)
     for index in range(len(task.positions)):
         if first == 1:
             workspace.set_root(rules.list_moves, net, state, positions, task, index, forgets)

@@ -6,7 +6,6 @@ import numba
 import numpy as np
 from numba import types
 
-from rl_suite.games import base
 from rl_suite.games.base import CLOCK, DRAWN, HISTORY, MAX_MOVES, key_after, position_key
 from rl_suite.games.kernels import kernel
 from rl_suite.search.evaluation import MAX_PLY, NETWORK, Network, copy, enter_root
@@ -47,18 +46,6 @@ STATE = np.dtype(
 """One record, since a recursive call copies a pointer to it, and seven words for each array."""
 
 
-class Rules(NamedTuple):
-    """The kernels of a `Game`."""
-
-    list_moves: Any
-    quick_moves: Any
-    play: Any
-    status: Any
-    summarize: Any
-    pass_turn: Any
-    loses: Any
-
-
 class Task(NamedTuple):
     """A row for each position to search. `Searcher.search` explains them."""
 
@@ -73,8 +60,6 @@ class Task(NamedTuple):
 ROWS = types.int8[:, ::1]
 _TASK = [ROWS, types.int64[:, ::1], types.int64[::1], types.int32[:, ::1]]
 TASK = types.NamedTuple([*_TASK, numba.from_dtype(RESULT)[::1], ROWS], Task)
-_RULES = (base.LIST_MOVES, base.LIST_MOVES, base.PLAY, base.STATUS, base.SUMMARIZE)
-RULES = types.NamedTuple([*map(types.FunctionType, (*_RULES, base.PASS_TURN, base.LOSES))], Rules)
 SETTING = (NETWORK, numba.from_dtype(STATE), ROWS)
 """The network, the state, and the position at each ply."""
 
