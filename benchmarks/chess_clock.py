@@ -60,7 +60,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--increment", type=float, default=0.1)
     parser.add_argument("--nodes", type=int, default=10_000)
-    options, cores = parser.parse_args(), usable_cores()
+    parser.add_argument("--at-once", type=int, default=usable_cores(), help="games side by side")
+    options = parser.parse_args()
+    lanes = options.at_once
     command = [sys.executable, "-m", "rl_suite", "play", options.run, "--uci"]
     stockfish = shutil.which("stockfish") or "/usr/games/stockfish"
 
@@ -70,12 +72,12 @@ def main() -> None:
             SimpleEngine.popen_uci(stockfish) as rival,
         ):
             return [
-                play(agent, rival, game, options) for game in range(first, options.games, cores)
+                play(agent, rival, game, options) for game in range(first, options.games, lanes)
             ]
 
-    with ThreadPoolExecutor(cores) as pool:
+    with ThreadPoolExecutor(lanes) as pool:
         ends, clocks = zip(
-            *(end for each in pool.map(series, range(cores)) for end in each), strict=True
+            *(end for each in pool.map(series, range(lanes)) for end in each), strict=True
         )
     tally = {outcome: Counter(ends)[outcome] for outcome in OUTCOMES}
     print(json.dumps(tally | {"least_seconds_left": round(min(clocks), 3)}))

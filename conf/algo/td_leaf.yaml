@@ -15,7 +15,7 @@ aggregate: 100  # an update is the mean of at least this many traces; null is as
 
 depth: 1  # plies of search; 0 is plain TD(lambda)
 quiescence: 6  # the most plies of captures and escapes from check past the depth
-selective: false  # true prunes moves that look hopeless; it needs a game with null moves
+selective: false  # true prunes moves that look hopeless, in a game that allows it, as chess does
 unroll: 12  # plies in a trace
 td_lambda: 0.7
 epsilon: 0.03  # the chance of a random move

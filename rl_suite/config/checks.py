@@ -147,7 +147,7 @@ def _check_game(job: Job) -> None:
     config, game = job.config, game_of(job.spec)
     name = type(game).__name__
     if getattr(config.algo, "selective", False) and not game.may_be_pruned:
-        raise Refusal(f"algo.selective=true needs a game with null moves, and {name} has none.")
+        raise Refusal(f"algo.selective=true needs a game that may be pruned, and {name} is not.")
     is_relative = getattr(config.network, "inputs", None) == "relative"
     if is_relative and game.views(True).inputs is game.inputs:
         raise Refusal(f"network.inputs=relative needs a game with kings, and {name} has none.")

@@ -31,7 +31,6 @@ LIST_MOVES = types.int64(POSITION, MOVES, types.boolean)
 PLAY = types.void(POSITION, types.int64, POSITION)
 STATUS = types.int64(POSITION, MOVES)
 SUMMARIZE = types.void(POSITION, types.float32[::1])
-PASS_TURN = types.boolean(POSITION, POSITION)
 LOSES = types.boolean(POSITION, types.int64, types.float64)
 
 _MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63, 1024) | 1
@@ -61,12 +60,6 @@ def key_after(key: int, before: np.ndarray, position: np.ndarray) -> int:
 @kernel(SUMMARIZE)
 def no_summary(position: np.ndarray, out: np.ndarray) -> None:
     """For a game that offers a network only its cells."""
-
-
-@kernel(PASS_TURN)
-def never_passes(position: np.ndarray, out: np.ndarray) -> bool:
-    """For a game in which a null move proves nothing."""
-    return False
 
 
 @kernel(LOSES)
@@ -99,12 +92,11 @@ class Game(ABC):
     """(position, out): writes `summary_size` features, as the first player sees them."""
     quick_moves: ClassVar[Any] = None
     """`list_moves` in any order, if that is quicker."""
-    pass_turn: ClassVar[Any] = staticmethod(never_passes)
-    """(position, out): writes the position after a null move, and returns whether passing is
-    surely worse than moving. A game that has none is only searched exactly."""
     loses: ClassVar[Any] = staticmethod(never_loses)
     """(position, move, pawns): whether the exchange that a move starts loses more than that."""
 
+    may_be_pruned: ClassVar[bool] = False
+    """Whether the selective search suits it: a quiet move should seldom change a score by much."""
     summary_size: ClassVar[int] = 0
     longest: ClassVar[int | None] = None
     """The most plies in a game, if it is small enough to search to the end."""
@@ -115,10 +107,6 @@ class Game(ABC):
     """int32 [player, cell, content]: the network input that is on in that player's view, or -1."""
     material: np.ndarray
     """float32 [cell, content]: what it is worth to the first player, in pawns."""
-
-    @property
-    def may_be_pruned(self) -> bool:
-        return self.pass_turn is not never_passes
 
     @abstractmethod
     def draw(self, position: np.ndarray, viewer: int) -> str:

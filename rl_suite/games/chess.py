@@ -29,7 +29,7 @@ _HARMLESS = (
 class Chess(Game):
     list_moves, play, status = map(staticmethod, (rules.list_moves, rules.play, rules.status))
     quick_moves = staticmethod(rules.quick_moves)
-    pass_turn, loses = map(staticmethod, (rules.pass_turn, rules.loses))
+    loses, may_be_pruned = staticmethod(rules.loses), True
     summarize = staticmethod(summarize)
     summary_size = SUMMARY_SIZE
     sides = ("white", "black")

@@ -190,18 +190,13 @@ def list_moves(p: np.ndarray, out: np.ndarray, only_forcing: bool) -> int:
     return count
 
 
-@kernel(inline=True)
-def _hand_over(p: np.ndarray, out: np.ndarray) -> None:
-    for index in range(SIZE):
-        out[index] = p[index]
-    out[EN_PASSANT], out[CLOCK], out[TURN] = 0, 0, 1 - p[TURN]
-
-
 @kernel(base.PLAY)
 def play(p: np.ndarray, move: int, out: np.ndarray) -> None:
     origin, target, promotion = move & 63, move >> 6 & 63, move >> 12 & 7
     side, kind = p[TURN], type_of(p[origin])
-    _hand_over(p, out)
+    for index in range(SIZE):
+        out[index] = p[index]
+    out[EN_PASSANT], out[TURN] = 0, 1 - side
     out[origin], out[target] = 0, promotion + 6 * side if promotion else p[origin]
     out[CASTLING] &= _RIGHTS_KEPT[origin] & _RIGHTS_KEPT[target]
     out[CLOCK] = 0 if kind == PAWN or p[target] else min(p[CLOCK] + 1, FIFTY_MOVES)
@@ -239,14 +234,6 @@ def status(p: np.ndarray, moves: np.ndarray) -> int:
     if p[CLOCK] >= FIFTY_MOVES or _nobody_can_mate(p):
         return DRAWN
     return FORCED if checkers else OPEN
-
-
-@kernel(base.PASS_TURN)
-def pass_turn(p: np.ndarray, out: np.ndarray) -> bool:
-    """With only a king and pawns, having to move is too often what loses."""
-    _hand_over(p, out)
-    side = np.int64(p[TURN])
-    return _pieces(p, side) != holding(p, PAWN + 6 * side) | holding(p, KING + 6 * side)
 
 
 @kernel(base.LOSES)

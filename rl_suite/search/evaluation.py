@@ -141,9 +141,6 @@ def enter(net: Network, ply: int, before: np.ndarray, position: np.ndarray) -> N
 
     for view in range(0 if net.reads_summary else 2):
         table = _table(net, view, position)
-        if not count:  # a null move
-            copy(net.sums[ply, view], net.sums[ply - 1, view])
-            continue
         if count < 2 or table != _table(net, view, before):
             _sum_afresh(net, ply, view, position)
             continue

@@ -1,7 +1,7 @@
 """A game's kernels, packed so that handing them to a search costs nothing.
 
 Numba looks up the address of each function that is passed from Python, at every call. For these
-seven that takes 0.35 ms, which is as long as ten searches of training. So it is done once.
+six that takes 0.3 ms, which is as long as several searches of training. So it is done once.
 """
 
 from typing import Any, NamedTuple
@@ -21,12 +21,11 @@ class Rules(NamedTuple):
     play: Any
     status: Any
     summarize: Any
-    pass_turn: Any
     loses: Any
 
 
 _SIGNATURES = (base.LIST_MOVES, base.LIST_MOVES, base.PLAY, base.STATUS, base.SUMMARIZE)
-_FUNCTIONS = [*map(types.FunctionType, (*_SIGNATURES, base.PASS_TURN, base.LOSES))]
+_FUNCTIONS = [*map(types.FunctionType, (*_SIGNATURES, base.LOSES))]
 RULES, PACKED = types.NamedTuple(_FUNCTIONS, Rules), types.int64[::1]
 
 _WORDS = 8 * len(Rules._fields)
@@ -56,8 +55,8 @@ def _load(_: Any, packed: Any) -> Any:
 
 
 @kernel(types.void(PACKED, *_FUNCTIONS))
-def _pack(packed: np.ndarray, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any) -> None:
-    _store(packed, Rules(a, b, c, d, e, f, g))
+def _pack(packed: np.ndarray, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> None:
+    _store(packed, Rules(a, b, c, d, e, f))
 
 
 def pack(game: Game) -> np.ndarray:

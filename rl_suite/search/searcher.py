@@ -52,7 +52,7 @@ class Searcher:
         selective: bool = False,
     ) -> None:
         if selective and not game.may_be_pruned:
-            raise ValueError(f"{type(game).__name__} has no pass_turn, so its search is exact.")
+            raise ValueError(f"{type(game).__name__} may not be pruned, so its search is exact.")
         self.game, self.selective, self._settings = game, selective, settings
         self.pawn = (settings.material or USUAL_PAWN) if settings else 1.0
         self._network = make_network(game, settings)

@@ -3,6 +3,8 @@
 Most nodes are scouts, which only ask whether a move beats the best so far. They alone may answer
 from the table or by a guess, and a move that they pass is searched again as a principal node. So
 the root's score is the network's score of the end of the root's line.
+
+There are no null moves and no reverse futility, which showed no gain in matches.
 """
 
 import enum
@@ -34,10 +36,8 @@ class Technique(enum.IntFlag):
     table, which may answer with the score of a deeper search."""
 
     PRINCIPAL_VARIATION = enum.auto()
-    NULL_MOVE = enum.auto()
     LATE_MOVE_REDUCTIONS = enum.auto()
     FUTILITY = enum.auto()
-    REVERSE_FUTILITY = enum.auto()
     EXCHANGES = enum.auto()
     HISTORY_ORDERING = enum.auto()
     ASPIRATION = enum.auto()
@@ -46,10 +46,8 @@ class Technique(enum.IntFlag):
 
 (
     _SCOUTS,
-    _PASSES,
     _REDUCES,
     _SKIPS_FUTILE,
-    _STANDS,
     _TRADES,
     _RECALLS,
     _ASPIRES,
@@ -60,14 +58,11 @@ ENTRY = np.dtype(
     [("key", "i8"), ("score", "f4"), ("move", "u2"), ("depth", "i1"), ("bound", "i1")], align=True
 )
 
-_PRINCIPAL, _SCOUT, _AFTER_PASS = np.arange(3)
-"""NumPy's integers, since Numba cannot load a stored recursion that was called with a literal."""
+_YES = np.True_
+"""Numba cannot load a stored recursion that was called with a literal."""
 _LOWER, _UPPER = 1, 2
 _HAIR, _ENDLESS = 1e-6, 2 * WIN
 _SALT = 0x2545F4914F6CDD1D
-
-_DOUBTED_DEPTH = 8
-"""From here on a null move only shortens the search of the real ones, which uncovers zugzwang."""
 
 _HABIT = 1 << 14
 """The most that a quiet move's record can be, for it or against it."""
@@ -182,7 +177,7 @@ def _shifted(score: float, plies: int) -> float:
     return score + plies if score > MAX_SCORE else score - plies if score < -MAX_SCORE else score
 
 
-@kernel(types.float64(*_SETTING, _TABLE, *_NODE, types.int64))
+@kernel(types.float64(*_SETTING, _TABLE, *_NODE, types.boolean))
 def _search(
     rules: Any,
     net: Network,
@@ -193,7 +188,7 @@ def _search(
     depth: int,
     alpha: float,
     beta: float,
-    kind: int,
+    is_principal: bool,
 ) -> float:
     """The score of the position at `ply`, or a bound on it if that is outside (alpha, beta)."""
     position, moves, ranks = positions[ply], state.moves[ply], state.ranks[ply]
@@ -201,7 +196,6 @@ def _search(
     if ply and (depth <= 0 or status >= LOST or ply == MAX_PLY):
         return _quiesce(rules, net, state, positions, ply, 0, alpha, beta, status)
     uses, is_check = state.techniques, status == FORCED
-    is_principal = kind == _PRINCIPAL
     depth = min(depth + (ply > 0 and is_check and uses & _EXTENDS != 0), MAX_PLY)
 
     key = state.keys[HISTORY + ply]
@@ -218,19 +212,6 @@ def _search(
     standing = state.standings[ply] = evaluate(rules.summarize, net, ply, position)
     state.evaluated += 1
     is_improving = not is_check and (ply < 2 or standing > state.standings[ply - 2])
-    if not is_principal and not is_check and standing >= beta > -MAX_SCORE:
-        lead = (standing - beta) / state.pawn
-        if uses & _STANDS and depth <= 7 and lead >= 0.3 + 1.1 * depth - 0.4 * is_improving:
-            return standing
-        may_pass = uses & _PASSES and depth >= 3 and kind != _AFTER_PASS
-        if may_pass and rules.pass_turn(position, positions[ply + 1]):
-            left = depth - 3 - depth // 3 - int(min(lead / 1.5, 2))
-            score = -_search(
-                rules, net, state, positions, table, ply + 1, left, -beta, _HAIR - beta, _AFTER_PASS
-            )
-            if score >= beta and depth < _DOUBTED_DEPTH:
-                return score if score < MAX_SCORE else beta
-            depth = max(left, 2) if score >= beta else depth
 
     count = rules.quick_moves(position, moves, False) if ply else state.root_moves
     _rank(rules, state, position, ply, count, hint)
@@ -253,7 +234,7 @@ def _search(
         scouts = is_principal and index > 0 and depth > 1 and (cut > 0 or uses & _SCOUTS != 0)
         while True:  # reduced, then at full depth, and then with the whole window
             ceiling = floor + _HAIR if scouts else beta
-            left, child = depth - 1 - cut, _PRINCIPAL if is_principal and not scouts else _SCOUT
+            left, child = depth - 1 - cut, is_principal and not scouts
             score = -_search(
                 rules, net, state, positions, table, ply + 1, left, -ceiling, -floor, child
             )
@@ -290,9 +271,7 @@ def _deepen(rules: Any, net: Network, state: Any, positions: np.ndarray, table: 
     below = above = 0.2 * state.pawn if aspires and abs(guess) < MAX_SCORE else 2 * _ENDLESS
     while True:
         alpha, beta = max(guess - below, -_ENDLESS), min(guess + above, _ENDLESS)
-        score = _search(
-            rules, net, state, positions, table, 0, state.depth, alpha, beta, _PRINCIPAL
-        )
+        score = _search(rules, net, state, positions, table, 0, state.depth, alpha, beta, _YES)
         if must_stop(state) or alpha < score < beta:
             return
         if score <= alpha:

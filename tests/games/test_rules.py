@@ -102,13 +102,6 @@ def test_exchanges_by_hand(fen, move, gain):
     assert [CHESS.loses(position, code, -gain + step) for step in (-0.5, 0)] == [True, False]
 
 
-def test_a_null_move_changes_the_turn_and_needs_a_piece():
-    out, board = CHESS.start.copy(), chess.Board("4k3/8/8/3pP3/8/8/8/N3K3 w - d6")
-    assert CHESS.pass_turn(encode(board), out)
-    assert decode(out).epd() == "4k3/8/8/3pP3/8/8/8/N3K3 b - -"
-    assert not CHESS.pass_turn(out.copy(), out)
-
-
 @pytest.mark.parametrize("size", [3, 11, 66, 70, 140])
 def test_a_key_that_is_updated_is_the_key_from_scratch(size):
     for before, after in np.random.default_rng(0).integers(2, size=(20, 2, size), dtype=np.int8):

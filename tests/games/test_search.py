@@ -163,7 +163,7 @@ def test_each_technique_that_prunes_shrinks_the_tree_and_the_others_change_it(te
     ],
 )
 def test_the_selective_search_finds_mates_that_pruning_hides_at_first(fen, move, plies):
-    found = Searcher(CHESS, selective=True).search(encode(chess.Board(fen))[None], 22, 6)
+    found = Searcher(CHESS, selective=True).search(encode(chess.Board(fen))[None], 14, 6)
     assert found.score[0] == WIN - plies and found.is_over[0]
     assert decode_move(found.move[0]).uci() == move
 
