@@ -102,6 +102,7 @@ def evaluate(
     episodes: int | None = None,
     video: Place | None = None,
     video_steps: int | None = None,
+    paintings: Place | None = None,
     opponent: Place | None = None,
     epd: Place | None = None,
     depth: int | None = None,
@@ -133,7 +134,7 @@ def evaluate(
     which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, depth=depth, evaluation=evaluation, **which) as agent:
         options = GameOptions(episodes, opponent, epd=epd, trust=trust, **limits)
-        return judge(agent, video, options, alone=False)
+        return judge(agent, video, options, alone=False, paintings=paintings)
 
 
 def load_policy(

@@ -23,6 +23,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--video", metavar="FILE", help="film an episode, as .mp4 or .gif")
     parser.add_argument("--video-steps", type=int, metavar="N", help="where to cut the film")
+    parser.add_argument(
+        "--paintings", metavar="FILE.npz", help="save a painter's canvases and targets"
+    )
     add = parser.add_argument_group("board games").add_argument
     add(
         "--opponent",
@@ -54,7 +57,7 @@ def main(arguments: list[str]) -> int:
         }
         agent = open_agent(options, GAME_FLAGS, evaluation=changes)
         game = GameOptions(*(getattr(options, name) for name in GameOptions._fields))
-        result = judge(agent, options.video, game)
+        result = judge(agent, options.video, game, paintings=options.paintings)
     print(json.dumps(strict_json(result)) if options.json else "\n".join(_lines(result)))
     return 0
 

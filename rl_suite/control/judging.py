@@ -2,18 +2,23 @@
 
 import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from rl_suite.control.loading import StoredAgent
+from rl_suite.data.rollout import stack
+from rl_suite.envs.painting.actions import CANVAS, TARGET
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
 from rl_suite.runtime.evaluation.opponents import opponent_name
 from rl_suite.runtime.host.resources import usable_cores
-from rl_suite.specs import Episode
+from rl_suite.schemas.painting import PaintingSettings
+from rl_suite.specs import Arrays, Episode
 
 
 class GameOptions(NamedTuple):
@@ -34,12 +39,22 @@ class GameOptions(NamedTuple):
 
 
 def judge(
-    agent: StoredAgent, video: str | os.PathLike[str] | None, game: GameOptions, alone: bool = True
+    agent: StoredAgent,
+    video: str | os.PathLike[str] | None,
+    game: GameOptions,
+    alone: bool = True,
+    paintings: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """What `eval --json` prints. `alone` is that of `StoredAgent.algorithm`."""
     path = Path(os.path.expanduser(video)) if video else None
     if path:
         check_video_file(path)
+    if paintings is not None and not isinstance(agent.env, PaintingSettings):
+        raise Refusal(f"--paintings is for painting, and {agent.run} is of env={agent.env.name}.")
+    if paintings is not None and Path(paintings).suffix.lower() != ".npz":
+        raise Refusal(
+            f"--paintings writes NumPy's format, so {str(paintings)!r} should end in .npz."
+        )
     is_game = agent.spec.is_game
     return {
         "env_steps": agent.checkpoint.header.env_steps,
@@ -48,25 +63,34 @@ def judge(
         **(
             _judge_player(agent, game, path)
             if is_game
-            else _judge_agent(agent, path, game.trust, alone)
+            else _judge_agent(agent, path, game.trust, alone, paintings)
         ),
     }
 
 
 def _judge_agent(
-    agent: StoredAgent, video: Path | None, trust: bool, alone: bool
+    agent: StoredAgent,
+    video: Path | None,
+    trust: bool,
+    alone: bool,
+    paintings: str | os.PathLike[str] | None,
 ) -> dict[str, Any]:
     config = agent.config
     if caveat := config.algo.score_caveat():
         print(caveat)
-    algorithm = agent.algorithm(alone)
-    if video:
-        is_whole = film(video, algorithm, agent.env, config, trust=trust)
-        cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
-        print(f"Saved {video}{'' if is_whole else cut}")
-    episodes = play_episodes(
-        algorithm, agent.env, config.eval, config.seed, usable_cores(), agent.run.path, trust=trust
-    )
+    with _writing(paintings) as gallery:
+        algorithm = agent.algorithm(alone)
+        if video:
+            is_whole = film(video, algorithm, agent.env, config, trust=trust)
+            cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
+            print(f"Saved {video}{'' if is_whole else cut}")
+        endings: list[Arrays] | None = [] if gallery else None
+        setting = (agent.env, config.eval, config.seed, usable_cores(), agent.run.path)
+        episodes = play_episodes(algorithm, *setting, trust=trust, endings=endings)
+        if gallery and endings:
+            pictures = stack(endings)
+            np.savez_compressed(gallery, canvases=pictures[CANVAS], targets=pictures[TARGET])
+            print(f"Saved {paintings}")
     means = summarize(episodes)
     keys = dict.fromkeys([*agent.env.log_info, *(key for each in episodes for key in each.info)])
     info = {name: means[name] for key in keys for name in (key, f"{key}_given") if name in means}
@@ -95,16 +119,11 @@ def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) 
     if theirs.is_budget and config.eval.opponent in ("random", "perfect"):
         raise Refusal(f"The opponent {config.eval.opponent} takes no movetime or nodes.")
     settings = dict(text.partition("=")[::2] for text in options.engine_option or ())
-    with contextlib.ExitStack() as stack:
-        try:  # before the match, so that a bad path does not cost its games
-            pgn = options.pgn and stack.enter_context(
-                _writing(Path(os.path.expanduser(options.pgn)))
-            )
-        except OSError as error:
-            raise Refusal(f"Cannot write {options.pgn}: {error.strerror}.") from None
+    with contextlib.ExitStack() as held:
+        pgn = held.enter_context(_writing(options.pgn))
         limits = theirs if is_apart else player.limits
         opponent = opponent_for(config, agent.spec, limits, settings, options.trust)
-        stack.callback(opponent.close)
+        held.callback(opponent.close)
         if problems:
             result |= score_problems(player, problems, cores)
             result["opponent_suites"] = score_problems(opponent, problems, cores)
@@ -120,10 +139,23 @@ def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) 
     return result | _scores(match.episodes()) | names | match.figures()
 
 
-def _writing(path: Path) -> contextlib.AbstractContextManager[IO[bytes]]:
-    """An earlier file stays until the new one is whole. A link or a device is written through."""
-    is_plain = not path.is_symlink() and (path.is_file() or not path.exists())
-    return replacing(path) if is_plain else path.open("wb")
+@contextlib.contextmanager
+def _writing(name: str | os.PathLike[str] | None) -> Iterator[IO[bytes] | None]:
+    """Opens a file before the episodes, so that a bad path does not cost them.
+
+    An earlier file stays until the new one is whole. A link or a device is written through.
+    """
+    if not name:
+        yield None
+        return
+    path = Path(os.path.expanduser(name))
+    with contextlib.ExitStack() as held:
+        try:
+            is_plain = not path.is_symlink() and (path.is_file() or not path.exists())
+            file = held.enter_context(replacing(path) if is_plain else path.open("wb"))
+        except OSError as error:
+            raise Refusal(f"Cannot write {name}: {error.strerror}.") from None
+        yield file
 
 
 def _scores(episodes: list[Episode]) -> dict[str, Any]:

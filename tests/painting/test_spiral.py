@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import rl_suite
 from rl_suite.algorithms.spiral import Actor, swap_time
 from rl_suite.cli.main import main
+from rl_suite.envs.painting.base import pixel_error
 from rl_suite.envs.painting.sources import files_under
 from rl_suite.losses.adversarial import gradient_penalty
 from rl_suite.losses.returns import generalized_advantages
@@ -150,6 +152,21 @@ def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys)
     play = ("play", str(run), "--target")
     assert "overwrite the target" in refusal(capsys, *play, "my cat.png", "--out", "my cat.svg")
     assert "absent.png" in refusal(capsys, *play, "absent.png")
+
+
+def test_saved_paintings_are_those_that_were_scored_and_their_targets_are_held_out(capsys):
+    run = train("env=paint_mnist", *TINY, "env.strokes=2", "algo.reward=l2", "total_steps=32")
+    scored = rl_suite.evaluate(run.path, episodes=140, paintings="all.npz")
+    canvases, targets = (np.load("all.npz")[key] for key in ("canvases", "targets"))
+    assert canvases.shape == targets.shape == (140, *canvases.shape[1:3], 1)
+    assert canvases.dtype == targets.dtype == np.uint8
+    shares = pixel_error(canvases, targets) / pixel_error(0 * canvases, targets)
+    assert scored["returns"] == pytest.approx(1 - shares, abs=1e-6)
+    rl_suite.evaluate(run.path, episodes=140, paintings="seen.npz", env={"held_out": False})
+    assert not {*map(bytes, targets)} & {*map(bytes, np.load("seen.npz")["targets"])}
+
+    assert "should end in .npz" in refusal(capsys, "eval", "run", "--paintings", "all.png")
+    assert "Cannot write" in refusal(capsys, "eval", "run", "--paintings", "no/folder.npz")
 
 
 def test_what_cannot_paint_is_refused(capsys):

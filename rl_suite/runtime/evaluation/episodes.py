@@ -17,7 +17,7 @@ from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config, EvalSettings
-from rl_suite.specs import Episode
+from rl_suite.specs import Arrays, Episode
 
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
@@ -32,10 +32,12 @@ def play_episodes(
     folder: Path | None = None,
     abandon: Callable[[], bool] = lambda: False,
     trust: bool = False,
+    endings: list[Arrays] | None = None,
 ) -> list[Episode]:
     """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
 
     Each environment owes a fixed number: taking the first to end would favour short episodes.
+    Each episode's last observation is added to `endings`.
     """
     rng = random_stream(seed, EVALUATOR)
     num_envs = min(settings.episodes, env_settings.evaluation_batch)
@@ -57,6 +59,10 @@ def play_episodes(
                 if owed[episode.env]:
                     owed[episode.env] -= 1
                     episodes.append(episode)
+                    if endings is not None:
+                        endings.append(
+                            {k: v[episode.env] for k, v in step.last_observation.items()}
+                        )
     return episodes
 
 
