@@ -6,6 +6,9 @@ Each run gets a row beside a random painter's. The error share is the mean pixel
 canvas's. The energy distance, 2 E|x - y| - E|x - x'| - E|y - y'|, compares the paintings with
 the targets as sets, in root mean square pixels. It is 0 for equal distributions, and it uses no
 discriminator, so it also judges an unconditional painter.
+
+Digits are also read by a classifier, whose accuracy on the held-out targets themselves is the
+"targets" row. It names a digit for any scribble, so look at the pictures too.
 """
 
 import argparse
@@ -14,6 +17,7 @@ from contextlib import closing
 from itertools import islice
 
 import numpy as np
+from digit_judge import DigitJudge
 from matplotlib.figure import Figure
 
 from rl_suite.envs.base import make_env
@@ -24,6 +28,7 @@ from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.host.backend import import_tensorflow
+from rl_suite.schemas.painting import DigitsSettings
 from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import change_env, validate
 from rl_suite.specs import Arrays
@@ -65,6 +70,7 @@ def paintings(run: Run, config: Config) -> Iterator[tuple[str, np.ndarray, np.nd
     with closing(open_env(config, True)) as env:
         ending = paint(env, lambda *_: {ACTION: env.actions.uniform(rng, COUNT)})
     yield "random", ending[CANVAS], ending[TARGET]
+    yield "targets", ending[TARGET], ending[TARGET]
     yield "blank", np.repeat(env.blank[None], COUNT, axis=0), ending[TARGET]
     with closing(open_env(config, False)) as env:
         yield "other targets", np.stack(list(islice(env.targets(rng), COUNT))), ending[TARGET]
@@ -88,15 +94,29 @@ def main() -> None:
     import_tensorflow(convolutions=True)
     figure = Figure((11, 2.9 * len(options.runs)), layout="constrained")
     rows = figure.subplots(len(options.runs), 2, squeeze=False)
-    print("| Run | Painter | Error share | Energy distance |\n|---|---|---|---|")
+    print("| Run | Painter | Error share | Energy distance | Read as target | Read as 0-9, % |")
+    print("|---" * 6 + "|")
     for run, row in zip(options.runs, rows, strict=True):
         config = validate(read_trusted_config(run, trust=False))
         copies = config.algo.conditional
         title = f"{config.env.name}, {'' if copies else 'unconditional '}{config.algo.reward}"
         found = {name: pair for name, *pair in paintings(run, config)}
+        judge = DigitJudge(config.env) if isinstance(config.env, DigitsSettings) else None
         for name, (canvases, targets) in found.items():
             share = pixel_error(canvases, targets).mean() / pixel_error(*found["blank"]).mean()
-            print(f"| {title} | {name} | {share:.3f} | {energy_distance(canvases, targets):.4f} |")
+            cells = [
+                title,
+                name,
+                f"{share:.3f}",
+                f"{energy_distance(canvases, targets):.4f}",
+                "",
+                "",
+            ]
+            if judge:
+                classes = np.bincount(judge.read(canvases), minlength=10) / COUNT
+                cells[-2] = f"{judge.share_read_as(canvases, targets):.1%}"
+                cells[-1] = " ".join(f"{100 * each:.0f}" for each in classes)
+            print(f"| {' | '.join(cells)} |")
         for axes, name in zip(row, ("trained", "random"), strict=True):
             canvases, targets = found[name]
             shown = (targets[:SHOWN], canvases[:SHOWN], 4) if copies else (None, canvases[:32], 8)
