@@ -68,7 +68,7 @@ def main() -> None:
 
     def series(first: int) -> list[tuple[str, float]]:
         with (
-            SimpleEngine.popen_uci(command, 120) as agent,
+            SimpleEngine.popen_uci(command, timeout=120) as agent,
             SimpleEngine.popen_uci(stockfish) as rival,
         ):
             return [

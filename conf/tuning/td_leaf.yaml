@@ -3,7 +3,7 @@ tictactoe:
   network: {hidden: [128, 64]}
   algo: {lr: 1.0e-2, unroll: 4, epsilon: 0.4}
 
-# Each was chosen by matches, which docs/results.md lists.
+# docs/results.md has the matches behind these.
 chess:
   algo: {selective: true}
 chess auto: &sparse
