@@ -29,7 +29,9 @@ def allowance(
         moves = max(limits.get("movestogo") or MOVES_TO_GO, 1)
         gain = limits.get(f"{'wb'[turn]}inc", 0) - overhead  # an increment comes after its move
         share = (clock - overhead + (moves - 1) * gain) / min(moves, MOVES_TO_GO)
-        most = min(2.5 * share, 0.7 * (clock - overhead + (moves - 1) * min(gain, 0)))
+        # Increments to come are no help if the machine stalls now, so most of the clock is kept.
+        in_hand = clock - overhead + (moves - 1) * min(gain, 0)
+        most = min(2.5 * share, min(2.5 / min(moves, MOVES_TO_GO), 0.7) * in_hand)
         spans.append((min(0.7 * share, most), most))
     ends = zip(*spans, strict=True)
     return Allowance(*(max(min(each), 0) / 1000 for each in ends)) if spans else None

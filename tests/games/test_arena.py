@@ -174,9 +174,9 @@ def test_a_person_plays_in_the_terminal(run, noughts, capsys, monkeypatch):
     [
         ({"depth": 3, "wtime": 1000}, None),
         ({"movetime": 510}, (0.5, 0.5)),
-        ({"wtime": 1, "btime": 26_010, "binc": 1010}, (1.4, 5.0)),
+        ({"wtime": 1, "btime": 26_010, "binc": 1010}, (1.4, 2.6)),
         ({"btime": 1010, "movestogo": 1}, (0.7, 0.7)),
-        ({"btime": 110, "binc": 5000}, (0.07, 0.07)),
+        ({"btime": 110, "binc": 5000}, (0.01, 0.01)),
         ({"btime": -20}, (0, 0)),
     ],
 )
@@ -196,6 +196,14 @@ def test_the_clock_lasts_if_every_move_takes_its_most_and_the_overhead(clock, in
         left -= 1000 * allowance({"wtime": left, "winc": increment, **to_go}, 0, 20).most + 20
         assert left > 0
         left += increment + clock * (to_go.get("movestogo") == 1)
+
+
+@pytest.mark.parametrize(("clock", "increment"), [(10_000, 100), (1000, 1000), (180_000, 2000)])
+def test_however_long_the_game_the_clock_can_stand_a_stall_of_five_increments(clock, increment):
+    for move in range(500):
+        clock -= 1000 * allowance({"wtime": clock, "winc": increment}, 0).most + 10
+        assert move < 20 or clock > 5 * increment
+        clock += increment
 
 
 def test_budgets_are_each_sides_own_and_the_games_do_not_depend_on_the_cores(
