@@ -1,4 +1,4 @@
-# SPIRAL's policy and discriminator, sized for a CPU.
+# SPIRAL's policy and discriminator, sized for a CPU. conf/tuning/spiral.yaml changes them for strokes.
 _target_: rl_suite.networks.painter.Painter
 _schema_: rl_suite.schemas.networks.PainterSettings
 
@@ -8,7 +8,15 @@ blocks: 0  # residual ones, after the convolutions and in each decoder
 dense: 128
 lstm: 128
 noise: 10  # numbers drawn for each episode, when unconditional
-decoder: [8]  # filters of the layers that each double a 4x4 map of a point's logits
-sight: [1, 3, 6, 9, 12]  # points are also chosen by the means of squares this many cells wide
-sight_filters: 8  # and by a layer on those means
+styles: 0  # each episode draws one of this many, which has its own habits for each stroke
+
+# A point's logits are the sum of the next three, and any of them may be left out.
+decoder: [8]  # filters of the layers that each double a 4x4 map
+aim: null  # a bell around a learned place; this is its first width, as a share of the side
+sight: [1, 3, 6, 9, 12]  # the means of squares this many cells wide, around the point
+sight_filters: 8  # of a layer on those means; 0 is none
+path_samples: 1  # places along a stroke that sight looks at; with several, size and ink do too
+
 discriminator: [8, 16, 32, 32]  # filters of its 5x5 convolutions
+discriminator_dense: []  # units of the layers after those
+discriminator_pixels: null  # it sees a picture shrunk to about this side; null leaves it whole

@@ -6,7 +6,8 @@ critic.
 
 Departures from the paper: by default each stroke earns its own gain in score, where the paper pays
 only for the last; advantages are normalised; and each head's entropy counts as a share of its
-largest, so that a choice of two is not drowned out by a choice of a thousand.
+largest, so that a choice of two is not drowned out by a choice of a thousand. The default painter
+has heads that learn sooner on a CPU: see `networks/pointer.py` and `networks/styles.py`.
 """
 
 import math
@@ -30,6 +31,7 @@ from rl_suite.networks.discriminator import Discriminator, signed
 from rl_suite.networks.distributions import Categorical, FunctionCall
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.painter import NO_CHOICE, Painter
+from rl_suite.networks.pointer import Pointer, sample_point
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import SpiralSettings
 from rl_suite.schemas.networks import PainterSettings
@@ -51,8 +53,12 @@ class Spiral(Algorithm):
         self.painter = Painter(network, spec, settings.conditional)
         self.weights = {"agent": FlatWeights(self.painter)}
         if settings.reward == "gan":
-            shape = spec.observation[CANVAS].shape
-            self.critic = Discriminator(network.discriminator, shape, settings.conditional)
+            side, _, channels = spec.observation[CANVAS].shape
+            self.blur = max(side // (network.discriminator_pixels or side), 1)
+            shape = (side // self.blur, side // self.blur, channels)
+            self.critic = Discriminator(
+                network.discriminator, shape, settings.conditional, network.discriminator_dense
+            )
             self.weights["discriminator"] = FlatWeights(self.critic)
         self.noise = slice(2 * network.lstm, 2 * network.lstm + self.painter.noise_size)
         self._decide = Compiled(self._forward)
@@ -163,6 +169,8 @@ class Spiral(Algorithm):
         seed: tf.Tensor | None,
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         def pick(index: int, logits: tf.Tensor) -> tf.Tensor:
+            if seed is not None and isinstance(self.painter.heads[index], Pointer):
+                return sample_point(logits, self.painter.grid, seed + index)
             choice = Categorical(logits, (logits.shape[-1],))
             return (choice.mode() if seed is None else choice.sample(seed + index))[:, 0]
 
@@ -182,7 +190,7 @@ class Spiral(Algorithm):
             next_value = tf.concat([value[1:], tf.zeros_like(value[:1])], axis=0)
             discount = tf.fill(value.shape, settings.gamma)
             target, advantage = vtrace(value, reward, next_value, discount, log_rho)
-            advantage /= tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3
+            advantage = standardized(advantage)
 
             sizes = zip(policy.choices, policy.spec.sizes, strict=True)
             shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]
@@ -203,20 +211,31 @@ class Spiral(Algorithm):
     def _score_canvases(self, canvases: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Scaled so that a critic of slope 1 measures a root mean square over the pixels."""
         steps, count, *shape = canvases.shape
-        flat = tf.reshape(canvases, [-1, *shape])
-        scores = self.critic(signed(flat), tf.tile(signed(targets), [steps, 1, 1, 1]))
-        return tf.reshape(scores, [steps, count]) / math.prod(shape) ** 0.5
+        seen = signed(tf.reshape(canvases, [-1, *shape]), self.blur)
+        scores = self.critic(seen, tf.tile(signed(targets, self.blur), [steps, 1, 1, 1]))
+        return tf.reshape(scores, [steps, count]) / math.prod(seen.shape[1:]) ** 0.5
 
     def _critic_backward(
         self, canvases: tf.Tensor, targets: tf.Tensor, mix: tf.Tensor
     ) -> tuple[tf.Tensor, Tensors]:
-        fake, real = signed(canvases), signed(targets)
+        fake, real = signed(canvases, self.blur), signed(targets, self.blur)
         with tf.GradientTape() as tape:
             distance = tf.reduce_mean(self.critic(real, real) - self.critic(fake, real))
             penalty = gradient_penalty(lambda each: self.critic(each, real), real, fake, mix)
             loss = self.settings.discriminator.penalty * penalty - distance
         gradient = self.weights["discriminator"].gradient(tape, loss)
         return gradient, {"wasserstein_distance": distance, "gradient_penalty": penalty}
+
+
+def standardized(advantage: tf.Tensor) -> tf.Tensor:
+    """[T, N] with a mean of 0 at each step, and a root mean square of 1 in all.
+
+    The value lags behind a moving discriminator. An offset that it leaves, times the gradient of
+    an older policy's strokes, would push the painter on the way that it has just come.
+    """
+    if advantage.shape[1] > 1:
+        advantage -= tf.reduce_mean(advantage, axis=1, keepdims=True)
+    return advantage / (tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3)
 
 
 def swap_time(episodes: Arrays) -> Arrays:

@@ -37,6 +37,8 @@ class Origins:
 def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
     """Changes `config`, except for the keys `given` by the command. Returns what applied."""
     named = {*map(_plain, origins.traits | {*origins.algos})}
+    if OmegaConf.select(config, "algo.conditional") is False:
+        named.add("unconditional")
     switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
@@ -47,8 +49,11 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             OmegaConf.update(config, key, values[key], merge=False)
         return bool(keys)
 
-    algos = (name for algo in origins.algos for name in _lineage(folder, algo))
-    for algo in dict.fromkeys(algos):
+    algos = dict.fromkeys(name for algo in origins.algos for name in _lineage(folder, algo))
+    first = _config_of_init_from(config)
+    if first and not any(each.startswith("spiral") for each in first.get("tuned_by", ())):
+        algos.pop("spiral", None)  # it would change the actions and layers that the weights fit
+    for algo in algos:
         for condition, section in _sections(folder, algo).items():
             if condition == "like" or not (words := {*map(_plain, condition.split())}) <= traits:
                 continue
@@ -56,19 +61,22 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             if not words <= named:  # a user's variant of the task may need far longer
                 values.pop("env.default_steps", None)
             applied += [f"{algo} for {condition}"] * fill_in(values)
-    fill_in(_as_first_trained(config))
+    fill_in(_as_first_trained(first) if first else {})
     return applied + origins.own_tuning
 
 
-def _as_first_trained(config: DictConfig) -> dict[str, Any]:
-    """The weights of `init_from` need their observations scaled, and a board seen, as they were."""
+def _config_of_init_from(config: DictConfig) -> dict[str, Any]:
     with suppress(Refusal, OmegaConfBaseException):  # the plan explains these
         if config.init_from:
-            stored = flatten(Run(str(config.init_from)).read_config())
-            keys = ("algo.normalize_observations", "network.scale_floats")
-            board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
-            return {key: stored.get(key, False) for key in keys} | board
+            return flatten(Run(str(config.init_from)).read_config())
     return {}
+
+
+def _as_first_trained(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The weights of `init_from` need their observations scaled, and a board seen, as they were."""
+    keys = ("algo.normalize_observations", "network.scale_floats")
+    board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
+    return {key: stored.get(key, False) for key in keys} | board
 
 
 def _env_traits(config: DictConfig) -> set[str]:

@@ -7,10 +7,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
+from rl_suite.envs.painting.actions import ACTION, CANVAS, START, TARGET
 from rl_suite.networks.distributions import FunctionCall
-from rl_suite.networks.pointer import Eye, Pointer, ResidualBlock, centres
-from rl_suite.networks.products import convolve
+from rl_suite.networks.pointer import Eye, Pointer, ResidualBlock, centres, near_zero, under_stroke
+from rl_suite.networks.products import convolve, convolve_tiles, join_channels, shrunk
+from rl_suite.networks.styles import Styles
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import lstm_step, merge_time, recur
 from rl_suite.schemas.networks import PainterSettings
@@ -18,6 +19,9 @@ from rl_suite.specs import VECTOR, Call, EnvSpec
 
 NO_CHOICE = -1
 """Stands for each entry of the action before an episode's first."""
+
+VALUE_HABIT, LOGIT_HABIT = 0.1, 2.0
+"""What a habit is worth in these units, where it is worth 1 to a point's place."""
 
 
 class Situation(NamedTuple):
@@ -27,6 +31,8 @@ class Situation(NamedTuple):
     pen: tf.Tensor
     sight: tf.Tensor | None
     """[B, features, points of the grid]: what is around each point."""
+    habits: list[tf.Tensor] | None = None
+    """What the episode's style adds to each head: to a point's x and y, or to the logits."""
 
 
 class Painter(keras.Layer):
@@ -38,9 +44,9 @@ class Painter(keras.Layer):
         assert isinstance(stroke, Call)
         self.stroke, self.conditional, self.downscale = stroke, conditional, settings.downscale
         self.grid, self.units = stroke.arguments[0].shape, settings.lstm
-        self.noise_size = 0 if conditional else settings.noise
+        self.noise_sizes = [0 if conditional else settings.noise, settings.styles]
+        self.noise_size = sum(self.noise_sizes)
         relu = {"activation": "relu", "kernel_initializer": "he_normal"}
-        near_zero = {"kernel_initializer": keras.initializers.VarianceScaling(1e-4)}
 
         self.stem = keras.layers.Conv2D(*settings.convs[0], "same", kernel_initializer="he_normal")
         self.recall = keras.Sequential(
@@ -57,13 +63,21 @@ class Painter(keras.Layer):
         sights = channels * len(settings.sight) + settings.sight_filters if self.eye else 0
         self.imagine = None if conditional else keras.layers.Dense(settings.dense)
         self.cell = keras.layers.LSTMCell(self.units)
-        self.value = keras.layers.Dense(1, **near_zero)
-        self.heads = [keras.layers.Dense(len(stroke.uses), **near_zero)] + [
+        self.value = keras.layers.Dense(1, **near_zero())
+        self.names = ["function", *(each.name for each in stroke.arguments)]
+        self.heads = [keras.layers.Dense(len(stroke.uses), **near_zero())] + [
             Pointer(settings, each.shape, sights)
             if each.image
-            else keras.layers.Dense(each.size, **near_zero)
+            else keras.layers.Dense(each.size, **near_zero())
             for each in stroke.arguments
         ]
+        self.habit_sizes = [1] + [
+            2 if isinstance(head, Pointer) else size
+            for head, size in zip(self.heads, stroke.sizes, strict=True)
+        ]
+        """Of the value, and of each head."""
+        self.styles = Styles(settings.styles, sum(self.habit_sizes)) if settings.styles else None
+        self.samples = settings.path_samples if self.eye and settings.path_samples > 1 else 0
         self.joins = [keras.layers.Dense(self.units, **relu) for _ in stroke.arguments]
 
         blank = tf.nest.map_structure(tf.constant, spec.zeros(1, 2))
@@ -85,13 +99,15 @@ class Painter(keras.Layer):
             noise: [N, noise_size], fixed for an episode.
         """
         (steps, count), seen = previous.shape[:2], merge_time(observation)
-        pictures = self._shrunk(seen[CANVAS])
+        pictures = shrunk(seen[CANVAS], self.downscale)
         if self.conditional:
-            pictures = tf.concat([pictures, self._shrunk(seen[TARGET]) - pictures], axis=-1)
+            lacking = shrunk(seen[TARGET], self.downscale) - pictures
+            pictures = join_channels(pictures, lacking)
         before = self._embed_action(tf.reshape(previous, [steps * count, -1]))
         recalled = tf.concat([before, seen[VECTOR]], axis=1)
-        planes = convolve(self.stem, pictures) + self.recall(recalled)[:, None, None]
+        planes = convolve_tiles(self.stem, pictures) + self.recall(recalled)[:, None, None]
         features = convolve(self.body, planes)
+        noise, lots = tf.split(noise, self.noise_sizes, axis=1)
         if self.imagine:
             features += tf.tile(self.imagine(noise), [steps, 1])
 
@@ -103,8 +119,13 @@ class Painter(keras.Layer):
         first = previous[..., 0] == NO_CHOICE
         states = recur(lambda x, s: lstm_step(self.cell, x, s), by_step, first, state)
         hidden = tf.reshape(states[..., : self.units], [steps * count, -1])
-        value = tf.reshape(self.value(hidden), [steps, count])
-        return Situation(hidden, seen[VECTOR][:, :2], sight), value, states[-1]
+        value, habits = self.value(hidden), None
+        if self.styles:
+            every = self.styles(lots, observation[VECTOR][..., 2])
+            usual_value, *habits = tf.split(every, self.habit_sizes, axis=1)
+            value += VALUE_HABIT * usual_value
+        situation = Situation(hidden, seen[VECTOR][:, :2], sight, habits)
+        return situation, tf.reshape(value, [steps, count]), states[-1]
 
     def choose(
         self, situation: Situation, pick: Callable[[int, tf.Tensor], tf.Tensor]
@@ -115,28 +136,28 @@ class Painter(keras.Layer):
             pick: from an entry's index and its logits, the choice [B].
         """
         hidden, points, sight = situation.hidden, [situation.pen], situation.sight
+        # The gradient of a few points would be spread over a whole map of zeros, which is slow.
+        fixed_sight = tf.stop_gradient(sight) if self.eye else None
         logits, choices = [], []
-        for index, head in enumerate(self.heads):
-            is_point = isinstance(head, Pointer)
-            anchor = tf.add_n(points) / len(points)
-            logits.append(head(hidden, sight, anchor) if is_point else head(hidden))
+        for index, (name, head) in enumerate(zip(self.names, self.heads, strict=True)):
+            habit = situation.habits[index] if situation.habits else 0.0
+            if is_point := isinstance(head, Pointer):
+                # A style's ends are places on the canvas, so that one slip does not shift the rest.
+                origin = 0.0 if self.styles and name == "end" else tf.add_n(points) / len(points)
+                logits.append(head(hidden, sight, points, origin + habit, traced=name != START))
+            else:
+                inputs = [hidden]
+                if self.samples and len(points) > 1:
+                    inputs.append(under_stroke(fixed_sight, points, self.grid, self.samples))
+                logits.append(head(tf.concat(inputs, axis=1)) + LOGIT_HABIT * habit)
             choices.append(choice := pick(index, logits[-1]))
             known = [hidden, self._embed(index, choice)]
             if is_point:
-                points.append(known[1])
-                known += [] if sight is None else [tf.gather(sight, choice, axis=2, batch_dims=1)]
+                points = [known[1]] if name == START else [*points, known[1]]
+                known += [tf.gather(fixed_sight, choice, axis=2, batch_dims=1)] if self.eye else []
             if index < len(self.joins):
                 hidden += self.joins[index](tf.concat(known, axis=1))
         return FunctionCall(logits, self.stroke), tf.stack(choices, axis=1)
-
-    def _shrunk(self, pictures: tf.Tensor) -> tf.Tensor:
-        pixels = tf.cast(pictures, tf.float32)
-        side, step = pictures.shape[1], self.downscale
-        if step > 1:  # pooling is slow on so few channels
-            edge = side - side % step
-            pixels = tf.add_n([pixels[:, y:edge:step] for y in range(step)])
-            pixels = tf.add_n([pixels[:, :, x:edge:step] for x in range(step)])
-        return pixels / (255 * step**2)
 
     def _embed(self, index: int, choice: tf.Tensor) -> tf.Tensor:
         """A point's x and y, or a one-hot vector."""

@@ -178,15 +178,34 @@ class PainterSettings(NetworkSettings):
     dense: Width
     lstm: Annotated[Count, Field(le=8192)]
     noise: Width
-    decoder: Annotated[list[Width], Field(min_length=1, max_length=6)]
+    decoder: Annotated[list[Width], Field(max_length=6)]
     sight: list[Width]
-    sight_filters: Width
-    discriminator: Annotated[list[Width], Field(min_length=1)]
+    sight_filters: Annotated[Natural, Field(le=65536)]
+    path_samples: Annotated[Count, Field(le=32)] = 1
+    aim: Annotated[Positive, Field(ge=1e-3)] | None = None
+    styles: Annotated[Natural, Field(le=4096)] = 0
+    discriminator: list[Width]
+    discriminator_dense: list[Width] = Field(default_factory=list)
+    discriminator_pixels: Width | None = None
+
+    @field_validator("aim")
+    @classmethod
+    def _has_a_way_to_point(cls, aim: float | None, info: ValidationInfo) -> float | None:
+        if aim is None and info.data.get("decoder") == info.data.get("sight") == []:
+            raise ValueError("With no network.decoder and no network.sight, a point needs an aim")
+        return aim
+
+    @field_validator("styles")
+    @classmethod
+    def _has_an_aim(cls, styles: int, info: ValidationInfo) -> int:
+        if styles and info.data.get("aim", 1) is None:
+            raise ValueError("A style moves a point's aim. Add network.aim=0.075")
+        return styles
 
     def weights(self, spec: EnvSpec) -> dict[str, int]:
         height, width, _ = min(image.shape for image in spec.images.values())
         shrunk = (height // self.downscale, width // self.downscale, 1)
-        blocks = 2 * 9 * (self.convs[-1][0] ** 2 + min(self.decoder) ** 2)
+        blocks = 2 * 9 * (self.convs[-1][0] ** 2 + min(self.decoder, default=0) ** 2)
         return {
             "convs": _conv_weights(1, self.convs),
             "blocks": self.blocks * blocks,
@@ -194,6 +213,7 @@ class PainterSettings(NetworkSettings):
             "lstm": lstm_weights(self.dense, self.lstm),
             "decoder": _conv_weights(1, [[filters, 3] for filters in self.decoder]),
             "discriminator": _conv_weights(1, [[filters, 5] for filters in self.discriminator]),
+            "discriminator_dense": _dense_weights([1, *self.discriminator_dense]),
         }
 
 

@@ -72,10 +72,18 @@ class ShapesSettings(PaintingSettings):
 
 class StrokeSettings(PaintingSettings):
     jumps: bool
+    free_starts: bool = False
     curves: bool
     pressures: Shares
     brush: Literal["smooth", "mypaint"]
     mypaint_preset: str
+
+    @field_validator("free_starts")
+    @classmethod
+    def _may_lift_the_pen(cls, free: bool, info: ValidationInfo) -> bool:
+        if free and info.data.get("jumps") is False:
+            raise ValueError("It lifts the pen between strokes, which env.jumps=false forbids")
+        return free
 
     @field_validator("mypaint_preset")
     @classmethod

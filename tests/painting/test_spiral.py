@@ -172,7 +172,7 @@ def test_saved_paintings_are_those_that_were_scored_and_their_targets_are_held_o
 def test_what_cannot_paint_is_refused(capsys):
     unconditional = ("env=paint_mnist", "algo=spiral", "algo.conditional=false")
     assert "needs a target" in refusal(capsys, *unconditional, "algo.reward=l2")
-    assert "algo.gamma=0.99" in refusal(capsys, *unconditional, "algo.each_stroke=false")
+    assert "algo.gamma=0.99" in refusal(capsys, *unconditional[:2], "algo.each_stroke=false")
     assert "evaluation's targets" in refusal(capsys, *unconditional, "env.held_out=true")
     assert "needs to observe a canvas" in refusal(capsys, "env=sc2_sim", "algo=spiral")
     assert "painter, painter_paper." in refusal(capsys, *unconditional, "network=nips")

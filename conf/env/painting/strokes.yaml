@@ -4,6 +4,7 @@ defaults: [canvas, _self_]
 
 env:
   jumps: true  # false never lifts the pen
+  free_starts: false  # true has each stroke choose where it starts, and a skip in place of the jump
   curves: true  # false draws straight lines
   pressures: [0.5, 1.0]  # the smooth brush takes these as opacities
   brush: smooth  # smooth, or mypaint for libmypaint's

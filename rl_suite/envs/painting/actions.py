@@ -15,6 +15,9 @@ ACTION = "stroke"
 CANVAS, TARGET = "canvas", "target"
 """The keys of the observed pictures."""
 
+START = "start"
+"""The argument of a stroke that need not begin at the pen."""
+
 
 class Actions:
     """The action space of some settings, and the meaning of each action in it."""
@@ -27,6 +30,8 @@ class Actions:
         if isinstance(settings, StrokeSettings):
             self.functions = ("jump", "draw") if settings.jumps else ("draw",)
             points = ("end", "control") if settings.curves else ("end",)
+            if settings.free_starts:
+                self.functions, points = ("skip", "draw"), (START, *points)
             options = {"pressure": settings.pressures} | _sizes_and_inks(settings)
         else:
             self.functions = ("skip", "circle", "square")
@@ -52,18 +57,18 @@ class Actions:
         function = self.functions[action[0]]
         if function == "skip":
             return None, pen
-        end = self._levels["end"][action[1]]
         if function == "jump":
-            return None, end
+            return None, self._levels["end"][action[1]]
         chosen: dict[str, Any] = dict(self._fixed)
         for (name, levels), choice in zip(self._levels.items(), action[1:], strict=True):
             chosen[name] = levels[choice]
+        start, end = chosen.get(START, pen), chosen["end"]
         grey = chosen.get("grey")
         ink = (chosen["red"], chosen["green"], chosen["blue"]) if grey is None else (grey,) * 3
         if function != "draw":
             return Stamp(function == "circle", end, chosen["size"], ink), end
-        control = chosen.get("control") or ((pen[0] + end[0]) / 2, (pen[1] + end[1]) / 2)
-        return Stroke(pen, control, end, chosen["size"], chosen["pressure"], ink), end
+        control = chosen.get("control") or ((start[0] + end[0]) / 2, (start[1] + end[1]) / 2)
+        return Stroke(start, control, end, chosen["size"], chosen["pressure"], ink), end
 
     def marks(self, episode: np.ndarray) -> list[Mark]:
         """What one episode's actions, [steps, 1 + arguments], paint, in order."""

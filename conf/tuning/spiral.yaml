@@ -1,0 +1,64 @@
+# With a pen that only continues, a jump earns nothing at once, so the painter stops jumping. Faint
+# ink lets it hedge with a smear. A long queue has it learn from strokes that it has outgrown.
+paint_mnist:
+  env: {free_starts: "${env.jumps}", pressures: [1.0], default_steps: 2_000_000}
+  algo:
+    lr: 1.5e-3
+    gamma: 0.8
+    batch_size: 32
+    total_envs: 64
+    queue_batches: 1
+    discriminator: &quick {lr: 1.0e-3, replay_batches: 5}
+paint_images:
+  env:
+    free_starts: ${env.jumps}
+    pressures: [1.0]
+    curves: false
+    strokes: 32
+    brush_sizes: [0.05, 0.09, 0.14]
+    default_steps: 4_000_000
+  algo: {lr: 1.5e-3, gamma: 0.7, queue_batches: 1, discriminator: *quick}
+
+paint_mnist auto: &tracer
+  network:
+    convs: [[16, 4, 4]]
+    dense: 64
+    lstm: 64
+    decoder: []
+    aim: 0.18
+    sight: [1, 3, 5]
+    path_samples: 5
+    discriminator: [8, 16]
+    discriminator_pixels: 32
+paint_mnist painter: *tracer
+paint_images auto: *tracer
+paint_images painter: *tracer
+
+# With nothing to trace, only the finished picture can be judged, and each style learns one.
+unconditional:
+  algo:
+    gamma: 1.0
+    entropy: 0.02
+    batch_size: 128
+    total_envs: 256
+    queue_batches: 1
+    discriminator: {lr: 1.0e-3, replay_batches: 1}
+unconditional auto: &styles
+  algo: {lr: 5.0e-5}
+  network:
+    downscale: 8
+    convs: [[8, 4, 4]]
+    dense: 16
+    lstm: 16
+    noise: 2
+    styles: 64
+    decoder: []
+    aim: 0.075
+    sight: []
+    discriminator: []
+    discriminator_dense: [256, 128]
+    discriminator_pixels: 16
+unconditional painter: *styles
+# A few joined strokes look like handwriting, where many loose ones look like a scribble.
+unconditional paint_mnist:
+  env: {free_starts: false, strokes: 4, brush_sizes: [0.07, 0.09, 0.11], default_steps: 8_000_000}
