@@ -2,8 +2,10 @@
 
 python benchmarks/paintings.py OUT.png RUN...
 
-Each run gets a row beside a random painter's. The error share is the mean pixel error over a blank
-canvas's. The energy distance, 2 E|x - y| - E|x - x'| - E|y - y'|, compares the paintings with
+Each run gets a panel of OUT.png, and a row of OUT.gif, which shows the strokes. The error share
+is the mean pixel error over a blank canvas's.
+
+The energy distance, 2 E|x - y| - E|x - x'| - E|y - y'|, compares the paintings with
 the targets as sets, in root mean square pixels. It is 0 for equal distributions, and it uses no
 discriminator, so it also judges an unconditional painter.
 
@@ -15,6 +17,7 @@ import argparse
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 from digit_judge import DigitJudge
@@ -23,9 +26,10 @@ from matplotlib.figure import Figure
 from rl_suite.envs.base import make_env
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.envs.painting.base import Painting, pixel_error
-from rl_suite.envs.painting.pictures import grid_picture
+from rl_suite.envs.painting.pictures import animation_frames, grid_picture
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runs.media import save_picture
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.schemas.painting import DigitsSettings
@@ -33,7 +37,8 @@ from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import change_env, validate
 from rl_suite.specs import Arrays
 
-COUNT, SHOWN = 512, 16
+COUNT, SHOWN, ANIMATED = 500, 60, 10
+"""Paintings that are scored, and the pictures that a panel and a row hold."""
 
 
 def open_env(config: Config, held_out: bool) -> Painting:
@@ -43,37 +48,41 @@ def open_env(config: Config, held_out: bool) -> Painting:
     return env
 
 
-def paint(env: Painting, act: Callable[[Arrays, np.ndarray], Arrays]) -> Arrays:
+def paint(env: Painting, act: Callable[[Arrays, np.ndarray], Arrays]) -> tuple[np.ndarray, ...]:
+    """The canvases before and after each stroke, and the targets."""
     observation, first = env.start(), np.ones(COUNT, bool)
+    history, targets = [observation[CANVAS]], observation[TARGET]
     for _ in range(env.settings.strokes):
         step = env.step(act(observation, first))
         observation, first = step.observation, step.first
-    return step.last_observation
+        history.append(step.last_observation[CANVAS])
+    return np.stack(history), targets
 
 
-def paintings(run: Run, config: Config) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Each painter's name, canvases and targets. A random one is what training starts from."""
+def trained_paintings(run: Run, config: Config) -> tuple[np.ndarray, ...]:
     from rl_suite.runtime.agents import build_algorithm
 
     agent, rng = build_algorithm(config, run.read_spec()), np.random.default_rng(0)
     agent.load(Checkpoints(run).choose().shared)
     state = agent.initial_state(COUNT)
 
-    def trained(observation: Arrays, first: np.ndarray) -> Arrays:
+    def act(observation: Arrays, first: np.ndarray) -> Arrays:
         nonlocal state
         action, state = agent.act(observation, first, state, rng)
         return action
 
     with closing(open_env(config, True)) as env:
-        ending = paint(env, trained)
-    yield "trained", ending[CANVAS], ending[TARGET]
+        return paint(env, act)
+
+
+def references(config: Config) -> Iterator[tuple[str, np.ndarray]]:
+    """What else could stand beside the held-out targets."""
+    rng = np.random.default_rng(0)
     with closing(open_env(config, True)) as env:
-        ending = paint(env, lambda *_: {ACTION: env.actions.uniform(rng, COUNT)})
-    yield "random", ending[CANVAS], ending[TARGET]
-    yield "targets", ending[TARGET], ending[TARGET]
-    yield "blank", np.repeat(env.blank[None], COUNT, axis=0), ending[TARGET]
+        history, targets = paint(env, lambda *_: {ACTION: env.actions.uniform(rng, COUNT)})
+    yield from (("random", history[-1]), ("targets", targets), ("blank", history[0]))
     with closing(open_env(config, False)) as env:
-        yield "other targets", np.stack(list(islice(env.targets(rng), COUNT))), ending[TARGET]
+        yield "other targets", np.stack(list(islice(env.targets(rng), COUNT)))
 
 
 def energy_distance(xs: np.ndarray, ys: np.ndarray) -> float:
@@ -86,44 +95,52 @@ def energy_distance(xs: np.ndarray, ys: np.ndarray) -> float:
     return 2 * mean_distance(x, y) - mean_distance(x, x) - mean_distance(y, y)
 
 
+def scores(
+    canvases: np.ndarray, targets: np.ndarray, blank: np.ndarray, judge: DigitJudge | None
+) -> list[str]:
+    share = pixel_error(canvases, targets).mean() / pixel_error(blank, targets).mean()
+    cells = [f"{share:.3f}", f"{energy_distance(canvases, targets):.4f}"]
+    if not judge:
+        return [*cells, "", ""]
+    classes = np.bincount(judge.read(canvases), minlength=10) / COUNT
+    read = judge.share_read_as(canvases, targets)
+    return [*cells, f"{read:.1%}", " ".join(f"{100 * each:.1f}" for each in classes)]
+
+
+def save_animation(stem: Path, rows: list[np.ndarray]) -> None:
+    """One above another. A painter that has finished waits for the others."""
+    frames, width = max(map(len, rows)), min(row.shape[2] for row in rows)
+    held = [row[np.arange(frames).clip(max=len(row) - 1), :, :width] for row in rows]
+    save_picture(stem, np.concatenate(held, axis=1))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("out")
+    parser.add_argument("out", type=Path)
     parser.add_argument("runs", nargs="+", type=Run, metavar="RUN")
     options = parser.parse_args()
     import_tensorflow(convolutions=True)
-    figure = Figure((11, 2.9 * len(options.runs)), layout="constrained")
-    rows = figure.subplots(len(options.runs), 2, squeeze=False)
+    figure, animated = Figure((14, 4.5 * ((len(options.runs) + 1) // 2)), layout="constrained"), []
     print("| Run | Painter | Error share | Energy distance | Read as target | Read as 0-9, % |")
     print("|---" * 6 + "|")
-    for run, row in zip(options.runs, rows, strict=True):
+    for number, run in enumerate(options.runs, 1):
         config = validate(read_trusted_config(run, trust=False))
         copies = config.algo.conditional
         title = f"{config.env.name}, {'' if copies else 'unconditional '}{config.algo.reward}"
-        found = {name: pair for name, *pair in paintings(run, config)}
+        history, targets = trained_paintings(run, config)
         judge = DigitJudge(config.env) if isinstance(config.env, DigitsSettings) else None
-        for name, (canvases, targets) in found.items():
-            share = pixel_error(canvases, targets).mean() / pixel_error(*found["blank"]).mean()
-            cells = [
-                title,
-                name,
-                f"{share:.3f}",
-                f"{energy_distance(canvases, targets):.4f}",
-                "",
-                "",
-            ]
-            if judge:
-                classes = np.bincount(judge.read(canvases), minlength=10) / COUNT
-                cells[-2] = f"{judge.share_read_as(canvases, targets):.1%}"
-                cells[-1] = " ".join(f"{100 * each:.0f}" for each in classes)
-            print(f"| {' | '.join(cells)} |")
-        for axes, name in zip(row, ("trained", "random"), strict=True):
-            canvases, targets = found[name]
-            shown = (targets[:SHOWN], canvases[:SHOWN], 4) if copies else (None, canvases[:32], 8)
-            axes.imshow(grid_picture(*shown))
-            axes.set_title(f"{title}: {name}")
-            axes.axis("off")
+        for name, canvases in (("trained", history[-1]), *references(config)):
+            cells = [title, name, *scores(canvases, targets, history[0], judge)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+        shown, across = SHOWN // (1 + copies), ANIMATED // (1 + copies)
+        axes = figure.add_subplot((len(options.runs) + 1) // 2, 2, number, title=title)
+        axes.imshow(grid_picture(targets[:shown] if copies else None, history[-1, :shown], across))
+        axes.axis("off")
+        aims = targets[:across] if copies else None
+        animated.append(animation_frames(aims, history[:, :across], across))
     figure.savefig(options.out, dpi=100)
+    save_animation(options.out.with_suffix(""), animated)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # @package _global_
-# The gan results of docs/results.md. Add algo.conditional=false for the other one.
+# A first look at the gan reward, in about a minute. The default budget paints far better.
 defaults:
   - override /env: paint_mnist
   - override /algo: spiral

@@ -1,5 +1,5 @@
 # @package _global_
-# The l2 results of docs/results.md. Name env=paint_shapes for the other one.
+# A first look at the l2 reward. With env=paint_shapes it is the shapes row of docs/results.md.
 defaults:
   - override /env: paint_mnist
   - override /algo: spiral

@@ -1,9 +1,10 @@
 # With a pen that only continues, a jump earns nothing at once, so the painter stops jumping. Faint
 # ink lets it hedge with a smear. A long queue has it learn from strokes that it has outgrown.
 paint_mnist:
-  env: {free_starts: "${env.jumps}", pressures: [1.0], default_steps: 2_000_000}
+  env: {free_starts: "${env.jumps}", pressures: [1.0], default_steps: 1_000_000}
   algo:
-    lr: 1.5e-3
+    lr: 4.0e-4
+    lr_warmup: 0.03
     gamma: 0.8
     batch_size: 32
     total_envs: 64
@@ -16,8 +17,8 @@ paint_images:
     curves: false
     strokes: 32
     brush_sizes: [0.05, 0.09, 0.14]
-    default_steps: 4_000_000
-  algo: {lr: 1.5e-3, gamma: 0.7, queue_batches: 1, discriminator: *quick}
+    default_steps: 2_000_000
+  algo: {lr: 4.0e-4, lr_warmup: 0.03, gamma: 0.7, queue_batches: 1, discriminator: *quick}
 
 paint_mnist auto: &tracer
   network:
@@ -37,6 +38,7 @@ paint_images painter: *tracer
 # With nothing to trace, only the finished picture can be judged, and each style learns one.
 unconditional:
   algo:
+    lr_warmup: 0.0
     gamma: 1.0
     entropy: 0.02
     batch_size: 128

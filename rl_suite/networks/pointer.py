@@ -16,6 +16,9 @@ SIGHT_GAIN = 8.0
 USUAL_SIGHT = 0.25
 """Taken from features, so that a head's weights on them do not all act as one large bias."""
 
+SHARPEST = 2.5
+"""The log of the most by which an aim may narrow or widen. A needle's gradient is huge."""
+
 REACH = 0.25
 """The unit of distance, where the canvas's side is 2."""
 
@@ -114,7 +117,7 @@ class Pointer(keras.Layer):
             maps.append(resized(convolve(self.decoder, hidden), self.grid))
         if self.aim:
             shift, sharpness = tf.split(self.aim(hidden), 2, axis=1)
-            scale = tf.exp(2 * sharpness) / (2 * self.spread**2)
+            scale = tf.exp(2 * SHARPEST * tf.tanh(sharpness / SHARPEST)) / (2 * self.spread**2)
             maps.append(self._squared_distances(centre + shift, -scale))
         if sight is not None:
             maps.append(self._look(self.weigh(hidden), sight, points, traced))

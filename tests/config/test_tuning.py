@@ -90,6 +90,22 @@ def test_a_warm_start_scales_observations_as_its_source_did():
     assert (values["algo"]["normalize_observations"], values["network"]["scale_floats"]) == (1, 0)
 
 
+def test_a_painter_is_tuned_unless_its_pen_or_its_first_weights_say_otherwise():
+    def chosen(*overrides):
+        values = composed("env=paint_mnist", "algo=spiral", *overrides)
+        return values["env"]["free_starts"], values["network"]["aim"], values["network"]["styles"]
+
+    assert chosen() == (True, 0.18, 0)
+    assert chosen("env.jumps=false") == (False, 0.18, 0)
+    assert chosen("algo.conditional=false") == (False, 0.075, 64)
+    assert chosen("network=painter_paper") == (True, None, 0)
+    released = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/spiral"
+    assert chosen(released) == (False, None, 0)
+    Path("tuned").mkdir()
+    Path("tuned/config.yaml").write_text(yaml.safe_dump(composed("env=paint_mnist", "algo=spiral")))
+    assert chosen("init_from=tuned") == chosen()
+
+
 def test_an_experiment_lies_over_tuning():
     values = composed("experiment=ddpg_classic", "env=pendulum")
     assert (values["algo"]["gamma"], values["network"]["hidden"]) == (0.99, [400, 300])
@@ -113,7 +129,8 @@ def test_no_key_of_our_tuning_is_misspelt(path):
     sections = yaml.safe_load(path.read_text())
     sections.pop("like", None)
     keys = {key for values in sections.values() for key in flatten(values)}
-    assert keys <= flatten(composed(f"algo={path.stem}", "env=cartpole")).keys()
+    env = "paint_mnist" if path.stem == "spiral" else "cartpole"
+    assert keys <= flatten(composed(f"algo={path.stem}", f"env={env}")).keys()
 
 
 def test_the_start_says_which_tuning_applies_and_that_a_scale_is_undone(capsys):

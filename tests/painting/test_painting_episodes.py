@@ -48,6 +48,20 @@ def test_a_jump_moves_the_pen_and_a_draw_starts_from_it():
     assert not jumped["canvas"].any()  # an observation is never painted over
 
 
+def test_a_free_start_paints_what_a_jump_and_a_draw_would_and_a_skip_does_nothing():
+    free, joined = (painting("mnist", free_starts=each) for each in (True, False))
+    assert names(free) == ["start", *names(joined)]
+    free.start(), joined.start()
+    stroke = (cell(24, 10), cell(9, 30), 1, 2)
+    skipped = act(free, 0, cell(4, 10), *stroke).observation
+    assert not skipped["canvas"].any() and skipped[VECTOR][0, :2].tolist() == [0, 0]
+    act(joined, 0, cell(4, 10), 0, 0, 0)
+    found, expected = act(free, 1, cell(4, 10), *stroke), act(joined, 1, *stroke)
+    for key in ("canvas", VECTOR):
+        assert np.array_equal(found.observation[key], expected.observation[key])
+    assert found.observation["canvas"].any()
+
+
 def test_rewards_are_the_share_of_the_error_removed():
     picture = np.zeros((64, 64), np.uint8)
     picture[3:15, 3:15] = picture[35:47, 3:15] = 255

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import rl_suite
-from rl_suite.algorithms.spiral import Actor, swap_time
+from rl_suite.algorithms.spiral import Actor, standardized, swap_time
 from rl_suite.cli.main import main
 from rl_suite.envs.painting.base import pixel_error
 from rl_suite.envs.painting.sources import files_under
@@ -68,6 +68,14 @@ def test_the_gradient_penalty_by_hand():
     assert float(curved) == pytest.approx((0 + 1) / 2)
 
 
+def test_advantages_lose_each_steps_offset_and_share_one_scale():
+    found = standardized(tf.constant([[101.0, 99], [-7, 7]]), tf.zeros([2, 2])).numpy()
+    assert found == pytest.approx(np.array([[0.2, -0.2], [-1.4, 1.4]]), abs=1e-3)
+    assert standardized(tf.constant([[3.0]]), tf.zeros([1, 1])) == pytest.approx(1, abs=1e-3)
+    outgrown = standardized(tf.constant([[6.0, 2, 0]]), tf.constant([[0.0, 1, -99]])).numpy()
+    assert outgrown[0] == pytest.approx([1.5**0.5, -(1.5**0.5), 0], abs=1e-3)
+
+
 def painted(agent, *overrides):
     env, rng = env_for(*overrides, num_envs=3), np.random.default_rng(0)
     actor = Actor(agent, SimpleNamespace(make_envs=lambda _: [env], rng=rng))
@@ -81,9 +89,11 @@ def painted(agent, *overrides):
         ("env=paint_shapes", *TINY, "env.colour=true"),
         ("env=paint_mnist", *TINY, "env.strokes=3", "algo.conditional=false"),
         ("env=paint_mnist", "algo=spiral", "network=painter_paper", "env.strokes=2"),
+        ("env=paint_mnist", "algo=spiral", "algo.reward=l2", "env.strokes=2", "env.colour=true"),
     ],
-    ids=["stamps", "unconditional", "paper"],
+    ids=["stamps", "unconditional", "paper", "tracing"],
 )
+@pytest.mark.usually("stamps", "unconditional", "tracing")
 def test_the_learner_recomputes_the_actors_log_probabilities(overrides):
     agent = agent_for(*overrides)
     weights = agent.weights["agent"]
@@ -118,6 +128,31 @@ def test_it_learns_to_stamp_on_the_target(reward, steps):
     recipe = (f"algo.reward={reward}", "algo.lr=1e-2", "algo.discriminator.lr=2e-3")
     run = train(*ONE_STAMP, *TINY, *recipe, f"total_steps={steps}", "eval.episodes=64")
     assert run.score > 0.4  # skipping scores 0, and stamping at random about -0.5
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_the_defaults_learn_to_trace_digits():
+    run = train("env=paint_mnist", "algo=spiral", "algo.reward=l2", "total_steps=60_000")
+    assert run.score > 0.7  # a pen that only continues, with faint ink, had 0.65 after more steps
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_styles_share_out_the_kinds_of_picture():
+    bars = np.zeros((2, 16, 16), np.uint8)
+    bars[0, 3:6, 2:14] = bars[1, 2:14, 10:13] = 255
+    np.save("bars.npy", bars)
+    whole = ("env.held_out_share=0", "eval.env.held_out=false", "env.background=black")
+    brush = ("env.size=16", "env.grid=16", "env.strokes=1", "env.greys=1", "env.brush_sizes=0.19")
+    recipe = ("algo.conditional=false", "network.styles=8", "algo.batch_size=32")
+    budget = ("algo.total_envs=32", "total_steps=40_000", "eval.every_steps=null")
+    run = train(
+        "env=paint_images", "env.path=bars.npy", "algo=spiral", *whole, *brush, *recipe, *budget
+    )
+    rl_suite.evaluate(run.path, episodes=200, paintings="bars.npz")
+    errors = pixel_error(np.load("bars.npz")["canvases"][:, None], bars[..., None])
+    assert ((errors < 0.5 * 36 / 256).mean(axis=0) > 0.2).all()  # half a blank canvas's error
 
 
 @pytest.mark.slow
@@ -173,6 +208,13 @@ def test_what_cannot_paint_is_refused(capsys):
     unconditional = ("env=paint_mnist", "algo=spiral", "algo.conditional=false")
     assert "needs a target" in refusal(capsys, *unconditional, "algo.reward=l2")
     assert "algo.gamma=0.99" in refusal(capsys, *unconditional[:2], "algo.each_stroke=false")
+    assert "network.aim=0.075" in refusal(
+        capsys, *unconditional, "network.aim=null", "network.decoder=[2]"
+    )
+    assert "needs an aim" in refusal(capsys, *unconditional, "network.aim=null", "network.styles=0")
+    assert "jumps=false" in refusal(
+        capsys, *unconditional, "env.free_starts=true", "env.jumps=false"
+    )
     assert "evaluation's targets" in refusal(capsys, *unconditional, "env.held_out=true")
     assert "needs to observe a canvas" in refusal(capsys, "env=sc2_sim", "algo=spiral")
     assert "painter, painter_paper." in refusal(capsys, *unconditional, "network=nips")
