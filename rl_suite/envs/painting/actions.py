@@ -29,7 +29,7 @@ class Actions:
         """Where the pen starts."""
         if isinstance(settings, StrokeSettings):
             self.functions = ("jump", "draw") if settings.jumps else ("draw",)
-            points = ("end", "control") if settings.curves else ("end",)
+            points: tuple[str, ...] = ("end", "control") if settings.curves else ("end",)
             if settings.free_starts:
                 self.functions, points = ("skip", "draw"), (START, *points)
             options = {"pressure": settings.pressures} | _sizes_and_inks(settings)
