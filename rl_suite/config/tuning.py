@@ -37,7 +37,7 @@ class Origins:
 def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
     """Changes `config`, except for the keys `given` by the command. Returns what applied."""
     named = {*map(_plain, origins.traits | {*origins.algos})}
-    if OmegaConf.select(config, "algo.conditional") is False:
+    if not OmegaConf.select(config, "algo.conditional", default=True):
         named.add("unconditional")
     switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
@@ -51,7 +51,7 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
 
     algos = dict.fromkeys(name for algo in origins.algos for name in _lineage(folder, algo))
     first = _config_of_init_from(config)
-    if first and not any(each.startswith("spiral") for each in first.get("tuned_by", ())):
+    if first and not any(each.startswith("spiral") for each in first.get("tuned_by") or ()):
         algos.pop("spiral", None)  # it would change the actions and layers that the weights fit
     for algo in algos:
         for condition, section in _sections(folder, algo).items():

@@ -4,6 +4,7 @@ Our networks are traced for batches of a known size. So tf2onnx converts the ste
 environment, and a Scan takes that along the batch axis.
 """
 
+import itertools
 import logging
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from rl_suite.deploy.export import Exported, by_name
 from rl_suite.errors import Refusal
 
 OPSET = 17
+_DRAW_NUMBERS = itertools.count()
 
 
 def convert(exported: Exported, takes_mask: bool) -> onnx.ModelProto:
@@ -61,6 +63,8 @@ def _converted(step: Any, specs: list[tf.TensorSpec]) -> onnx.ModelProto:
         )
     for node in model.graph.node:
         node.domain = ""
+        if node.op_type in ("RandomUniform", "RandomNormal"):
+            node.attribute.remove(next(each for each in node.attribute if each.name == "seed"))
     del model.opset_import[:]
     model.opset_import.append(helper.make_opsetid("", OPSET))
     return model
@@ -75,6 +79,7 @@ def _drawing(kind: str) -> tuple[Callable[..., Any], list[Any]]:
         graph.replace_inputs(node, [])
         node.attr.clear()
         node.set_attr("shape", shape)
+        node.set_attr("seed", float(next(_DRAW_NUMBERS)))  # or tf2onnx merges draws of one shape
         return node
 
     return handle, []

@@ -148,3 +148,20 @@ def test_recurrent_agents_on_images_act_as_their_policy_does(overrides):
         seen = env.step(dict.fromkeys(env.spec.action, action.reshape(1, -1))).observation
     sampler, *_ = exported(run, "sample")
     assert len({sampler.run(None, fed | {"state": own})[0].tobytes() for _ in range(50)}) > 1
+
+
+def test_draws_of_one_shape_stay_independent_and_unseeded():
+    import tensorflow as tf
+
+    from rl_suite.deploy.onnx_model import _converted
+
+    @tf.function
+    def step(x):
+        kinds = 2 * [tf.random.stateless_uniform, tf.random.stateless_normal]
+        return tf.stack([x + draw([200], [1, number]) for number, draw in enumerate(kinds)])
+
+    model = _converted(step, [tf.TensorSpec([200])])
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    (draws,) = session.run(None, {"row_0": np.zeros(200, "f")})
+    assert abs(np.corrcoef(draws) - np.eye(4)).max() < 0.5
+    assert not any(each.name == "seed" for node in model.graph.node for each in node.attribute)

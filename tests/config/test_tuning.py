@@ -97,13 +97,15 @@ def test_a_painter_is_tuned_unless_its_pen_or_its_first_weights_say_otherwise():
 
     assert chosen() == (True, 0.18, 0)
     assert chosen("env.jumps=false") == (False, 0.18, 0)
-    assert chosen("algo.conditional=false") == (False, 0.075, 64)
+    assert chosen("algo.conditional=false") == chosen("algo.conditional=0") == (False, 0.075, 64)
     assert chosen("network=painter_paper") == (True, None, 0)
     released = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/spiral"
     assert chosen(released) == (False, None, 0)
     Path("tuned").mkdir()
     Path("tuned/config.yaml").write_text(yaml.safe_dump(composed("env=paint_mnist", "algo=spiral")))
     assert chosen("init_from=tuned") == chosen()
+    Path("tuned/config.yaml").write_text(yaml.safe_dump(composed() | {"tuned_by": None}))
+    assert chosen("init_from=tuned") == chosen(released)  # as when a released run has been resumed
 
 
 def test_an_experiment_lies_over_tuning():

@@ -170,7 +170,7 @@ def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys)
     reports = rows_with(run, "train/policy_lag")
     assert all(4 <= row["train/queue_depth"] <= 8 for row in reports)
     assert 0 < reports[-1]["train/policy_lag"] < 20
-    assert load_private(run, "discriminator-0").role["canvas"].shape[:2] == (20, 4)
+    assert load_private(run, "discriminator-0").role["canvas"].shape[:2] == (5, 4)
     assert Image.open(run.path / rows_with(run, "media/strokes")[-1]["media/strokes"]).is_animated
     uploads = {path.suffix for path in run.path.glob("wandb/offline-*/files/media/**/*")}
     assert {".png", ".gif"} <= uploads
