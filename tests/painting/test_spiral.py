@@ -71,7 +71,9 @@ def test_the_gradient_penalty_by_hand():
 def test_advantages_lose_each_steps_offset_and_share_one_scale():
     found = standardized(tf.constant([[101.0, 99], [-7, 7]]), tf.zeros([2, 2])).numpy()
     assert found == pytest.approx(np.array([[0.2, -0.2], [-1.4, 1.4]]), abs=1e-3)
-    assert standardized(tf.constant([[3.0]]), tf.zeros([1, 1])) == pytest.approx(1, abs=1e-3)
+    assert standardized(tf.constant([[3.0]]), tf.zeros([1, 1])).numpy() == pytest.approx(
+        1, abs=1e-3
+    )
     outgrown = standardized(tf.constant([[6.0, 2, 0]]), tf.constant([[0.0, 1, -99]])).numpy()
     assert outgrown[0] == pytest.approx([1.5**0.5, -(1.5**0.5), 0], abs=1e-3)
 
