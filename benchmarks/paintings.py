@@ -109,8 +109,9 @@ def scores(
 
 def save_animation(stem: Path, rows: list[np.ndarray]) -> None:
     """One above another. A painter that has finished waits for the others."""
-    frames, width = max(map(len, rows)), min(row.shape[2] for row in rows)
-    held = [row[np.arange(frames).clip(max=len(row) - 1), :, :width] for row in rows]
+    frames, width = max(map(len, rows)), max(row.shape[2] for row in rows)
+    margins = [[(0, frames - len(row)), (0, 0), (0, width - row.shape[2]), (0, 0)] for row in rows]
+    held = [np.pad(row, margin, "edge") for row, margin in zip(rows, margins, strict=True)]
     save_picture(stem, np.concatenate(held, axis=1))
 
 

@@ -18,6 +18,7 @@ optimizer:
   epsilon: 1.0e-7
   weight_decay: null  # only adamw has one; null is 0.01
 gamma: 0.6
+center_advantages: false  # takes the batch's mean from each stroke's, which steadies a lagging painter
 entropy: 0.25  # of each head's entropy as a share of its largest
 anneal_entropy: true  # on the same schedule as the learning rate
 value_weight: 10.0

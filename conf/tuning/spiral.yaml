@@ -6,6 +6,7 @@ paint_mnist:
     lr: 4.0e-4
     lr_warmup: 0.03
     gamma: 0.8
+    center_advantages: true
     batch_size: 32
     total_envs: 64
     queue_batches: 1
@@ -18,7 +19,13 @@ paint_images:
     strokes: 32
     brush_sizes: [0.05, 0.09, 0.14]
     default_steps: 2_000_000
-  algo: {lr: 4.0e-4, lr_warmup: 0.03, gamma: 0.7, queue_batches: 1, discriminator: *quick}
+  algo:
+    lr: 4.0e-4
+    lr_warmup: 0.03
+    gamma: 0.7
+    center_advantages: true
+    queue_batches: 1
+    discriminator: *quick
 
 paint_mnist auto: &tracer
   network:
@@ -40,6 +47,7 @@ unconditional:
   algo:
     lr_warmup: 0.0
     gamma: 1.0
+    center_advantages: true
     entropy: 0.02
     batch_size: 128
     total_envs: 256

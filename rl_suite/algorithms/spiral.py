@@ -190,7 +190,9 @@ class Spiral(Algorithm):
             next_value = tf.concat([value[1:], tf.zeros_like(value[:1])], axis=0)
             discount = tf.fill(value.shape, settings.gamma)
             target, advantage = vtrace(value, reward, next_value, discount, log_rho)
-            advantage = standardized(advantage, log_rho)
+            if settings.center_advantages:
+                advantage = centred(advantage, log_rho)
+            advantage /= tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3
 
             sizes = zip(policy.choices, policy.spec.sizes, strict=True)
             shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]
@@ -227,8 +229,8 @@ class Spiral(Algorithm):
         return gradient, {"wasserstein_distance": distance, "gradient_penalty": penalty}
 
 
-def standardized(advantage: tf.Tensor, log_rho: tf.Tensor) -> tf.Tensor:
-    """[T, N] with a mean of 0 at each step, and a root mean square of 1 in all.
+def centred(advantage: tf.Tensor, log_rho: tf.Tensor) -> tf.Tensor:
+    """[T, N] with a mean of 0 at each step, unless N is 1.
 
     The value lags behind a moving discriminator. An offset that it leaves, times the gradient of
     an older policy's strokes, would push the painter on the way that it has just come. The offset
@@ -237,7 +239,7 @@ def standardized(advantage: tf.Tensor, log_rho: tf.Tensor) -> tf.Tensor:
     if advantage.shape[1] > 1:
         rho = tf.stop_gradient(tf.exp(tf.minimum(log_rho, 0)))
         advantage -= rho * (tf.reduce_sum(advantage, 1) / (tf.reduce_sum(rho, 1) + 1e-8))[:, None]
-    return advantage / (tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3)
+    return advantage
 
 
 def swap_time(episodes: Arrays) -> Arrays:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import rl_suite
-from rl_suite.algorithms.spiral import Actor, standardized, swap_time
+from rl_suite.algorithms.spiral import Actor, centred, swap_time
 from rl_suite.cli.main import main
 from rl_suite.envs.painting.base import pixel_error
 from rl_suite.envs.painting.sources import files_under
@@ -68,14 +68,13 @@ def test_the_gradient_penalty_by_hand():
     assert float(curved) == pytest.approx((0 + 1) / 2)
 
 
-def test_advantages_lose_each_steps_offset_and_share_one_scale():
-    found = standardized(tf.constant([[101.0, 99], [-7, 7]]), tf.zeros([2, 2])).numpy()
-    assert found == pytest.approx(np.array([[0.2, -0.2], [-1.4, 1.4]]), abs=1e-3)
-    assert standardized(tf.constant([[3.0]]), tf.zeros([1, 1])).numpy() == pytest.approx(
-        1, abs=1e-3
-    )
-    outgrown = standardized(tf.constant([[6.0, 2, 0]]), tf.constant([[0.0, 1, -99]])).numpy()
-    assert outgrown[0] == pytest.approx([1.5**0.5, -(1.5**0.5), 0], abs=1e-3)
+def test_advantages_lose_each_steps_offset_by_their_importance():
+    def found(advantage, log_rho):
+        return centred(tf.constant(advantage, "float32"), tf.constant(log_rho, "float32")).numpy()
+
+    assert found([[101, 99], [-7, 7]], [[0, 0], [0, 0]]).tolist() == [[1, -1], [-7, 7]]
+    assert found([[3]], [[0]]).tolist() == [[3]]
+    assert found([[6, 2, 0]], [[0, 1, -99]])[0] == pytest.approx([2, -2, 0])  # the last is outgrown
 
 
 def painted(agent, *overrides):

@@ -30,6 +30,7 @@ class SpiralSettings(Scheduled, AlgoSettings):
     stroke_penalty: NonNegative
     optimizer: OptimizerSettings
     gamma: Fraction
+    center_advantages: bool = False
     entropy: NonNegative
     anneal_entropy: bool
     value_weight: NonNegative
