@@ -1,6 +1,9 @@
+import gzip
+import random
 import re
 import shlex
 import shutil
+import struct
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -28,6 +31,8 @@ def users_files(stand_in_starcraft, monkeypatch):
         Path(folder).mkdir()
     for angle in range(0, 180, 3):
         Image.linear_gradient("L").rotate(angle).save(f"sketches/{angle}.png")
+    idx = struct.pack(">4I", 0x803, 60, 8, 8) + random.Random(0).randbytes(60 * 8 * 8)
+    Path("train-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx))
     Path("maps/Mine.SC2Map").touch()
     Path("sts-1-8.epd").write_text("k7/8/8/8/8/8/8/K6R w - - bm Rh8+;")
     Path("games.pgn").write_text("1. e4 e5 2. Nf3 Nc6 *")

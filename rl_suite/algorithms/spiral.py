@@ -169,7 +169,9 @@ class Spiral(Algorithm):
         seed: tf.Tensor | None,
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         def pick(index: int, logits: tf.Tensor) -> tf.Tensor:
-            if seed is not None and isinstance(self.painter.heads[index], Pointer):
+            head = self.painter.heads[index]
+            # A released painter has no aim, and keeps the draws that its stored scores came from.
+            if seed is not None and isinstance(head, Pointer) and head.aim:
                 return sample_point(logits, self.painter.grid, seed + index)
             choice = Categorical(logits, (logits.shape[-1],))
             return (choice.mode() if seed is None else choice.sample(seed + index))[:, 0]
