@@ -9,7 +9,7 @@ defaults:
 algo:
   aggregate: 100
   unroll: 10
-  lr: 1.0e-4
+  lr: 3.0e-5  # every input of these wide layers moves at once, so at 1e-4 all values swing together
 env:
   default_steps: 200_000
 eval:
