@@ -1,5 +1,7 @@
 """The simulator's rules, through its public spaces."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from starcraft_harness import call, open_env
@@ -8,6 +10,7 @@ from rl_suite.envs.starcraft.baselines import SCRIPTS, RandomPlayer, first_score
 from rl_suite.envs.starcraft.functions import Function as F
 from rl_suite.envs.starcraft.observations import NEUTRAL
 from rl_suite.envs.starcraft.simulator.field import CENTRE
+from rl_suite.envs.starcraft.simulator.minigames import MINI_GAMES
 from rl_suite.envs.starcraft.simulator.units import SHARD, Unit
 from rl_suite.specs import MASK
 
@@ -205,3 +208,21 @@ def test_a_seed_decides_the_episode():
     first, again, other = (open_env("sc2_sim", 2, seed).start()["screen"] for seed in (0, 0, 1))
     np.testing.assert_array_equal(first, again)
     assert (first != other).any() and (first[0] != first[1]).any()
+
+
+@pytest.mark.parametrize(
+    ("name", "margin", "clearance", "hole"),
+    [("MoveToBeacon", 1.5, 5, 4), ("CollectMineralShards", 1, 2, 0)],
+)
+def test_pickups_fill_the_area_that_the_real_maps_give_them(name, margin, clearance, hole):
+    games = [MINI_GAMES[name](Random(seed)) for seed in range(100)]
+    places, gaps = [], []
+    for game in games * 3:
+        places += [item.position - CENTRE for item in game.pickups]
+        gaps += [abs(a.position - b.position) for a in game.pickups for b in game.fighters]
+        game.fighters[0].position, game.pickups = game.pickups[0].position, game.pickups[:1]
+        game.loop += 1000
+        game.referee([])
+    x, y = np.abs(np.real(places)).max(), np.abs(np.imag(places)).max()
+    nearest = [11 - x - margin, 8 - y - margin, min(gaps) - clearance, min(np.abs(places)) - hole]
+    assert all(0 <= slack < 0.3 for slack in nearest)

@@ -1,4 +1,7 @@
-"""The three maps: where units start, what scores, and when an episode ends."""
+"""The three maps: where units start, what scores, and when an episode ends.
+
+Beacons and shards appear where pysc2's map files put them.
+"""
 
 import random
 from abc import ABC, abstractmethod
@@ -28,8 +31,6 @@ class MiniGame(Field, ABC):
     """One episode."""
 
     preselected: ClassVar[bool] = False
-    margin: ClassVar[float] = 1.0
-    """How far inside the arena things are scattered."""
 
     def __init__(self, rng: random.Random) -> None:
         super().__init__()
@@ -62,12 +63,19 @@ class MiniGame(Field, ABC):
             if dead and not self.army:
                 break
 
-    def scatter(self, kind: UnitType, side: int, clearance: float) -> Unit:
-        """A new unit at a random place, at least `clearance` from every fighter."""
-        x, y = ARENA.real / 2 - self.margin, ARENA.imag / 2 - self.margin
+    def scatter(
+        self, kind: UnitType, side: int, clearance: float, margin: float = 1.0, hole: float = 0.0
+    ) -> Unit:
+        """A new unit at a random place.
+
+        That is at least `clearance` from every fighter, `margin` inside the arena's edge, and
+        `hole` from its centre.
+        """
+        x, y = ARENA.real / 2 - margin, ARENA.imag / 2 - margin
         while True:
             place = CENTRE + complex(self.rng.uniform(-x, x), self.rng.uniform(-y, y))
-            if all(abs(place - unit.position) >= clearance for unit in self.fighters):
+            is_clear = all(abs(place - unit.position) >= clearance for unit in self.fighters)
+            if is_clear and abs(place - CENTRE) >= hole:
                 return Unit(kind, side, place)
 
     def collect(self, reach: float) -> int:
@@ -88,15 +96,16 @@ class MiniGame(Field, ABC):
 
 
 class MoveToBeacon(MiniGame):
-    margin = 0.5  # at which walking straight to each beacon scores the game's 26
-
     def set_up(self) -> None:
         self.fighters = [self.scatter(MARINE, SELF, 0)]
-        self.pickups = [self.scatter(BEACON, NEUTRAL, clearance=4)]
+        self._place_beacon()
 
     def referee(self, dead: list[Unit]) -> None:
         if self.collect(BEACON.radius):
-            self.pickups = [self.scatter(BEACON, NEUTRAL, clearance=5)]
+            self._place_beacon()
+
+    def _place_beacon(self) -> None:
+        self.pickups = [self.scatter(BEACON, NEUTRAL, clearance=5, margin=1.5, hole=4)]
 
 
 class CollectMineralShards(MiniGame):
