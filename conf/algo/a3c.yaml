@@ -23,6 +23,7 @@ entropy: 0.01
 anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25
 max_grad_norm: 0.5
+whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all workers share; not for images
 normalize_returns: true  # likewise scales rewards, so that their size does not matter

@@ -50,6 +50,8 @@ class OnPolicySettings(Scheduled, AlgoSettings):
     aggregate: Count | Literal["all"] | None = None
     envs_per_update: Count | None = None
     """None makes an update of each worker's rollout, whatever its size."""
+    whitening: Annotated[Positive, Field(le=1)] | None = None
+    """The power of `networks.whitening`, which a `GradientWorker` applies to what it pushes."""
 
     @property
     def group_size(self) -> int | None:
@@ -96,6 +98,7 @@ class PPOSettings(OnPolicySettings):
 
     aggregate: Count | Literal["all"]
     envs_per_update: None = None
+    whitening: None = None
     clip: Positive
     epochs: Annotated[Count, Field(le=1000)]
     minibatch_size: Annotated[Count, Field(le=65536)] | None = None
@@ -139,6 +142,7 @@ class PPOSettings(OnPolicySettings):
 class ImpalaSettings(OnPolicySettings):
     aggregate: None = None
     envs_per_update: None = None
+    whitening: None = None
     batch_size: Annotated[Count, Field(le=4096)]
     queue_batches: Annotated[Count, Field(le=10_000)] | None
 
