@@ -1,4 +1,4 @@
-"""rl_suite beside Stable-Baselines3 and Sample Factory, in turn on the same cores.
+"""rl_suite beside Stable-Baselines3, SBX and Sample Factory, in turn on the same cores.
 
 python benchmarks/speed.py [PART ...]
 
@@ -19,7 +19,7 @@ from trials import PHASES, REST, Contender, Goal, ours, peer, throughput, time_t
 
 Results: TypeAlias = dict[Contender, list[dict[str, float]]]
 
-SB3, FACTORY = "Stable-Baselines3", "Sample Factory"
+SB3, SBX, FACTORY = "Stable-Baselines3", "SBX", "Sample Factory"
 ATARI, THREADS = ("native-emulator", "subprocesses", "in-process"), ("one-thread", "all-threads")
 CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
 
@@ -34,6 +34,11 @@ DQN = (
     "algo.dueling=false algo.double=false algo.quantiles=1 algo.munchausen.enabled=false "
     "algo.priorities.enabled=false network.layer_norm=false algo.replay_size=50000 "
     "algo.tau=1 algo.target_every=2500"
+)
+# SBX's defaults, on 16 environments.
+SAC = (
+    "algo=sac network.hidden=[256,256] network.layer_norm=false algo.batch_size=256 "
+    "algo.updates_per_step=1 algo.warmup_steps=100 algo.n_step=1"
 )
 
 RACES = {
@@ -50,6 +55,10 @@ RACES = {
         ours(f"env=reacher experiment=ddpg_classic algo.exchange_every=16 {ENDLESS}"),
         *(peer(SB3, "ddpg", setup) for setup in THREADS),
     ],
+    "sac": [
+        ours(f"env=half_cheetah {SAC} {ENDLESS}"),
+        *(peer(SBX, "sac", setup) for setup in ("defaults", "16-environments")),
+    ],
     "dqn": [
         ours(f"{CARTPOLE} {DQN} network.hidden=[64,64]"),
         *(peer(SB3, "dqn", setup) for setup in THREADS),
@@ -65,7 +74,6 @@ RACES = {
         ours(ENDLESS, "1 worker on 1 core", CORES[0]),
     ],
     "impala": [ours(f"env=pong algo=impala {ENDLESS}")],
-    "sac": [ours(f"env=half_cheetah algo=sac algo.warmup_steps=0 {ENDLESS}")],
     "chess": [ours(f"env=chess algo=td_leaf eval.at_start=false {ENDLESS}")],
     "starcraft": [ours(f"env=sc2_sim {ENDLESS}")],
     "painting": [ours(f"experiment=spiral_l2 env=paint_shapes {ENDLESS}")],
@@ -79,6 +87,10 @@ GOALS = {
     "solve_pendulum": (
         Goal(score=-200, episodes=10, steps=20_000),
         [ours("env=pendulum algo=ddpg"), peer(SB3, "pendulum", "all-threads")],
+    ),
+    "solve_half_cheetah": (
+        Goal(score=5000, episodes=5, steps=300_000),
+        [ours("env=half_cheetah algo=sac"), peer(SBX, "sac", "defaults")],
     ),
     "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
 }
@@ -184,7 +196,7 @@ def main() -> None:
         if part in RACES:
             print_race(race(RACES[part], options.rounds or 3, options.seconds))
         else:
-            seeds = options.rounds or (3 if part == "solve_pong" else 5)
+            seeds = options.rounds or (5 if part in ("solve_cartpole", "solve_pendulum") else 3)
             print_times(solve(part, seeds, options.keep))
 
 

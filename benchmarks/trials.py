@@ -42,7 +42,7 @@ def ours(overrides: str, setup: str = "", cores: str | None = None) -> Contender
 
 
 def peer(library: str, work: str, setup: str) -> Contender:
-    name = {"Stable-Baselines3": "sb3", "Sample Factory": "sample_factory"}[library]
+    name = {"Stable-Baselines3": "sb3", "Sample Factory": "sample_factory", "SBX": "sbx"}[library]
     script = Path(__file__).with_name("peers") / f"with_{name}.py"
 
     def command(seed: int, folder: Path) -> list[str]:

@@ -11,6 +11,7 @@ FOLDER = Path(__file__).resolve().parents[1] / ".peers"
 TORCH = "torch==2.13.0"
 PACKAGES = {
     "sb3": ["stable-baselines3~=2.9.0", "ale-py", "opencv-python-headless", "gymnasium[mujoco]"],
+    "sbx": ["sbx-rl~=0.28.0", "gymnasium[mujoco]"],
     "sample_factory": ["sample-factory~=2.1.1", "gymnasium[atari]", "envpool", "numpy<2"],
 }
 

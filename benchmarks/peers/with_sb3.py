@@ -3,18 +3,15 @@
 It runs in the peer's own environment, and writes rows as rl_suite does to FOLDER/metrics.jsonl.
 """
 
-import json
 import sys
-import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from ale_py.vector_env import AtariVectorEnv
+from sb3_rows import Record
 from stable_baselines3 import A2C, DDPG, DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.noise import NormalActionNoise, OrnsteinUhlenbeckActionNoise
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv, VecFrameStack
@@ -76,33 +73,6 @@ def build(work: str, setup: str, seed: int) -> BaseAlgorithm:
         return DDPG("MlpPolicy", "Pendulum-v1", action_noise=noise, **settings)
     unroll = {"cartpole": 64, "cartpole_short": 5}[work]  # the short one is the Zoo's
     return A2C("MlpPolicy", make_vec_env("CartPole-v1", 8), n_steps=unroll, seed=seed)
-
-
-class Record(BaseCallback):
-    """Counts are written between updates, so that a rate covers whole rounds of work."""
-
-    def __init__(self, folder: str) -> None:
-        super().__init__()
-        self._file = Path(folder, "metrics.jsonl").open("w", buffering=1)  # noqa: SIM115
-        self._began, self._due = time.monotonic(), 0.0
-
-    def _on_training_start(self) -> None:
-        self._began = time.monotonic()
-
-    def _on_rollout_start(self) -> None:
-        if time.monotonic() > self._due:
-            self._due = time.monotonic() + 0.5
-            self._write({})
-
-    def _on_step(self) -> bool:
-        for info in self.locals["infos"]:
-            if "episode" in info:
-                self._write({"episode/return": float(info["episode"]["r"])})
-        return True
-
-    def _write(self, row: dict[str, float]) -> None:
-        stamp = {"env_steps": self.model.num_timesteps, "seconds": time.monotonic() - self._began}
-        print(json.dumps(stamp | row), file=self._file)
 
 
 def main(work: str, setup: str, seed: str, folder: str) -> None:
