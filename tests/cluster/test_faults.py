@@ -146,6 +146,7 @@ def test_a_stuck_worker_is_replaced_and_one_that_keeps_sticking_fails_the_run():
             trains_on(run)
             Path("hang").touch()
             wait_for(lambda n=restarts: run.status()["restarts"] == n)
+            assert (run.logs / "worker-0.log").read_text().count("in reward") == restarts
         trains_on(run)
         Path("hang").touch()
         output = process.communicate(timeout=120)[0]

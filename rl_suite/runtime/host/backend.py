@@ -19,7 +19,12 @@ chosen_here: set[str] = set()
 
 
 def import_tensorflow(convolutions: bool, alone: bool = False) -> None:
-    """Does nothing if it is imported already. `alone` means that this is no caller's process."""
+    """Does nothing if it is imported already.
+
+    Args:
+        convolutions: whether there are any, or other work that oneDNN does faster.
+        alone: whether this is no caller's process.
+    """
     if "tensorflow" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -49,6 +54,12 @@ def limit_threads(count: int, operations: int = 1) -> None:
     with contextlib.suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(count)
         tf.config.threading.set_inter_op_parallelism_threads(operations)
+
+
+def return_freed_memory() -> None:
+    """For once a process has started. TensorFlow's first operations leave about 30 MB behind."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _keep_freed_memory() -> None:

@@ -78,14 +78,16 @@ class Child:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        if self._log is not None:
-            shorten(self._log)
-            self._log.close()
         with self._words:
             self._words.seek(0)
-            return Exit(
-                self._verdict or status, self._words.read().decode(errors="replace").strip()
-            )
+            words = self._words.read()
+        if self._log is not None:
+            with contextlib.suppress(OSError), self._log:
+                if self._verdict == STUCK:  # the run may go on, and never show where it was
+                    self._log.seek(0, os.SEEK_END)
+                    self._log.write(words)
+                shorten(self._log)
+        return Exit(self._verdict or status, words.decode(errors="replace").strip())
 
     def _become(self, job: Job, turn: int, parent: int) -> NoReturn:
         from rl_suite.runtime.ps.connection import ServerLost

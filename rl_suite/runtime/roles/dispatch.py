@@ -18,7 +18,7 @@ from rl_suite.runtime.access.secret import create_secret
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.devices import announce_devices, choose_device, deal_turns
 from rl_suite.runtime.host import heartbeat
-from rl_suite.runtime.host.backend import limit_threads
+from rl_suite.runtime.host.backend import limit_threads, return_freed_memory
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.ps.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
@@ -54,7 +54,7 @@ def play(job: Job, task: Task, turn: int) -> None:
         algorithm = build_algorithm(job.config, job.spec)
         _drive(Chief(job, algorithm, _find_servers(job)).run(), pause=0.1)
     elif task == EVALUATOR:
-        _drive(run_evaluator(job, build_algorithm(job.config, job.spec)), pause=0.25)
+        _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.25)
     else:
         _serve(job, task)
 
@@ -108,11 +108,13 @@ def _train(job: Job, task: Task, turn: int) -> None:
 def _drive(pieces: Iterator[bool], pause: float) -> None:
     """Sleeps up to `pause` between idle rounds."""
     pacing, has_worked = Pacing(pause), False
+    return_freed_memory()
     for worked in pieces:
         heartbeat.own.beat()
         if worked and not has_worked:
             has_worked = True
             log.debug("The first piece of work is done.")
+            return_freed_memory()
         if worked:
             pacing.worked()
         else:

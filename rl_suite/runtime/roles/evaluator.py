@@ -3,6 +3,7 @@
 It reads files and needs no server, so it never slows an exchange down.
 """
 
+import functools
 import logging
 import math
 import time
@@ -32,8 +33,12 @@ from rl_suite.schemas.validation import change_env, flatten
 log = logging.getLogger(__name__)
 
 
-def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
-    """Yields True after an evaluation, and False while none is due."""
+def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Iterator[bool]:
+    """Yields True after an evaluation, and False while none is due.
+
+    It builds its algorithm only for the first, and so leaves the cores to the trainers' start.
+    """
+    algorithm = functools.cache(build)
     run, checkpoints = job.run, Checkpoints(job.run)
     scored = {row["env_steps"] for row in standing_rows(run.metrics_file) if "eval/return" in row}
     seen, progress = set(scored), Progress(run)
@@ -48,7 +53,7 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
                 with suppress(Damaged):  # pruned since it was listed
                     if files.read_header(path).evaluate:
                         due = files.read(path)  # having fallen behind, it takes the newest
-        if due and (score := _evaluate(job, algorithm, due)) is not None:
+        if due and (score := _evaluate(job, algorithm(), due)) is not None:
             scored.add(due.header.env_steps)
             if job.config.is_enough(score):
                 announce_goal(run, due, score)
@@ -57,7 +62,7 @@ def run_evaluator(job: Job, algorithm: Algorithm) -> Iterator[bool]:
             yield False
     progress.close()
     if outcome["finished"] and outcome["env_steps"] not in scored:
-        _evaluate(job, algorithm, checkpoints.choose(step=outcome["env_steps"]))
+        _evaluate(job, algorithm(), checkpoints.choose(step=outcome["env_steps"]))
 
 
 def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> float | None:

@@ -32,11 +32,12 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
         cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
         agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
         chief = Chief(job, agents[0], [None] * job.config.cluster.ps)
+        judge = build_algorithm(job.config, job.spec)  # now, since building seeds the process
         pairs = zip(job.trainers, agents, strict=True)
         roles = [
             *(run_trainer(job, task, agent, chief.store) for task, agent in pairs),
             chief.run(),
-            run_evaluator(job, build_algorithm(job.config, job.spec)),
+            run_evaluator(job, lambda: judge),
         ]
         for role in roles:
             cleanup.enter_context(closing(cast(Generator[bool, None, None], role)))
