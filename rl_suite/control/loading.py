@@ -13,6 +13,7 @@ from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
+from rl_suite.runtime.job import gains_by_onednn
 from rl_suite.runtime.seeding import borrowed_globals
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config
@@ -71,7 +72,9 @@ class StoredAgent:
 
     def algorithm(self, alone: bool = True) -> "Algorithm":
         """Unless it is `alone` in this process, it leaves threads and devices as they are."""
-        import_tensorflow(convolutions=alone and bool(self.spec.images), alone=alone)
+        import_tensorflow(
+            convolutions=alone and gains_by_onednn(self.config, self.spec), alone=alone
+        )
         from rl_suite.runtime.agents import build_algorithm
         from rl_suite.runtime.devices import choose_device
 

@@ -142,3 +142,9 @@ class Job:
     def _of_use(self, threads: int) -> int:
         most = threads if self.spec.images else self.config.algo.useful_threads(self._weights)
         return max(int(min(threads, most)), 1)
+
+
+def gains_by_onednn(config: Config, spec: EnvSpec) -> bool:
+    """Its kernels are the faster for convolutions, and for large batches of dense layers."""
+    weights = sum(config.network.weights(spec).values())
+    return bool(spec.images) or config.algo.useful_operations(weights) > 1

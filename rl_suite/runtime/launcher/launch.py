@@ -20,7 +20,7 @@ from rl_suite.runs.status import Status
 from rl_suite.runs.tenure import FolderLost, Tenure
 from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.runtime.host.signals import StopRequest, stop_requests
-from rl_suite.runtime.job import Job
+from rl_suite.runtime.job import Job, gains_by_onednn
 from rl_suite.runtime.launcher.announcement import describe_setup
 from rl_suite.runtime.launcher.follower import run_follower
 from rl_suite.runtime.launcher.peers import Leader
@@ -152,7 +152,7 @@ def _attempt(
     try:
         with tenure.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
             if job.config.cluster.in_process:
-                import_tensorflow(convolutions=bool(job.spec.images))
+                import_tensorflow(convolutions=gains_by_onednn(job.config, job.spec))
                 from rl_suite.runtime.roles.single import run_in_process
 
                 run_in_process(job, status, tick)

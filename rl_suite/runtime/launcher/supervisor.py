@@ -14,7 +14,7 @@ from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
 from rl_suite.runtime.host.signals import StopRequest
 from rl_suite.runtime.host.subprocesses import start_module
-from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
+from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task, gains_by_onednn
 from rl_suite.runtime.launcher.faults import Faults
 from rl_suite.runtime.launcher.lifecycle import Event, Lifecycle, Phase
 from rl_suite.runtime.launcher.peers import Peers
@@ -53,9 +53,10 @@ class Supervisor:
         """Runs the cluster to its end, or else returns how the fork server died."""
         log_file = self._job.run.logs / "forkserver.log"
         self._forker, theirs = multiprocessing.Pipe()
+        flags = ["--onednn"] * gains_by_onednn(self._job.config, self._job.spec)
         process = start_module(
             "rl_suite.runtime.processes.forkserver",
-            [str(self._job.run.path), str(theirs.fileno())],
+            [str(self._job.run.path), str(theirs.fileno()), *flags],
             log_file,
             ROLE_ENVIRONMENT,
             pass_fds=[theirs.fileno()],

@@ -1,4 +1,5 @@
-"""The process that every role is forked from. It runs this module, with the arguments RUN FD.
+"""The process that every role is forked from. It runs this module, with the arguments RUN FD
+and, if oneDNN is to compute, --onednn.
 
 It has imported TensorFlow but never run it, so a role starts in a moment and shares its pages.
 Over the socket FD it takes the caller's objects once. Then it takes `(task, node, generation)`,
@@ -56,7 +57,7 @@ def main() -> None:
     signal_when_orphaned(signal.SIGCONT)  # if it is frozen then, it must still see the socket close
     run, launcher = Run(sys.argv[1]), Connection(int(sys.argv[2]))
     handover.receive(launcher.recv())
-    import_tensorflow(convolutions=bool(run.read_spec().images), alone=True)
+    import_tensorflow(convolutions="--onednn" in sys.argv[3:], alone=True)
     import rl_suite.runtime.roles.dispatch  # noqa: F401
 
     job = Job.stored(run)

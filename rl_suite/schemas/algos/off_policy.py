@@ -185,7 +185,8 @@ class OffPolicySettings(ReplaySettings):
 
     def useful_operations(self, weights: int) -> int:
         """The actor's gradient and the critic's do not wait for each other."""
-        return 2 if weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE else 1
+        is_large = weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE
+        return 2 if is_large and not self.exchange_every else 1
 
 
 class DDPGSettings(OffPolicySettings):
