@@ -3,7 +3,7 @@
 python benchmarks/defaults.py [--only 'ppo-Acrobot*'] [--tables]
 
 Each run is one process, so its seed fixes its score. One that has its record is not repeated.
-The maze needs `pip install gymnasium-robotics`.
+PointMaze needs `pip install gymnasium-robotics`.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from rl_suite.runs.files import read_json
 
 HERE = Path(__file__).parent
 SCALES, SEEDS = (0.001, 1, 1000), (1, 2, 3)
-HINDSIGHT = "algo.hindsight.enabled=true"
+HINDSIGHT, CURIOSITY = "algo.hindsight.enabled=true", "algo.curiosity.enabled=true"
 BITS, MAZE = "goal_tasks:BitFlip-v0", "gymnasium_robotics:PointMaze_UMaze-v3"
 
 
@@ -38,7 +38,8 @@ class Case(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.task.rpartition(":")[2] + "-hindsight" * (HINDSIGHT in self.words)
+        aids = "-hindsight" * (HINDSIGHT in self.words) + "-curiosity" * (CURIOSITY in self.words)
+        return self.task.rpartition(":")[2] + aids
 
     def score(self, record: dict) -> float:
         if self.failure is None:
@@ -65,6 +66,10 @@ CASES = [
     Case("dqn", BITS, 30_000, words="env.log_info=[is_success]", failure=-15),
     Case("dqn", BITS, 30_000, words=f"env.log_info=[is_success] {HINDSIGHT}", failure=-15),
     Case("sac", MAZE, 30_000, words=f"env.kwargs.continuing_task=false {HINDSIGHT}", failure=0),
+    Case("a3c", "sparse_tasks:Maze-v0", 300_000, words="algo.entropy=0.002", failure=0),
+    Case(
+        "a3c", "sparse_tasks:Maze-v0", 300_000, words=f"algo.entropy=0.002 {CURIOSITY}", failure=0
+    ),
 ]
 
 

@@ -27,6 +27,7 @@ whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradien
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all workers share; not for images
 normalize_returns: true  # likewise scales rewards, so that their size does not matter
+max_reward_scale: null  # the most that this may multiply them by
 
 curiosity:
   enabled: false

@@ -26,3 +26,4 @@ max_grad_norm: 0.5
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all actors share; not for images
 normalize_returns: true  # likewise scales rewards, so that their size does not matter
+max_reward_scale: null  # the most that this may multiply them by

@@ -30,3 +30,4 @@ max_grad_norm: 0.5
 normalize_advantages: true
 normalize_observations: true  # by running statistics that all workers share; not for images
 normalize_returns: true  # likewise scales rewards, so that their size does not matter
+max_reward_scale: null  # the most that this may multiply them by

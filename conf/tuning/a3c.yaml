@@ -11,7 +11,14 @@ continuous:
 atari:
   algo: {anneal_entropy: true, normalize_returns: false}
 atari gym:
-  algo: {normalize_returns: true}
+  algo: {normalize_returns: true, max_reward_scale: 1.0}
+atari a3c:
+  algo: {whitening: 0.4}
+# Clipping makes a ghost worth one pellet, so large rewards are scaled down instead. Rare ones are
+# not scaled up: beside them the entropy bonus is nothing, and Breakout's policy collapses.
+atari a3c normalized:
+  env: {reward_clip: null}
+  algo: {normalize_returns: true, max_reward_scale: 1.0}
 
 # A cart that drifts off the track does so over a hundred steps. Short rollouts rarely show the
 # policy that, and stale gradients act as momentum of their own.
@@ -48,3 +55,5 @@ sc2:
 # The bonus is weighed in the rewards' own units.
 curiosity:
   algo: {normalize_returns: false}
+curiosity atari:
+  env: {reward_clip: 1.0}

@@ -55,7 +55,9 @@ class PolicyAgent(Algorithm):
         self.normalize = Normalization(
             spec, settings.normalize_observations, network.subtract_background, network.scale_floats
         )
-        self.reward_scaling = RewardScaling(settings.normalize_returns, settings.gamma, RETURN_SIZE)
+        self.reward_scaling = RewardScaling(
+            settings.normalize_returns, settings.gamma, RETURN_SIZE, settings.max_reward_scale
+        )
         torso = locate(network.target, keras.Layer)
         self._against_keeping = objection(
             type(self), "keeps_activations", *LEARNING_METHODS

@@ -26,10 +26,13 @@ LONGEST_HORIZON = 1000
 
 
 class RewardScaling:
-    """Brings returns under `gamma` to the size `wanted`. With a gamma of 0, those are rewards."""
+    """Brings returns under `gamma` to the size `wanted`. With a gamma of 0, those are rewards.
 
-    def __init__(self, is_on: bool, gamma: float, wanted: float) -> None:
-        self.is_on, self.factor = is_on, np.float32(1)
+    The factor stays within `most`, if that is given.
+    """
+
+    def __init__(self, is_on: bool, gamma: float, wanted: float, most: float | None = None) -> None:
+        self.is_on, self.factor, self._most = is_on, np.float32(1), most or math.inf
         self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
 
     def shared(self) -> dict[str, SharedMoments]:
@@ -41,7 +44,7 @@ class RewardScaling:
         (mean, ending), variance = moments.mean, moments.squares[0] / moments.total
         going_on = self._gamma * (1 - ending)
         size = math.sqrt((mean / (1 - going_on)) ** 2 + variance / (1 - self._gamma * going_on))
-        self.factor = np.float32(self._wanted / size if size > 1e-30 else 1)
+        self.factor = np.float32(min(self._wanted / size if size > 1e-30 else 1, self._most))
 
     def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> None:
         """Adds steps to the shared statistics, and takes on the result."""

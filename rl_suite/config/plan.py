@@ -174,6 +174,8 @@ def _warn_of_idle_keys(config: Config, given: dict[str, Any]) -> None:
             log.warning("%s has no effect without %s=true.", key, switch)
     if "algo.replay_size" in given and values.get("algo.replay_ratio") == 0:
         log.warning("algo.replay_size has no effect while algo.replay_ratio is 0.")
+    if given.get("algo.max_reward_scale") and not values.get("algo.normalize_returns"):
+        log.warning("algo.max_reward_scale has no effect without algo.normalize_returns=true.")
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

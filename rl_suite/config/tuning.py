@@ -39,6 +39,8 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named = {*map(_plain, origins.traits | {*origins.algos})}
     if not OmegaConf.select(config, "algo.conditional", default=True):
         named.add("unconditional")
+    if OmegaConf.select(config, "algo.normalize_returns"):
+        named.add("normalized")
     switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []

@@ -84,6 +84,21 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
     assert composed("env=pendulum", *overrides.split())["algo"]["normalize_returns"] is False
 
 
+@pytest.mark.parametrize(
+    ("overrides", "is_clipped"),
+    [
+        ("algo=a3c", False),
+        ("algo.normalize_returns=false", True),
+        ("algo.curiosity.enabled=true", True),
+        ("experiment=a3c_classic algo.curiosity.enabled=false", True),
+        ("algo=impala", True),
+    ],
+)
+def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
+    values = composed("env=mspacman", *overrides.split())
+    assert (values["env"]["reward_clip"] == 1) == is_clipped != values["algo"]["normalize_returns"]
+
+
 def test_a_warm_start_scales_observations_as_its_source_did():
     source = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/a3c"
     values = composed("env=cartpole", source)

@@ -1,5 +1,7 @@
 """Seeded probes with known answers, trained through the real runtime."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -90,6 +92,21 @@ def test_curiosity_fades_as_the_world_becomes_familiar_and_stays_out_of_the_scor
     early = rows_with(novel, "train/curiosity_bonus")[0]["train/curiosity_bonus"]
     assert rows_with(familiar, "train/curiosity_bonus")[-1]["train/curiosity_bonus"] < early / 10
     assert {row["episode/return"] for row in rows_with(familiar, "episode/return")} == {1}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("enabled", "score"), [(True, 10), (False, 0)])
+def test_the_end_of_a_maze_is_found_only_with_curiosity(enabled, score, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    task = ("env=gym", "env.id=sparse_tasks:Maze-v0", "algo.entropy=0.002", "total_steps=3e5")
+    assert train(*task, f"algo.curiosity.enabled={enabled}").score == score
+
+
+def test_whitened_gradients_take_other_steps_to_the_best_arm():
+    task = (*probe("Bandit"), *QUICK, "algo.lr=1e-3", "total_steps=3000", "eval.episodes=20")
+    runs = [train(*task, f"algo.whitening={power}", run_dir=power) for power in ("0.4", "null")]
+    assert runs[0].score == 1
+    assert not np.allclose(*(final_values(run)["agent"]["actor_critic"] for run in runs), atol=1e-3)
 
 
 def test_rmsprop_learns_too():

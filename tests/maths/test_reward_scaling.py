@@ -30,6 +30,9 @@ def test_the_size_of_a_return(gamma, rewards, terminated, size):
     scaling = RewardScaling(True, gamma, wanted=5)
     scaling.learn(OwnMoments(), np.float32(rewards), np.array(terminated, bool))
     assert scaling.factor == pytest.approx(5 / size)
+    capped = RewardScaling(True, gamma, wanted=5, most=0.9)
+    capped.learn(OwnMoments(), np.float32(rewards), np.array(terminated, bool))
+    assert capped.factor == pytest.approx(min(5 / size, 0.9))
 
 
 @pytest.mark.parametrize(

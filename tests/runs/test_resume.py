@@ -29,7 +29,7 @@ CASES = {
         *("algo.warmup_steps=100", "algo.replay_size=300", "algo.publish_every=8"),
         "algo.priorities.enabled=true",
     ),
-    "a3c-groups": ("env=cartpole", "algo.unroll=10"),
+    "a3c-groups": ("env=cartpole", "algo.unroll=10", "algo.whitening=0.4"),
     "ppo": (*CARTPOLE, "algo=ppo", "algo.minibatch_size=80", "algo.epochs=2"),
     "mujoco": ("env=hopper", "env.num_envs=4", "algo.unroll=10"),
     "td_leaf": (

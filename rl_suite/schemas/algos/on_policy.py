@@ -47,6 +47,7 @@ class OnPolicySettings(Scheduled, AlgoSettings):
     normalize_advantages: bool
     normalize_observations: bool
     normalize_returns: bool = False
+    max_reward_scale: Positive | None = None
     aggregate: Count | Literal["all"] | None = None
     envs_per_update: Count | None = None
     """None makes an update of each worker's rollout, whatever its size."""
