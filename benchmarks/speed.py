@@ -43,7 +43,7 @@ SAC = (
 
 RACES = {
     "a3c": [
-        ours(f"env=mspacman algo.unroll=5 {NATURE}"),
+        ours(f"env=mspacman algo.unroll=5 algo.normalize_returns=false {NATURE}"),
         *(peer(SB3, "a3c", setup) for setup in ATARI),
         *(peer(FACTORY, "a3c", setup) for setup in ("envpool", "envpool-serial", "wrappers")),
     ],

@@ -11,14 +11,18 @@ continuous:
 atari:
   algo: {anneal_entropy: true, normalize_returns: false}
 atari gym:
-  algo: {normalize_returns: true, max_reward_scale: 1.0}
-atari a3c:
-  algo: {whitening: 0.4}
-# Clipping makes a ghost worth one pellet, so large rewards are scaled down instead. Rare ones are
-# not scaled up: beside them the entropy bonus is nothing, and Breakout's policy collapses.
+  algo: {normalize_returns: true, max_reward_scale: 3.0}
+# Clipping makes a ghost worth one pellet, so rewards are scaled instead. Rare ones are scaled up
+# only a little: 19 times as large, they drown the entropy bonus, and Breakout's policy collapses.
 atari a3c normalized:
   env: {reward_clip: null}
-  algo: {normalize_returns: true, max_reward_scale: 1.0}
+  algo: {normalize_returns: true, max_reward_scale: 3.0}
+# The emulator takes most of the time, so more work on each gradient costs little.
+atari a3c auto: &small
+  network: {dense: 256}
+  algo: {lr: 2.0e-3, optimizer: {momentum: 0.8}, whitening: 0.4}
+atari a3c general: *small
+atari a3c compact: *small
 
 # A cart that drifts off the track does so over a hundred steps. Short rollouts rarely show the
 # policy that, and stale gradients act as momentum of their own.

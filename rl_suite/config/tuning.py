@@ -63,7 +63,7 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             if not words <= named:  # a user's variant of the task may need far longer
                 values.pop("env.default_steps", None)
             applied += [f"{algo} for {condition}"] * fill_in(values)
-    fill_in(_as_first_trained(first) if first else {})
+    fill_in(_as_first_trained(first, config.network) if first else {})
     return applied + origins.own_tuning
 
 
@@ -74,11 +74,16 @@ def _config_of_init_from(config: DictConfig) -> dict[str, Any]:
     return {}
 
 
-def _as_first_trained(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """The weights of `init_from` need their observations scaled, and a board seen, as they were."""
+def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[str, Any]:
+    """The weights of `init_from` need their observations scaled, and a board seen, as they were.
+
+    The width of `general`, which tuning chooses by the algorithm, stays as well.
+    """
     keys = ("algo.normalize_observations", "network.scale_floats")
     board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
-    return {key: stored.get(key, False) for key in keys} | board
+    is_alike = all(stored.get(f"network.{key}") == network.get(key) for key in ("name", "convs"))
+    width = {key: stored[key] for key in ["network.dense"] if is_alike and key in stored}
+    return {key: stored.get(key, False) for key in keys} | board | width
 
 
 def _env_traits(config: DictConfig) -> set[str]:

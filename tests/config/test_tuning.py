@@ -105,6 +105,14 @@ def test_a_warm_start_scales_observations_as_its_source_did():
     assert (values["algo"]["normalize_observations"], values["network"]["scale_floats"]) == (1, 0)
 
 
+@pytest.mark.parametrize(("source", "heir", "width"), [("ppo", "a3c", 128), ("a3c", "ppo", 256)])
+def test_a_warm_start_is_as_wide_as_its_source(source, heir, width):
+    Path("source").mkdir()
+    Path("source/config.yaml").write_text(yaml.safe_dump(composed(f"algo={source}")))
+    assert composed(f"algo={heir}", "init_from=source")["network"]["dense"] == width
+    assert composed("init_from=source", "network=nature")["network"]["dense"] == 512
+
+
 def test_a_painter_is_tuned_unless_its_pen_or_its_first_weights_say_otherwise():
     def chosen(*overrides):
         values = composed("env=paint_mnist", "algo=spiral", *overrides)
