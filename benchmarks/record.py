@@ -14,16 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from rl_suite.cli.main import main as command_line
+from rl_suite.report.baselines import task_of
 from rl_suite.report.records import read_record
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import read_json
+from rl_suite.runs.files import read_json, replacing
 from rl_suite.runs.hardware import describe_hardware
 
 RESULTS = Path(__file__).with_name("results")
 POINTS = 50
 
 
-def record_of(run: Run) -> dict[str, Any]:
+def record_of(run: Run, replay: bool) -> dict[str, Any]:
     config, status = run.read_config(), run.status()
     attempts = read_json(run.provenance_file)["attempts"]
     trainers = [p for p in status["processes"] if p["role"] in ("worker", "actor")]
@@ -31,6 +32,7 @@ def record_of(run: Run) -> dict[str, Any]:
         "commands": [shlex.join(map(_portable, each["command"])) for each in attempts],
         "commits": [each["git_commit"] for each in attempts],
         "seed": config["seed"],
+        "task": task_of(read_record(run, "eval/return").settings),
         # Where a run does not say, it is taken to have run here.
         "hardware": attempts[-1].get("hardware") or describe_hardware(),
         "workers": len(trainers),
@@ -39,16 +41,20 @@ def record_of(run: Run) -> dict[str, Any]:
         "curve_columns": ["env_steps", "seconds", "return"],
         "training": _thinned(run, "episode/return"),
         "evaluations": _thinned(run, "eval/return"),
-        "final_episodes": [float(f"{each:.5g}") for each in _final_episodes(run)],
-    }
+    } | ({"final_episodes": _final_episodes(run)} if replay else {})
 
 
-def write_record(run: Run, path: Path, **more: Any) -> None:
-    """One line for each key."""
-    fields = record_of(run) | more
+def write_record(run: Run, path: Path, replay: bool = True, **more: Any) -> None:
+    """With `replay`, it has the score of each of the final evaluation's episodes."""
+    write_fields(record_of(run, replay) | more, path)
+
+
+def write_fields(fields: dict[str, Any], path: Path) -> None:
+    """As JSON, with one line for each key."""
     lines = (f"{json.dumps(k)}: {json.dumps(v, separators=(',', ':'))}" for k, v in fields.items())
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    with replacing(path) as file:
+        file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
 def _portable(word: str) -> str:
@@ -67,7 +73,7 @@ def _final_episodes(run: Run) -> list[float]:
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         if command_line(["eval", str(run.path), "--json"]):
             raise SystemExit(f"{run} cannot be evaluated.")
-    return json.loads(printed.getvalue())["returns"]
+    return [float(f"{each:.5g}") for each in json.loads(printed.getvalue())["returns"]]
 
 
 def main() -> None:

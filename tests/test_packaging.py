@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
+from rl_suite.config.compose import Composer
 from rl_suite.runs.finding import find_runs
 
 ROOT = Path(__file__).parents[1]
@@ -40,6 +42,11 @@ def test_the_installed_wheel_trains_and_reports_from_an_empty_directory(installe
     assert [run.state for run in find_runs(["outputs"])] == ["finished"]
     installed("report", "outputs")
     assert "mine:Mine-v0" in Path("report.html").read_text()
+    shutil.copytree(ROOT / "tests/runs/stored/format-1/td_leaf", "old")
+    chess = yaml.safe_dump(Composer().compose(["env=chess", "algo=td_leaf"]))
+    Path("old/config.yaml").write_text(chess)
+    installed("report", "old", "--baselines")
+    assert "TD-Leaf (baseline)" in Path("report.html").read_text()
 
 
 @pytest.mark.slow

@@ -23,6 +23,7 @@ def main(arguments: list[str]) -> int:
     add("--out", default="report.html", metavar="FILE.html")
     add("--metric", default=SCORE_METRICS[0], metavar="KEY", help="a key of metrics.jsonl")
     add("--group-by", action="append", metavar="KEY,...", help="config keys; by default algo")
+    add("--baselines", action="store_true", help="add our published runs of the same tasks")
     options = parser.parse_intermixed_args(arguments)
     out = Path(os.path.expanduser(options.out))
     if out.suffix.lower() not in (".html", ".htm"):
@@ -31,7 +32,9 @@ def main(arguments: list[str]) -> int:
 
     runs = find_runs(options.folders)
     records = [read_record(run, options.metric) for run in runs]
-    page, others = build_report(records, options.metric, keys or ["algo"], [*families_of(runs)])
+    page, others = build_report(
+        records, options.metric, keys or ["algo"], [*families_of(runs)], options.baselines
+    )
     files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
     outdated = re.compile(rf"{re.escape(out.stem)}-(comparison|population)-\d+\.(csv|tex|png|pdf)")
     try:

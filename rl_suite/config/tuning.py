@@ -81,7 +81,7 @@ def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[st
     """
     keys = ("algo.normalize_observations", "network.scale_floats")
     board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
-    is_alike = all(stored.get(f"network.{key}") == network.get(key) for key in ("name", "convs"))
+    is_alike = stored.get("network.convs") == network.get("convs")
     width = {key: stored[key] for key in ["network.dense"] if is_alike and key in stored}
     return {key: stored.get(key, False) for key in keys} | board | width
 

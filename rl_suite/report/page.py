@@ -8,6 +8,7 @@ import jinja2
 
 from rl_suite.errors import Refusal, suggest
 from rl_suite.report import figures, tables
+from rl_suite.report.baselines import baselines_for
 from rl_suite.report.comparison import MAX_PAIRED, compare
 from rl_suite.report.grouping import group_runs, repeated_seeds
 from rl_suite.report.populations import Family
@@ -15,7 +16,11 @@ from rl_suite.report.records import FINAL_SHARE, SCORE_METRICS, Record
 
 
 def build_report(
-    records: Sequence[Record], metric: str, group_by: Sequence[str], families: Sequence[Family] = ()
+    records: Sequence[Record],
+    metric: str,
+    group_by: Sequence[str],
+    families: Sequence[Family] = (),
+    baselines: bool = False,
 ) -> tuple[bytes, dict[str, bytes]]:
     """The page, and its other files by what their names end in."""
     is_score = metric in SCORE_METRICS
@@ -26,14 +31,19 @@ def build_report(
         raise Refusal(
             f"No run has numbers under {metric}. {suggest(metric, known or SCORE_METRICS)}"
         )
+    if baselines and not is_score:
+        raise Refusal(f"The baselines have no {metric}, but only {' and '.join(SCORE_METRICS)}.")
     readable = [record for record in records if record.settings]
     groups = group_runs(readable, group_by) if readable else []
+    settings = tables.settings_table(groups)
+    published, unmatched = baselines_for(groups, metric) if baselines else ([], [])
+    groups = sorted(groups + published, key=lambda group: (group.task, group.method))
     comparisons = compare(groups, is_score)
     pictures = figures.draw_all(groups, comparisons, metric, families)
     sheets = {
         "scores": tables.scores_table(groups, is_score),
         "runs": tables.runs_table(groups, [record for record in records if not record.settings]),
-        "settings": tables.settings_table(groups),
+        "settings": settings,
         "curves": tables.curves_table(groups),
     }
     for number, comparison in enumerate(comparisons, 1):
@@ -51,6 +61,8 @@ def build_report(
         metric=metric,
         is_score=is_score,
         groups=groups,
+        published=published,
+        unmatched=unmatched,
         comparisons=comparisons,
         families=families,
         pictures=pictures,

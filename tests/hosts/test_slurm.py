@@ -251,3 +251,13 @@ def test_a_population_takes_its_turns_as_jobs_and_replaces_a_member_that_is_refu
     status, output = sweep("hydra/launcher=slurm", "hydra/sweeper=pbt", *rules, *task, *varied)
     assert status == 0 and "follows member" in output and "Failures of members" in output, output
     assert set(states()) == {"COMPLETED"}
+
+
+@pytest.mark.thorough
+def test_a_baseline_is_submitted_once_and_recorded_by_its_job():
+    command = [sys.executable, ROOT / "benchmarks/matrix.py", "--only=cartpole-ppo-seed11"]
+    for _ in range(2):
+        ask(*command, f"--runs={FOLDER}", "--results=records", "--sbatch=--mem=0")
+    wait_for(lambda: not AT_WORK & {*states()} and "PENDING" not in states(), 400)
+    assert states() == ["COMPLETED"]
+    assert json.loads(Path("records/cartpole-ppo-seed11.json").read_text())["score"] > 400
