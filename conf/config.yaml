@@ -14,13 +14,13 @@ defaults:
 
 # Budgets, over all workers and all resumes. The first one reached finishes the run.
 # With none of them set, total_steps is env.default_steps.
-total_steps: null
-total_episodes: null
-max_seconds: null
+total_steps: null  # agent steps
+total_episodes: null  # training episodes
+max_seconds: null  # of training, without the start and the last evaluation
 stop_at_score: null  # the first evaluation with this score finishes the run, with its checkpoint
 schedule_steps: null  # where schedules end; null follows the budget
 
-seed: 0
+seed: 0  # of the first weights, the environments and all sampling
 run_dir: null  # null makes a new directory under outputs/; an existing run is resumed
 init_from: null  # a run whose newest weights start this one
 device: auto  # auto, cpu or gpu: where workers compute
@@ -30,14 +30,14 @@ job_name: null  # under cluster=manual: ps or worker
 task_index: null  # and which of those this launcher is
 
 checkpoint:
-  every_seconds: 60
-  every_steps: null
+  every_seconds: 60  # the most training time that a crash can lose
+  every_steps: null  # also saves at every so many steps
   keep: 3  # the best is kept besides
 
 eval:
   every_steps: 100_000  # null scores only the final checkpoint
   at_start: false  # scores the untrained agent too
-  episodes: 10
+  episodes: 10  # in each evaluation
   policy: greedy  # greedy or sample
   step_cap: 10_000  # cuts an episode, in an environment with no limit of its own
   env: {}  # env keys that differ in evaluation
@@ -50,10 +50,10 @@ eval:
 wandb:
   mode: auto  # auto is online if you are logged in; or online, offline, disabled
   project: null  # failing those, rl_suite
-  entity: null
-  group: null
+  entity: null  # the team or user that owns the project
+  group: null  # under which W&B gathers runs
   name: null  # failing those, the run directory's name
-  tags: []
+  tags: []  # the run's labels in W&B
   artifact: false  # uploads the best checkpoint when the run finishes
 
 tensorboard: false  # also writes event files, under tensorboard/ in the run

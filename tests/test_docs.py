@@ -4,19 +4,29 @@ import re
 import shlex
 import shutil
 import struct
+import subprocess
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
+from harness import rows_with
 from PIL import Image
 
 from rl_suite.cli.main import COMMANDS as OTHER_COMMANDS
 from rl_suite.cli.main import main
+from rl_suite.runs.directory import Run
+from rl_suite.runs.finding import find_runs
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIAL = (ROOT / "docs/tutorial.md").read_text()
 COMMAND = re.compile(r"(?:python -m rl_suite|launch/run) ([^`|#\n]+)")
 COMMANDS = sorted({found.strip() for page in PAGES for found in COMMAND.findall(page.read_text())})
+
+
+def save_the_tutorial_s_environment():
+    Path("homing.py").write_text(re.search(r"```python\n(.*?)```", TUTORIAL, re.S)[1])
 
 
 @pytest.fixture
@@ -24,7 +34,9 @@ def users_files(stand_in_starcraft, monkeypatch):
     """What the docs take the reader to have."""
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     shutil.copytree(ROOT / "tests/runs/stored/format-1/a3c", "RUN")
-    shutil.copy(ROOT / "benchmarks/goal_tasks.py", ".")
+    for tasks in (ROOT / "benchmarks").glob("*_tasks.py"):
+        shutil.copy(tasks, ".")
+    save_the_tutorial_s_environment()
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("HOME", str(Path.cwd()))
     for folder in ("sketches", "maps"):
@@ -74,3 +86,53 @@ def test_links_lead_to_files(page):
     for name, anchor in re.findall(r"]\(([^)#:]*)#([^)]+)\)", page.read_text()):
         headings = re.findall(r"^#+ (.*)", (page.parent / name if name else page).read_text(), re.M)
         assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_as_it_says():
+    save_the_tutorial_s_environment()
+    for block in re.findall(r"```sh\n(.*?)```", TUTORIAL, re.S):
+        for line in block.splitlines():
+            subprocess.run([sys.executable, *shlex.split(line)[1:]], check=True, timeout=400)
+    first = Run("outputs/first")
+    assert first.env_steps >= 60_000 and first.score > 200
+    assert Image.open("first.gif").n_frames > 10
+    assert rows_with(Run("outputs/homing"), "eval/return")[-1]["eval/is_success"] >= 0.8
+    assert [run.state for run in find_runs(["outputs/study"])] == ["finished"] * 4
+    assert "probability of improvement" in Path("study.html").read_text()
+
+
+@pytest.fixture
+def manual(monkeypatch):
+    """Lists what is out of date in a copy of the manual."""
+    monkeypatch.syspath_prepend(ROOT / "docs/tools")
+    import generate
+
+    shutil.copytree(ROOT / "docs", "docs")
+    shutil.copy(ROOT / "README.md", ".")
+
+    def outdated():
+        (copy := generate.Manual(Path.cwd(), check=True)).update()
+        return [path.as_posix() for path in copy.outdated]
+
+    return outdated
+
+
+def test_the_generated_parts_agree_with_the_code_and_the_records(manual):
+    assert manual() == [], "Run python docs/tools/generate.py"
+    assert "|  |\n" not in Path("docs/reference/config.md").read_text(), "A key has no comment"
+
+
+def test_a_changed_record_outdates_its_table_and_its_figure(manual, monkeypatch):
+    import baselines
+
+    monkeypatch.setattr(baselines, "FOLDER", Path(shutil.copytree(baselines.FOLDER, "records")))
+    record = Path("records/chess-td-leaf-seed1.json")
+    record.write_text(record.read_text().replace('"score": ', '"score": -'))
+    assert {"docs/results.md", "docs/images/curves-td_leaf.png"} <= {*manual()}
+
+
+def test_an_interval_by_hand(manual):
+    from baselines import with_interval
+
+    assert with_interval([1, 2, 3], ".2f") == "2.00 ± 2.48"  # 4.303 / sqrt(3)

@@ -6,16 +6,16 @@ algo:
   _schema_: rl_suite.schemas.algos.DQNSettings
 
   double: false  # the network itself chooses the next action, and its target values that
-  dueling: true
+  dueling: true  # Q is a value plus advantages
   quantiles: 1  # of each action's return; 1 is plain Q-learning
   munchausen:  # adds the log-probability of the action to the reward, and makes the target soft
-    enabled: true
-    temperature: 0.03
-    weight: 0.9
-    floor: -1.0
+    enabled: true  # false leaves the usual target
+    temperature: 0.03  # of the soft maximum, and of the policy that it implies
+    weight: 0.9  # of the log-probability in the reward
+    floor: -1.0  # the least that the log-probability, times the temperature, counts as
   epsilon:  # the chance of a random action
-    start: 1.0
-    end: 0.1
+    start: 1.0  # at the first step
+    end: 0.1  # of the environment that explores most, once it has fallen
     steps: 20_000  # over which it falls
     spread: 2.0  # the environments end at powers of `end`, from 1 up to 1 + this; Ape-X has 0.4 and 7
     evaluation: 0.001  # under eval.policy=sample

@@ -14,21 +14,21 @@ optimizer:
 aggregate: null  # N makes updates synchronous: each is the mean of N of the usual size
 
 gamma: 0.99  # the manager's
-worker_gamma: 0.95
+worker_gamma: 0.95  # the worker's discount
 intrinsic_weight: 0.02  # of the worker's reward for following goals
 horizon: 10  # steps that a goal lasts
 dilation: 10  # slots of the manager's LSTM
 goal_epsilon: 0.02  # the chance that a random goal replaces the manager's
-goal_size: 64
+goal_size: 64  # numbers in a goal, and in the latent state
 embedding: 16  # numbers per action, which the goals weigh
 units: 64  # of each level's LSTM
 
-gae_lambda: 0.95
+gae_lambda: 0.95  # GAE's lambda: lower leans more on the value function
 total_envs: 16  # environments, dealt out among the workers
 default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 envs_per_update: 8  # the servers average the gradients of this many environments' rollouts
 unroll: 40  # the manager learns nothing from the last `horizon` steps, so keep it 4 times that
-entropy: 0.01
+entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25
 max_grad_norm: 0.5

@@ -12,14 +12,14 @@ optimizer:
   epsilon: 1.0e-5
   weight_decay: null  # only adamw has one; null is 0.01
 
-gamma: 0.99
+gamma: 0.99  # the discount
 gae_lambda: 0.95  # V-trace's lambda
 unroll: 20  # steps in a trajectory
 batch_size: 16  # trajectories in one update
 total_envs: 32  # environments, dealt out among the workers
 default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 queue_batches: 2  # what the queue holds; null is one per actor, and at least 5
-entropy: 0.01
+entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25
 max_grad_norm: 0.5

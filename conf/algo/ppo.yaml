@@ -13,8 +13,8 @@ optimizer:
   weight_decay: null  # only adamw has one; null is 0.01
 aggregate: all  # a number makes an update the mean of that many workers' own minibatches
 
-gamma: 0.99
-gae_lambda: 0.95
+gamma: 0.99  # the discount
+gae_lambda: 0.95  # GAE's lambda: lower leans more on the value function
 total_envs: 32  # environments, dealt out among the workers
 default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 unroll: 64  # steps of each environment in one round
@@ -23,7 +23,7 @@ minibatch_size: 512  # steps in an update; an LSTM takes whole rollouts of envir
 batch_size: null  # a number counts those steps per worker instead, so they grow with the cluster
 gradients_by: auto  # learner or workers, which give the same updates; auto takes the faster
 clip: 0.2  # how far the ratio of probabilities is worth moving
-entropy: 0.0
+entropy: 0.0  # the weight of the entropy bonus
 anneal_entropy: false  # on the same schedule as the learning rate
 value_weight: 0.25
 max_grad_norm: 0.5

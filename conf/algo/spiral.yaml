@@ -17,7 +17,7 @@ optimizer:
   decay: 0.999  # of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-7
   weight_decay: null  # only adamw has one; null is 0.01
-gamma: 0.6
+gamma: 0.6  # the discount
 center_advantages: false  # takes the batch's mean from each stroke's, which steadies a lagging painter
 entropy: 0.25  # of each head's entropy as a share of its largest
 anneal_entropy: true  # on the same schedule as the learning rate
@@ -30,13 +30,13 @@ default_num_envs: null  # a number counts them per worker instead, as env.num_en
 queue_batches: 5  # what a queue holds; null is one per actor, and at least 5
 
 discriminator:
-  lr: 3.0e-4
+  lr: 3.0e-4  # the discriminator's learning rate
   optimizer:
-    name: adam
-    momentum: 0.5
-    decay: 0.9
-    epsilon: 1.0e-8
+    name: adam  # as for the painter
+    momentum: 0.5  # Adam's beta 1
+    decay: 0.9  # Adam's beta 2
+    epsilon: 1.0e-8  # added to the root of the mean square
     weight_decay: null  # only adamw has one; null is 0.01
   penalty: 10.0  # the weight of the gradient penalty
-  replay_batches: 20
+  replay_batches: 20  # of recent canvases that it learns from
   updates: 1  # for each new batch of canvases

@@ -7,4 +7,4 @@ algo:
 
   delay: 2  # updates of the critics for each of the actor and the targets
   target_noise: 0.2  # added to the target's action; 1 is half of the action's range
-  target_noise_clip: 0.5
+  target_noise_clip: 0.5  # the largest size of that noise

@@ -17,7 +17,7 @@ depth: 1  # plies of search; 0 is plain TD(lambda)
 quiescence: 6  # the most plies of captures and escapes from check past the depth
 selective: false  # true prunes moves that look hopeless, in a game that allows it, as chess does
 unroll: 12  # plies in a trace
-td_lambda: 0.7
+td_lambda: 0.7  # how slowly the weights of later leaves fall
 epsilon: 0.03  # the chance of a random move
 replay_ratio: 0.0  # leaves of earlier games that an update learns from, for each new ply
 replay_size: 500_000  # the leaves that are kept, over all workers

@@ -1,4 +1,4 @@
-in_process: false
+in_process: false  # true runs every role in one process
 ps: 1  # servers that the weights are sharded over
 workers: null  # null takes as many as make the run faster, and at most one per usable core
 threads: null  # of each worker and learner; null divides the usable cores among them

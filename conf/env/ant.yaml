@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Ant-v5
+id: Ant-v5  # Gymnasium's name for it

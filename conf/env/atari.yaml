@@ -7,11 +7,11 @@ env:
   game: ???  # space_invaders or SpaceInvaders
   sticky: 0.25  # the chance that a frame repeats the action before
   frame_size: ${oc.select:network.frame_size,84}  # grey frames of this side
-  frame_skip: 4
-  frame_stack: 4
+  frame_skip: 4  # frames for which an action is held
+  frame_stack: 4  # of the latest observations, as channels
   noop_max: 30  # a game starts with up to this many idle frames
   life_ends_return: true  # a lost life ends the training return, but not the game
-  full_action_space: false
+  full_action_space: false  # true offers all 18 actions, and false those that the game uses
   wrappers: []  # the native emulator takes none; env=gym env.id=ALE/Pong-v5 does
 
   num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
@@ -19,7 +19,7 @@ env:
   max_episode_steps: null  # null is 108,000 frames
   reward_clip: 1.0  # training rewards are clipped to +-this, and then scaled; scores stay raw
   reward_scale: 1.0
-  log_info: []
+  log_info: []  # keys of an episode's last info to log, as episode/KEY
 
 eval:
   every_steps: 1_000_000

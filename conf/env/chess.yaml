@@ -12,7 +12,7 @@ env:
   match_opening_plies: 4
 
   default_steps: 30_000_000
-  max_episode_steps: 200
+  max_episode_steps: 200  # plies after which a training game is broken off
 
 eval:
   every_steps: 2_000_000

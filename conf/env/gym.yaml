@@ -9,8 +9,8 @@ wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMEN
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
 num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
-default_steps: 1_000_000
+default_steps: 1_000_000  # the budget, if none is given
 max_episode_steps: null  # null keeps the registered limit
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
-reward_scale: 1.0
+reward_scale: 1.0  # multiplies the rewards that training sees
 log_info: []  # keys of an episode's last info to log, as episode/KEY

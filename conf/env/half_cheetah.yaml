@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: HalfCheetah-v5
+id: HalfCheetah-v5  # Gymnasium's name for it

@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Hopper-v5
+id: Hopper-v5  # Gymnasium's name for it

@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Humanoid-v5
+id: Humanoid-v5  # Gymnasium's name for it

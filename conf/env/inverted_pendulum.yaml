@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: InvertedPendulum-v5
+id: InvertedPendulum-v5  # Gymnasium's name for it

@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: LunarLander-v3
+id: LunarLander-v3  # Gymnasium's name for it

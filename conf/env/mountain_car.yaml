@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: MountainCar-v0
+id: MountainCar-v0  # Gymnasium's name for it

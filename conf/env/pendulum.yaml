@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Pendulum-v1
+id: Pendulum-v1  # Gymnasium's name for it

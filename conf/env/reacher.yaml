@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Reacher-v5
+id: Reacher-v5  # Gymnasium's name for it

@@ -12,7 +12,7 @@ env:
   map_seconds: null  # when the map's own timer ends an episode; null knows the mini-games'
   map_has_bot: false  # for a map that pysc2 does not list: play to beat a bot, not for its score
   agent_race: terran  # terran, protoss, zerg or random; a mini-game sets its own units
-  bot_race: random
+  bot_race: random  # the built-in opponent's
   difficulty: very_easy  # the bot's, up to very_hard and then cheat_insane
   seeded: false  # true makes a run repeatable, but pysc2 gives each episode the same seed
   render: false  # pysc2's window, for each process's first game

@@ -7,16 +7,16 @@ env:
   map: MoveToBeacon  # the simulator also has CollectMineralShards and DefeatSingleZealot
   step_mul: 8  # game loops to an action; a game second has 16
   screen_size: 32  # a side, or [width, height]
-  minimap_size: 32
-  screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]
-  minimap_layers: [player_relative, selected]
+  minimap_size: 32  # likewise
+  screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]  # pysc2's feature layers to show
+  minimap_layers: [player_relative, selected]  # likewise
 
   num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
   default_steps: 1_000_000
   max_episode_steps: null  # null leaves the end to the map
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
   reward_scale: 1.0
-  log_info: []
+  log_info: []  # keys of an episode's last info to log, as episode/KEY
 
 eval:
   policy: sample

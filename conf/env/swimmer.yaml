@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Swimmer-v5
+id: Swimmer-v5  # Gymnasium's name for it

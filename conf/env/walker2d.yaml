@@ -1,3 +1,3 @@
 defaults: [gym, _self_]
 
-id: Walker2d-v5
+id: Walker2d-v5  # Gymnasium's name for it

@@ -1,3 +1,3 @@
 defaults: [fully_conv, _self_]
 
-lstm: 8
+lstm: 8  # filters of the convolutional LSTM

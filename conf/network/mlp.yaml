@@ -1,4 +1,4 @@
 defaults: [general, _self_]
 
-convs: []
+convs: []  # filters, kernel and stride
 dense: null

@@ -1,3 +1,3 @@
 defaults: [nature, _self_]
 
-lstm: 256
+lstm: 256  # units of the LSTM

@@ -6,7 +6,7 @@ downscale: 2  # the policy sees the mean of each square of this side
 convs: [[16, 4, 4], [32, 4, 2]]  # filters, kernel and stride
 blocks: 0  # residual ones, after the convolutions and in each decoder
 dense: 128
-lstm: 128
+lstm: 128  # units of the LSTM
 noise: 10  # numbers drawn for each episode, when unconditional
 styles: 0  # each episode draws one of this many, which has its own habits for each stroke
 

@@ -2,10 +2,10 @@
 defaults: [painter, _self_]
 
 downscale: 1
-convs: [[32, 5, 1], [32, 4, 2], [32, 4, 2], [32, 4, 2]]
-blocks: 8
+convs: [[32, 5, 1], [32, 4, 2], [32, 4, 2], [32, 4, 2]]  # filters, kernel and stride
+blocks: 8  # residual ones, after the convolutions and in each decoder
 dense: 256
-lstm: 256
+lstm: 256  # units of the LSTM
 decoder: [32, 32, 32]
 sight: []
 discriminator: [64, 128, 256, 512]

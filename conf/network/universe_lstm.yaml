@@ -1,3 +1,3 @@
 defaults: [universe, _self_]
 
-lstm: 256
+lstm: 256  # units of the LSTM

@@ -1,10 +1,12 @@
 """Each algorithm takes a few real updates in each environment that the docs say it can."""
 
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import final_values, refusal, train
+import yaml
+from harness import final_values, refusal, rows_with, train
 from PIL import Image
 
 from rl_suite.config.compose import Composer
@@ -34,6 +36,15 @@ def test_every_network_moves_and_evaluation_ends(overrides):
     before, after = Checkpoints(run).choose(step=0).shared["agent"], final_values(run)["agent"]
     assert all((before[key] != after[key]).any() for key in after.keys() - {"stale"})
     assert np.isfinite(run.score)
+    assert unexplained_metrics(run) == []
+
+
+def unexplained_metrics(run):
+    glossary = yaml.safe_load(files("rl_suite.runs").joinpath("glossary.yaml").read_text())
+    algo = run.read_config()["algo"]["name"]
+    explained = {name for name, entry in glossary.items() if algo in entry.get("by", [algo])}
+    logged = {key for row in rows_with(run, "env_steps") for key in row}
+    return [key for key in logged - explained if key.startswith(("train/", "system/"))]
 
 
 def documented_pairs():
@@ -102,6 +113,7 @@ def test_every_pair_trains_or_is_refused_as_the_docs_say(env, algo, capsys, requ
     if documented_pairs()[env, algo]:
         run = train(*overrides, *ALGOS[algo], "eval.episodes=1")
         assert final_values(run)["agent"]["updates"] >= 2 and np.isfinite(run.score)
+        assert unexplained_metrics(run) == []
     else:
         assert f"algo={algo} needs" in (message := refusal(capsys, *overrides))
         assert "These work: algo=" in message

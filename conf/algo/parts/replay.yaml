@@ -12,29 +12,29 @@ algo:
     epsilon: 1.0e-8
     weight_decay: null  # only adamw has one; null is 0.01
 
-  gamma: 0.99
+  gamma: 0.99  # the discount
   tau: 0.005  # how far each update moves the targets
   total_envs: 16  # environments, dealt out among the workers
   default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
-  batch_size: 128
+  batch_size: 128  # transitions in an update
   replay_size: 1_000_000  # transitions
   warmup_steps: 2000  # of uniformly random actions, before any update
-  updates_per_step: 1.0
+  updates_per_step: 1.0  # for each step of one environment
   publish_every: 32  # the most updates that the learner takes before the actors get its weights
   # A number does away with the learner. Every worker then keeps a replay, and pushes each of its
   # gradients (1) or merges so many local updates at a time.
-  exchange_every: null
+  exchange_every: null  # null keeps one learner; a number lets every worker learn
   aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
   normalize_observations: false  # by running statistics that all workers share; not for images
   normalize_returns: true  # likewise scales rewards, so that their size does not matter
 
   n_step: 1  # rewards that are added up before a target uses its own estimate
   priorities:  # draws steps more often the larger their last error was
-    enabled: false
+    enabled: false  # false draws uniformly
     exponent: 0.5  # of the error; 0 is uniform
     correction: 0.4  # of the bias, by importance weights; it rises to 1 over the run
   hindsight:  # replays steps as if a goal that their episode achieved had been the desired one
-    enabled: false
+    enabled: false  # needs an environment with goals
     strategy: future  # that of any later step; or final, that of the last
     share: 0.8  # of the samples
 

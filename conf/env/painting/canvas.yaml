@@ -4,19 +4,19 @@ env:
   size: 64  # the canvas's side, in pixels
   grid: 32  # points are the centres of this many cells a side
   greys: [1.0]  # the inks on a grey canvas: 0 is black and 1 white
-  colour: false
+  colour: false  # true paints in red, green and blue
   colour_levels: 4  # of each of red, green and blue, on a colour canvas
   held_out: false  # whether the targets are those kept from training
-  held_out_share: 0.1
+  held_out_share: 0.1  # of the targets that training never sees
 
   num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
   default_steps: 500_000
   max_episode_steps: null  # always null: strokes is the length
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
   reward_scale: 1.0
-  log_info: [pixel_error, blank_pixel_error]
+  log_info: [pixel_error, blank_pixel_error]  # keys of an episode's last info to log, as episode/KEY
 
 eval:
-  episodes: 128
+  episodes: 128  # paintings in each evaluation
   policy: sample
-  env: {held_out: true}
+  env: {held_out: true}  # evaluation paints only targets that training never sees

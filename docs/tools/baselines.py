@@ -1,0 +1,80 @@
+"""The manual's tables and curves of the baselines, from their records."""
+
+import math
+from collections.abc import Iterator
+from statistics import fmean, stdev
+from typing import Any
+
+from cases import CASES, SOURCES, Case
+from markup import table
+
+from rl_suite.report.baselines import FOLDER, as_record
+from rl_suite.report.figures import draw_all
+from rl_suite.report.grouping import Group
+from rl_suite.runs.files import read_json
+
+STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
+"""For so many seeds, the half-width of a 95% interval in standard errors."""
+
+
+def recorded(*algos: str) -> Iterator[tuple[Case, list[dict[str, Any]]]]:
+    """The cases of these algorithms, or of all, with the records that they have."""
+    for case in CASES:
+        records = [read_json(FOLDER / f"{case.name(seed)}.json") for seed in case.seeds]
+        if any(records) and case.algo in (algos or [case.algo]):
+            yield case, [*filter(None, records)]
+
+
+def scores(*algos: str) -> str:
+    header = ["Task", "Algorithm", "Steps", "Time", "Mean score", "Each seed", "Published"]
+    rows = []
+    for case, records in recorded(*algos):
+        finals = [record["score"] for record in records]
+        form = number_form(fmean(finals))
+        each = "; ".join(format(score, form) for score in finals)
+        if len(records) < len(case.seeds):
+            each += f" ({len(records)} of {len(case.seeds)} seeds)"
+        theirs = "None compares"
+        if case.published:
+            theirs = "{:,g} by {} at {} ({})".format(*case.published)
+        steps, seconds = (fmean(r[key] for r in records) for key in ("env_steps", "seconds"))
+        row = [count(steps), duration(seconds), with_interval(finals, form), each, theirs]
+        rows.append([case.task, case.method, *row])
+    return table(header, rows) if rows else "No baseline of this kind is recorded yet."
+
+
+def sources() -> str:
+    used = {case.published.source for case, _ in recorded() if case.published}
+    return "\n".join(f"- **{name}** is {text}" for name, text in SOURCES.items() if name in used)
+
+
+def curves(*algos: str) -> bytes:
+    """A PNG, with a panel for each task."""
+    is_self_play = algos == ("td_leaf",)  # whose training games say nothing of strength
+    metric = "eval/return" if is_self_play else "episode/return"
+    groups = [
+        Group(case.task, case.method, [as_record("", each, metric) for each in records])
+        for case, records in recorded(*algos)
+    ]
+    return draw_all(groups, [], "score in matches" if is_self_play else "training score")[
+        "steps"
+    ].png
+
+
+def with_interval(values: list[float], form: str) -> str:
+    if len(values) < 2:
+        return format(values[0], form)
+    margin = STUDENT[len(values)] * stdev(values) / math.sqrt(len(values))
+    return f"{fmean(values):{form}} ± {margin:{form}}"
+
+
+def number_form(size: float) -> str:
+    return ",.0f" if abs(size) >= 50 else ".1f" if abs(size) >= 10 else ".2f"
+
+
+def count(steps: float) -> str:
+    return f"{steps / 1e6:.1f}M" if steps >= 999_500 else f"{steps / 1e3:.0f}k"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
