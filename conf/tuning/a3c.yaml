@@ -11,16 +11,16 @@ continuous:
 atari:
   algo: {anneal_entropy: true, normalize_returns: false}
 atari gym:
-  algo: {normalize_returns: true, max_reward_scale: 3.0}
+  algo: {normalize_returns: true, max_reward_scale: 5.0}
 # Clipping makes a ghost worth one pellet, so rewards are scaled instead. Rare ones are scaled up
 # only a little: 19 times as large, they drown the entropy bonus, and Breakout's policy collapses.
 atari a3c normalized:
   env: {reward_clip: null}
-  algo: {normalize_returns: true, max_reward_scale: 3.0}
+  algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.02}
 # The emulator takes most of the time, so more work on each gradient costs little.
 atari a3c auto: &small
   network: {dense: 256}
-  algo: {lr: 2.0e-3, optimizer: {momentum: 0.8}, whitening: 0.4}
+  algo: {lr: 1.5e-3, optimizer: {momentum: 0.8}, whitening: 0.4}
 atari a3c general: *small
 atari a3c compact: *small
 
