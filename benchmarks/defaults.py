@@ -1,6 +1,6 @@
-"""The runs and the tables of "With the defaults alone" in docs/results.md.
+"""The runs of "With the defaults alone" in docs/results.md.
 
-python benchmarks/defaults.py [--only 'ppo-Acrobot*'] [--tables]
+python benchmarks/defaults.py [--only 'ppo-Acrobot*']
 
 Each run is one process, so its seed fixes its score. One that has its record is not repeated.
 PointMaze needs `pip install gymnasium-robotics`.
@@ -17,8 +17,6 @@ from statistics import fmean
 from typing import NamedTuple
 
 from record import RESULTS
-
-from rl_suite.runs.files import read_json
 
 HERE = Path(__file__).parent
 SCALES, SEEDS = (0.001, 1, 1000), (1, 2, 3)
@@ -87,25 +85,16 @@ def train(case: Case, scale: float, seed: int, runs: Path, results: Path) -> Non
         subprocess.run([sys.executable, *command], check=True, env=env, stdout=subprocess.DEVNULL)
 
 
-def cell(case: Case, scale: float, results: Path) -> str:
-    records = (read_json(results / f"{case.name(scale, seed)}.json") for seed in case.seeds)
-    scores = [case.score(record) for record in records if record]
-    form = ",.0f" if case.failure is None else ".0%"
-    each = f" ({', '.join(format(score, form) for score in scores)})" * (len(scores) > 1)
-    return f"{fmean(scores):{form}}{each}" if scores else ""
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="*", help="a pattern for the names of runs")
     parser.add_argument("--runs", type=Path, default=Path("outputs/defaults"))
     parser.add_argument("--results", type=Path, default=RESULTS / "defaults")
     parser.add_argument("--at-once", type=int, default=os.cpu_count())
-    parser.add_argument("--tables", action="store_true", help="only print what is recorded")
     options = parser.parse_args()
     wanted = [
         (case, scale, seed, options.runs, options.results)
-        for case in CASES * (not options.tables)
+        for case in CASES
         for seed in case.seeds
         for scale in case.scales
         if fnmatch.fnmatch(name := case.name(scale, seed), options.only)
@@ -113,9 +102,6 @@ def main() -> None:
     ]
     with ThreadPoolExecutor(options.at_once) as pool:
         list(pool.map(lambda arguments: train(*arguments), wanted))
-    for case in CASES:
-        cells = (cell(case, scale, options.results) for scale in SCALES)
-        print(f"| {case.algo.upper()}, {case.title} | {case.steps:,} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Population-based training beside random search, for the table in docs/populations.md.
 
-python benchmarks/populations.py [--tables]
+python benchmarks/populations.py
 
 Both start from the same eight members, and take the same steps. A record is a `population.json`.
 """
@@ -10,7 +10,6 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from statistics import fmean
 
 from record import RESULTS
 
@@ -31,23 +30,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=Path, default=Path("outputs/populations"))
     parser.add_argument("--results", type=Path, default=RESULTS / "populations")
-    parser.add_argument("--tables", action="store_true", help="only print what is recorded")
     options = parser.parse_args()
     for method, own in METHODS.items():
-        winners, members = [], []
         for seed in SEEDS:
             runs, record = (top / f"{method}-seed{seed}" for top in (options.runs, options.results))
-            if not (options.tables or read_population(record)):
+            if not read_population(record):
                 words = [*f"{TASK} {own} seed={seed}".split(), f"hydra.sweep.dir={runs}"]
                 subprocess.run([sys.executable, "-m", "rl_suite", "-m", *words], check=True)
                 record.mkdir(parents=True, exist_ok=True)
                 shutil.copy(runs / FILE, record)
-            if (found := read_population(record)) and found.winner:
-                winners.append(found.winner.score)
-                members += [m.score for m in found.generations[-1].members if m.score is not None]
-        if winners:
-            each = ", ".join(f"{score:.0f}" for score in winners)
-            print(f"| {method} | {fmean(winners):.0f} ({each}) | {fmean(members):.0f} |")
 
 
 if __name__ == "__main__":

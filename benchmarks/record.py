@@ -10,6 +10,7 @@ import contextlib
 import io
 import json
 import shlex
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,13 @@ def write_fields(fields: dict[str, Any], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.write(("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def stamp() -> dict[str, Any]:
+    """For a measurement that is no run."""
+    git = ["git", "-C", str(RESULTS.parent), "rev-parse", "HEAD"]
+    commit = subprocess.check_output(git, text=True).strip()
+    return {"commit": commit, "hardware": describe_hardware()}
 
 
 def _portable(word: str) -> str:

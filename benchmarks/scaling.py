@@ -1,7 +1,6 @@
-"""The runs and tables of docs/scaling.md.
+"""The runs of docs/scaling.md.
 
 python benchmarks/scaling.py scores waiting --release ../checkout-of-3c4bc95
-python benchmarks/scaling.py --tables
 
 Each run leaves a record under benchmarks/results/scaling/. One that has its record is not repeated.
 """
@@ -12,16 +11,13 @@ import os
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean, median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from record import RESULTS, write_record
 
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import read_json
 from rl_suite.runs.metrics import read_rows
 
 HERE = Path(__file__).resolve().parent
@@ -109,29 +105,6 @@ def train(run: Run, case: Case, column: int | str, seed: int, tree: Path) -> Non
         raise SystemExit(f"{run} failed: {run.error}")
 
 
-def cell(case: Case, records: list[dict[str, Any]]) -> str:
-    """The mean score or the median time, and then each seed's."""
-    if case.goal is None:
-        scores = [record["score"] for record in records]
-        return f"{fmean(scores):.4g} ({', '.join(f'{score:.4g}' for score in scores)})"
-    times = [(record["reached"] or {}).get("seconds", float("inf")) for record in records]
-    each = ", ".join(f"{seconds:.0f}" for seconds in times)
-    return f"{median(times):.0f} s ({each})".replace("inf", "never")
-
-
-def table(part: str, results: Path) -> str:
-    found = defaultdict(list)
-    for name, case, column, _ in planned(part):
-        if record := read_json(results / f"{name}.json"):
-            found[case.name, column].append(record)
-    columns = PARTS[part][0].columns
-    lines = [["Run", *map(str, columns)], ["---"] * (1 + len(columns))]
-    for case in PARTS[part]:
-        own = (found[case.name, column] for column in columns)
-        lines.append([case.name, *(cell(case, records) if records else "" for records in own)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
@@ -139,18 +112,16 @@ def main() -> None:
     parser.add_argument("--release", type=Path, help=f"a checkout of {RELEASE}, for its columns")
     parser.add_argument("--runs", type=Path, default=Path("outputs/scaling"))
     parser.add_argument("--results", type=Path, default=RESULTS / "scaling")
-    parser.add_argument("--tables", action="store_true", help="only print what is recorded")
     options = parser.parse_args()
     for part in options.parts:
-        for name, case, column, seed in () if options.tables else planned(part):
+        for name, case, column, seed in planned(part):
             path, run = options.results / f"{name}.json", Run(options.runs / name)
             tree = options.release if column == RELEASE else HERE.parent
             if tree and fnmatch.fnmatch(name, options.only) and not path.exists():
                 train(run, case, column, seed, tree.resolve())
                 goal = {"goal": case.goal, "reached": reached(run, case.goal)} if case.goal else {}
                 write_record(run, path, **goal)
-                print(name, cell(case, [read_json(path)]), flush=True)
-        print(f"\n{part}\n\n{table(part, options.results)}")
+                print(name, goal or run.score, flush=True)
 
 
 if __name__ == "__main__":

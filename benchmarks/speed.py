@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import TypeAlias
 
+from record import RESULTS, stamp, write_fields
 from tabulate import tabulate
 from trials import PHASES, REST, Contender, Goal, ours, peer, throughput, time_to
 
@@ -182,6 +183,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, help="3, or 5 seeds of CartPole and Pendulum")
     parser.add_argument("--seconds", type=float, default=12, help="timed, after a warm-up")
     parser.add_argument("--keep", type=Path, help="a new folder for our runs towards a score")
+    parser.add_argument("--record", action="store_true", help="under benchmarks/results/speed")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"There is no part {min(unknown)}. Choose from {', '.join(parts)}.")
@@ -194,10 +196,13 @@ def main() -> None:
     for part in options.parts or parts:
         print(f"## {part}\n", flush=True)
         if part in RACES:
-            print_race(race(RACES[part], options.rounds or 3, options.seconds))
+            print_race(results := race(RACES[part], options.rounds or 3, options.seconds))
         else:
             seeds = options.rounds or (5 if part in ("solve_cartpole", "solve_pendulum") else 3)
-            print_times(solve(part, seeds, options.keep))
+            print_times(results := solve(part, seeds, options.keep))
+        if options.record:
+            own = [[*contender[:2], rounds] for contender, rounds in results.items()]
+            write_fields(stamp() | {"contenders": own}, RESULTS / f"speed/{part}.json")
 
 
 if __name__ == "__main__":

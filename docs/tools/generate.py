@@ -22,12 +22,19 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "benchmarks"))
 
 import baselines  # noqa: E402
+import experiments  # noqa: E402
 import references  # noqa: E402
 
 PART = re.compile(r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)", re.S)
 TEXTS: dict[str, Callable[..., str]] = {
     "scores": baselines.scores,
     "sources": baselines.sources,
+    "defaults": experiments.with_defaults,
+    "rare-rewards": experiments.with_rare_rewards,
+    "scaling": experiments.on_clusters,
+    "agents": experiments.of_several_agents,
+    "populations": experiments.of_populations,
+    "table": experiments.kept,
     "config": references.config_keys,
     "metrics": references.metrics_of,
     "all-metrics": references.all_metrics,
