@@ -2,7 +2,8 @@
 
 python benchmarks/matrix.py [--only 'pong-*'] [--list] [--sbatch='--partition=cpu']
 
-After any interruption, the same command resumes the runs that were under way.
+After any interruption, the same command resumes the runs that were under way. To repeat a run
+after a change of the defaults, delete its run directory as well as its record.
 """
 
 import argparse
@@ -31,7 +32,9 @@ def train(case: Case, seed: int, runs: Path, results: Path) -> bool:
         if status := subprocess.run(command, stdout=log, stderr=log).returncode:
             print(f"{name} ended with status {status}: see {log.name}", file=sys.stderr)
             return False
-    run = Run(runs / name)
+    if (run := Run(runs / name)).score is None:
+        print(f"{name} has no finite score.", file=sys.stderr)
+        return False
     write_record(run, results / f"{name}.json", replay=False, method=case.method)
     print(f"{name}: {run.score:,.2f}", flush=True)
     return True

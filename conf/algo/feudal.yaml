@@ -29,7 +29,7 @@ default_num_envs: null  # a number counts them per worker instead, as env.num_en
 envs_per_update: 8  # the servers average the gradients of this many environments' rollouts
 unroll: 40  # the manager learns nothing from the last `horizon` steps, so keep it 4 times that
 entropy: 0.01  # the weight of the entropy bonus
-anneal_entropy: false  # on the same schedule as the learning rate
+anneal_entropy: false  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
 max_grad_norm: 0.5
 whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser

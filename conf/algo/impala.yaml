@@ -20,7 +20,7 @@ total_envs: 32  # environments, dealt out among the workers
 default_num_envs: null  # a number counts them per worker instead, as env.num_envs does
 queue_batches: 2  # what the queue holds; null is one per actor, and at least 5
 entropy: 0.01  # the weight of the entropy bonus
-anneal_entropy: false  # on the same schedule as the learning rate
+anneal_entropy: false  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
 max_grad_norm: 0.5
 normalize_advantages: false

@@ -24,7 +24,7 @@ batch_size: null  # a number counts those steps per worker instead, so they grow
 gradients_by: auto  # learner or workers, which give the same updates; auto takes the faster
 clip: 0.2  # how far the ratio of probabilities is worth moving
 entropy: 0.0  # the weight of the entropy bonus
-anneal_entropy: false  # on the same schedule as the learning rate
+anneal_entropy: false  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
 max_grad_norm: 0.5
 normalize_advantages: true

@@ -20,7 +20,7 @@ optimizer:
 gamma: 0.6  # the discount
 center_advantages: false  # takes the batch's mean from each stroke's, which steadies a lagging painter
 entropy: 0.25  # of each head's entropy as a share of its largest
-anneal_entropy: true  # on the same schedule as the learning rate
+anneal_entropy: true  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 10.0
 max_grad_norm: 5.0
 

@@ -1,11 +1,13 @@
 # @package _global_
-# The Ms. Pac-Man result of docs/results.md.
+# The Ms. Pac-Man result of docs/results.md, with the settings of release 3c4bc95.
 defaults:
   - override /env: mspacman
   - override /algo: a3c
 
 env:
   sticky: 0.0
+network: {dense: 128}
+algo: {lr: 1.0e-3, optimizer: {momentum: 0.9}, normalize_returns: false, whitening: null}
 total_steps: 2_500_000
 eval:
   every_steps: null

@@ -1,11 +1,13 @@
 # @package _global_
-# The Pong result of docs/results.md.
+# The Pong result of docs/results.md, with the settings of release 3c4bc95.
 defaults:
   - override /env: pong
   - override /algo: a3c
 
 env:
   sticky: 0.0
+network: {dense: 128}
+algo: {lr: 1.0e-3, optimizer: {momentum: 0.9}, normalize_returns: false, whitening: null}
 total_steps: 2_800_000
 max_seconds: 1350
 eval:

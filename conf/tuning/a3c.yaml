@@ -14,15 +14,15 @@ atari gym:
   algo: {normalize_returns: true, max_reward_scale: 5.0}
 # Clipping makes a ghost worth one pellet, so rewards are scaled instead. Rare ones are scaled up
 # only a little: 19 times as large, they drown the entropy bonus, and Breakout's policy collapses.
-atari a3c normalized:
+a3c native normalized:
   env: {reward_clip: null}
   algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.02}
 # The emulator takes most of the time, so more work on each gradient costs little.
-atari a3c auto: &small
+a3c native auto: &small
   network: {dense: 256}
   algo: {lr: 1.5e-3, optimizer: {momentum: 0.8}, whitening: 0.4}
-atari a3c general: *small
-atari a3c compact: *small
+a3c native general: *small
+a3c native compact: *small
 
 # A cart that drifts off the track does so over a hundred steps. Short rollouts rarely show the
 # policy that, and stale gradients act as momentum of their own.
@@ -59,5 +59,3 @@ sc2:
 # The bonus is weighed in the rewards' own units.
 curiosity:
   algo: {normalize_returns: false}
-curiosity atari:
-  env: {reward_clip: 1.0}

@@ -39,8 +39,7 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named = {*map(_plain, origins.traits | {*origins.algos})}
     if not OmegaConf.select(config, "algo.conditional", default=True):
         named.add("unconditional")
-    if OmegaConf.select(config, "algo.normalize_returns"):
-        named.add("normalized")
+    named |= _atari_traits(config, origins.own_keys | given)
     switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
@@ -65,6 +64,19 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             applied += [f"{algo} for {condition}"] * fill_in(values)
     fill_in(_as_first_trained(first, config.network) if first else {})
     return applied + origins.own_tuning
+
+
+def _atari_traits(config: DictConfig, chosen: set[str]) -> set[str]:
+    """A user's algorithm may neither scale rewards nor whiten, so it is never `native`."""
+    env, algo = (str(OmegaConf.select(config, f"{group}._target_")) for group in ("env", "algo"))
+    if not (env.startswith("rl_suite.envs.atari.") and algo.startswith("rl_suite.")):
+        return set()
+    is_clipped = "env.reward_clip" in chosen and OmegaConf.select(config, "env.reward_clip")
+    is_curious = OmegaConf.select(config, "algo.curiosity.enabled")
+    is_scaled = OmegaConf.select(config, "algo.normalize_returns") and not (
+        is_clipped or is_curious
+    )
+    return {"native", "normalized"} if is_scaled else {"native"}
 
 
 def _config_of_init_from(config: DictConfig) -> dict[str, Any]:

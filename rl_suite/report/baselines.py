@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rl_suite.envs.atari import plain_name
 from rl_suite.report.grouping import TRAINING_AIDS, Group, shown
 from rl_suite.report.records import Record
 from rl_suite.runs.files import read_json
@@ -22,7 +23,7 @@ CURVES = {"episode/return": "training", "eval/return": "evaluations"}
 def task_of(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that give a score its meaning, whichever option they came from."""
     return {
-        key: value
+        key: plain_name(str(value)) if key == "env.game" else value
         for key, value in settings.items()
         if key.startswith(("env.", "eval.env.", "eval.opponent"))
         and key not in {"env.name", *TRAINING_AIDS}

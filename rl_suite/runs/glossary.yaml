@@ -24,7 +24,7 @@ train/value_loss:
   is: The squared error of the value function. It often rises as the agent finds larger rewards.
 train/value:
   by: [a3c, ppo, impala, td_leaf]
-  is: The mean predicted value, in the units of the scaled rewards.
+  is: The mean predicted value, in the units of the scaled rewards. In a board game it is the first player's, from -1 to 1.
 train/entropy:
   by: [a3c, ppo, impala, feudal, sac, spiral]
   is: The policy's entropy in nats. It should fall slowly. A quick fall means that exploration has stopped.
@@ -100,6 +100,7 @@ train/replay_size: {by: [dqn, ddpg, td3, sac], is: The number of steps in the re
 train/epsilon: {by: [dqn], is: "The chance of a random action, as a mean over the environments."}
 
 train/td_error: {by: [td_leaf], is: The mean distance between a leaf's value and its target.}
+train/replay_loss: {by: [td_leaf], is: The squared error of the values of replayed leaves.}
 train/value_size: {by: [td_leaf], is: "The mean absolute value of the leaves, where 1 is a certain win or loss."}
 train/nodes_per_ply: {by: [td_leaf], is: How many positions the search scored for each move.}
 

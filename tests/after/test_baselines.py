@@ -69,6 +69,12 @@ def test_another_environment_in_evaluation_is_another_task(made_up):
     assert len(means) == 1 and "eval.env.max_episode_steps=null" in page
 
 
+def test_a_game_is_one_task_however_it_is_spelt():
+    choices = ("env=mspacman", "env=atari env.game=MsPacman algo=ppo network=nature", "env=pong")
+    first, second, other = (task_of(flatten(config_of(words))) for words in choices)
+    assert first == second != other
+
+
 def test_a_metric_that_baselines_lack_is_refused(capsys):
     stored = str(ROOT / "tests/runs/stored/format-1/a3c")
     message = refusal(capsys, "report", stored, "--baselines", "--metric", "episode/length")

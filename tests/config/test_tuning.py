@@ -92,11 +92,20 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
         ("algo.curiosity.enabled=true", True),
         ("experiment=a3c_classic algo.curiosity.enabled=false", True),
         ("algo=impala", True),
+        ("env.reward_clip=1", True),
+        ("algo._target_=mine.A3C", True),
+        ("experiment=a3c_mspacman", True),
     ],
 )
 def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
     values = composed("env=mspacman", *overrides.split())
     assert (values["env"]["reward_clip"] == 1) == is_clipped != values["algo"]["normalize_returns"]
+    assert values["algo"]["entropy"] == (0.01 if is_clipped else 0.02)
+
+
+@pytest.mark.parametrize("overrides", ["algo._target_=mine.A3C", "env=gym env.id=ALE/Pong-v5"])
+def test_only_our_own_a3c_on_small_frames_is_whitened_by_default(overrides):
+    assert composed()["algo"]["whitening"] and not composed(*overrides.split())["algo"]["whitening"]
 
 
 def test_a_warm_start_scales_observations_as_its_source_did():

@@ -32,7 +32,7 @@ def play_a_game(*overrides):
 
 
 def test_three_lives_end_three_returns_and_log_one_raw_score():
-    steps, lives = play_a_game()
+    steps, lives = play_a_game("env.reward_clip=1")
     assert sorted(set(lives)) == [1, 2, 3]
     assert sum(step.terminated[0] for step in steps) == 3
     assert [step.first[0] for step in steps] == [False] * (len(steps) - 1) + [True]

@@ -10,8 +10,10 @@ def describe_setup(job: Job) -> list[str]:
         defaults = f"the defaults of {config.algo.name}"
         lines.append(f"Tuning: {', '.join(config.tuned_by) or defaults}.")
     if config.env.reward_scale != 1 and getattr(config.algo, "normalize_returns", False):
+        most = getattr(config.algo, "max_reward_scale", None)
+        limit = f", as far as a factor of {most:g} can" if most else ""
         lines.append(
-            "Returns are normalised, which undoes env.reward_scale. "
+            f"Returns are normalised, which undoes env.reward_scale{limit}. "
             "algo.normalize_returns=false keeps your scale."
         )
     return lines + division_of_work(job)
