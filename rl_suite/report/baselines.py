@@ -50,8 +50,9 @@ def baselines_for(groups: Sequence[Group], metric: str) -> tuple[list[Group], li
                     as_record(name, stored, metric)
                 )
         if all(gaps):
-            near = [dict.fromkeys(gap) for gap in gaps if not any(map(_is_identity, gap))]
-            reason = f" The nearest has {', '.join(min(near, key=len))}." if near else ""
+            near = [sorted({*gap}) for gap in gaps if not any(map(_is_identity, gap))]
+            near.sort(key=len)
+            reason = f" The nearest has {', '.join(near[0])}." if near else ""
             notes.append(f"There is no baseline for {task}.{reason}")
     return [Group(*names, records) for names, records in found.items()], notes
 
