@@ -9,12 +9,16 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.networks import FullyConvSettings
 from rl_suite.specs import VECTOR, EnvSpec
 
+COARSE_SIDE = 4
+"""Pixels to a side of the squares on which `coarse_convs` work."""
+
 
 class FullyConv(keras.Layer):
     """Gives planes, from which a policy chooses points, and features for all else.
 
-    Departure from the paper: the dense layer reads the planes after a max-pool. Whole, they would
-    take 20 million weights at 32x32.
+    Departures from the paper: the dense layer reads the planes after a max-pool. Whole, they would
+    take 20 million weights at 32x32. And `coarse_convs` can add planes that see further, since the
+    paper's see only 3 pixels each way, and cannot tell which of two distant things is nearer.
     """
 
     keeps_activations = True
@@ -27,6 +31,9 @@ class FullyConv(keras.Layer):
         self.encoders = [
             [keras.layers.Conv2D(*conv, padding="same", **layer) for conv in settings.convs]
             for _ in self.image_names
+        ]
+        self.coarse = [
+            keras.layers.Conv2D(*conv, padding="same", **layer) for conv in settings.coarse_convs
         ]
         self.pool = settings.pool
         self.dense = keras.layers.Dense(settings.dense, **layer)
@@ -44,6 +51,11 @@ class FullyConv(keras.Layer):
             image = observation[name]
             part = tf.cast(image, tf.float32) / 255 if image.dtype == tf.uint8 else image
             for conv in convs:
+                part = remembered(conv, part)
+            parts.append(resized(part, self.grid))
+        if self.coarse:
+            part = tf.nn.max_pool2d(tf.concat(parts, axis=-1), COARSE_SIDE, COARSE_SIDE, "SAME")
+            for conv in self.coarse:
                 part = remembered(conv, part)
             parts.append(resized(part, self.grid))
         if VECTOR in observation:

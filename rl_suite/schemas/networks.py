@@ -128,6 +128,7 @@ class ResidualTorsoSettings(TorsoSettings):
 class FullyConvSettings(TrunkSettings):
     gru: Literal[0] = 0
     convs: list[Pair]
+    coarse_convs: list[Pair] = Field(default_factory=list)
     pool: Width
     dense: Width
 
@@ -141,10 +142,12 @@ class FullyConvSettings(TrunkSettings):
 
     def weights(self, spec: EnvSpec) -> dict[str, int]:
         images = [image.shape for image in spec.images.values()]
-        planes = _vector_size(spec) + sum(self.convs[-1][0] if self.convs else s[2] for s in images)
+        fine = sum(self.convs[-1][0] if self.convs else shape[2] for shape in images)
+        planes = _vector_size(spec) + fine + (self.coarse_convs[-1][0] if self.coarse_convs else 0)
         points = math.prod(math.ceil(side / self.pool) for side in max(images)[:2])
         return {
             "convs": sum(_conv_weights(shape[2], self.convs) for shape in images),
+            "coarse_convs": _conv_weights(fine, self.coarse_convs),
             "lstm": 4 * self.lstm * (planes + 9 * self.lstm),
             "dense": points * (self.lstm or planes) * self.dense,
         }

@@ -125,8 +125,9 @@ def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(override
         ("env=pong", "algo=feudal", "algo.unroll=4", "algo.horizon=2", "env.max_episode_steps=9"),
         ("env=paint_shapes", "algo=spiral", "algo.reward=l2", "algo.batch_size=1"),
         ("env=sc2_sim", "network=fully_conv_lstm", "algo.unroll=4", "env.max_episode_steps=9"),
+        ("env=sc2_sim", "network=fully_conv_wide", "network.lstm=4", "env.max_episode_steps=9"),
     ],
-    ids=["atari", "painting", "starcraft"],
+    ids=["atari", "painting", "starcraft", "coarse"],
 )
 @pytest.mark.usually("starcraft")
 def test_recurrent_agents_on_images_act_as_their_policy_does(overrides):

@@ -16,6 +16,7 @@ AGENTS = [
     ("network=atari_net",),
     ("network=fully_conv",),
     ("network=fully_conv_lstm",),
+    ("network=fully_conv_wide",),
     ("algo=feudal", "algo.units=8", "algo.embedding=4"),
     ("algo=feudal", "algo.units=8", "algo.embedding=4", "network=atari_net"),
 ]
@@ -56,6 +57,15 @@ def test_a_bright_pixel_is_chosen_at_its_own_x_and_y():
     policy = head.distribution(tf.zeros([1, 1]), planes=tf.constant(planes))
     assert policy.mode()["call"][0, 2] == 1 * 4 + 2
     assert policy.point_maps()["point"].numpy() == pytest.approx(planes[..., 0])
+
+
+@pytest.mark.parametrize(("network", "sees"), [("fully_conv", False), ("fully_conv_wide", True)])
+def test_only_coarse_planes_tell_a_point_of_a_unit_ten_pixels_away(network, sees):
+    torso = agent_for("env=sc2_sim", f"network={network}").model.trunks[0].torso
+    seen = {"screen": np.zeros((2, 32, 32, 7), "f"), "minimap": np.zeros((2, 32, 32, 5), "f")}
+    seen["screen"][1, 16, 20, 0] = 1
+    without, with_unit = torso.planes(tf.nest.map_structure(tf.constant, seen)).numpy()[:, 16, 10]
+    assert (without != with_unit).any() == sees
 
 
 def test_separate_choices_of_y_and_x_make_one_point():
