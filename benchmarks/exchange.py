@@ -64,7 +64,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=8)
     seconds = parser.parse_args().seconds
-    print("| Overrides | MB each way | Server, ms | Worker, ms | Workers a core | Workers a link |")
+    measured = "| Overrides | MB each way | Server, ms | Worker, ms "
+    print(measured + "| Workers per server | Workers per link |")
     print("|---|---|---|---|---|---|")
     for overrides in CASES:
         size, server, worker = measure(overrides, seconds)

@@ -110,9 +110,8 @@ def main() -> None:
     parser.add_argument("algos", nargs="*", default=list(SETUPS))
     parser.add_argument("--seconds", type=float, default=6)
     options = parser.parse_args()
-    print(
-        "| Algorithm | Cores | Workers | Envs | Measured µs a step | Steps/s | Efficiency | Limit |"
-    )
+    setups = "| Algorithm | Cores | Workers | Environments "
+    print(setups + "| Measured µs a step (with two threads) | Steps/s | Efficiency | Bottleneck |")
     print("|---" * 8 + "|")
     for algo in options.algos:
         per_core = 0.0

@@ -11,12 +11,12 @@ import signal
 import sys
 from collections import defaultdict
 from pathlib import Path
-from statistics import median
 from typing import TypeAlias
 
+import speed_tables as tables
 from record import RESULTS, stamp, write_fields
 from tabulate import tabulate
-from trials import PHASES, REST, Contender, Goal, ours, peer, throughput, time_to
+from trials import Contender, Goal, ours, peer, throughput, time_to
 
 Results: TypeAlias = dict[Contender, list[dict[str, float]]]
 
@@ -121,59 +121,13 @@ def solve(part: str, seeds: int, keep: Path | None) -> Results:
     return results
 
 
-def print_race(results: Results) -> None:
-    lead, *others = results
-    rate = {each: _median(results[each], "steps/s") for each in results}
-    rows = [
-        [
-            _name(each),
-            _spread([one["steps/s"] for one in rounds], ",.0f"),
-            f"{rate[lead] / rate[each]:.2f}" if each in others else "",
-            f"{_median(rounds, 'start'):.0f} s",
-            f"{max(one['memory'] for one in rounds):.1f} GB",
-        ]
-        for each, rounds in results.items()
-    ]
-    _print_table(["", "Steps/s", "Our ratio", "Start", "Memory"], rows)
-    columns = [*PHASES, REST]
-    shares = [f"{_median(results[lead], key):.1f}%" for key in columns]
-    _print_table([key.capitalize() for key in columns], [shares])
-
-
-def print_times(results: Results) -> None:
-    rows = [
-        [
-            _name(each),
-            f"{_median(runs, 'seconds'):.1f}",
-            ", ".join(f"{one['seconds']:.1f}" for one in runs),
-            f"{_median(runs, 'whole'):.1f}",
-            f"{_median(runs, 'steps'):,.0f}",
-        ]
-        for each, runs in results.items()
-    ]
-    _print_table(["", "Training, s", "Each seed", "With the start, s", "Steps"], rows)
-
-
-def _name(contender: Contender) -> str:
-    return ", ".join(filter(None, contender[:2]))
-
-
-def _median(rounds: list[dict[str, float]], key: str) -> float:
-    return median(one[key] for one in rounds)
-
-
-def _spread(values: list[float], form: str) -> str:
-    extremes = f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
-    return f"{median(values):{form}}{extremes}"
-
-
 def _print_table(headers: list[str], rows: list[list[str]]) -> None:
     print(tabulate(rows, headers, "github", disable_numparse=True), end="\n\n", flush=True)
 
 
 def _note(contender: Contender, figures: dict[str, float]) -> None:
     cells = ", ".join(f"{key} {value:,.1f}" for key, value in figures.items())
-    print(f"{_name(contender)}: {cells}", file=sys.stderr, flush=True)
+    print(f"{contender.library} {contender.setup}: {cells}", file=sys.stderr, flush=True)
 
 
 def main() -> None:
@@ -196,13 +150,16 @@ def main() -> None:
     for part in options.parts or parts:
         print(f"## {part}\n", flush=True)
         if part in RACES:
-            print_race(results := race(RACES[part], options.rounds or 3, options.seconds))
+            results = race(RACES[part], options.rounds or 3, options.seconds)
+            shown = [(tables.RACE, tables.race_rows), (tables.SPLIT, tables.split_rows)]
         else:
             seeds = options.rounds or (5 if part in ("solve_cartpole", "solve_pendulum") else 3)
-            print_times(results := solve(part, seeds, options.keep))
+            results, shown = solve(part, seeds, options.keep), [(tables.TIMES, tables.time_rows)]
+        entries = [tables.Entry(*contender[:2], rounds) for contender, rounds in results.items()]
+        for header, rows_of in shown:
+            _print_table(header, rows_of(entries))
         if options.record:
-            own = [[*contender[:2], rounds] for contender, rounds in results.items()]
-            write_fields(stamp() | {"contenders": own}, RESULTS / f"speed/{part}.json")
+            write_fields(stamp() | {"contenders": entries}, RESULTS / f"speed/{part}.json")
 
 
 if __name__ == "__main__":

@@ -6,11 +6,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from cases import CASES, SOURCES, Case
-from markup import table
+from markup import Curves, table
 
-from rl_suite.report.baselines import FOLDER, as_record
-from rl_suite.report.figures import draw_all
-from rl_suite.report.grouping import Group
+from rl_suite.report.baselines import FOLDER
 from rl_suite.runs.files import read_json
 
 STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
@@ -48,17 +46,13 @@ def sources() -> str:
     return "\n".join(f"- **{name}** is {text}" for name, text in SOURCES.items() if name in used)
 
 
-def curves(*algos: str) -> bytes:
-    """A PNG, with a panel for each task."""
+def curves(*algos: str) -> Curves:
     is_self_play = algos == ("td_leaf",)  # whose training games say nothing of strength
-    metric = "eval/return" if is_self_play else "episode/return"
-    groups = [
-        Group(case.task, case.method, [as_record("", each, metric) for each in records])
-        for case, records in recorded(*algos)
-    ]
-    return draw_all(groups, [], "score in matches" if is_self_play else "training score")[
-        "steps"
-    ].png
+    return Curves(
+        [(case.task, case.method, records) for case, records in recorded(*algos)],
+        "Learning curves: the mean of the seeds, and a band from the lowest to the highest",
+        "eval/return" if is_self_play else "episode/return",
+    )
 
 
 def with_interval(values: list[float], form: str) -> str:

@@ -24,11 +24,18 @@ sys.path.append(str(ROOT / "benchmarks"))
 import baselines  # noqa: E402
 import experiments  # noqa: E402
 import references  # noqa: E402
+import single_runs  # noqa: E402
+import speeds  # noqa: E402
 
 PART = re.compile(r"(<!-- generated: (.*?) -->\n).*?(<!-- end -->)", re.S)
 TEXTS: dict[str, Callable[..., str]] = {
     "scores": baselines.scores,
     "sources": baselines.sources,
+    "runs": single_runs.scores,
+    "headlines": single_runs.headlines,
+    "races": speeds.races,
+    "time-split": speeds.splits,
+    "time-to-score": speeds.times,
     "defaults": experiments.with_defaults,
     "rare-rewards": experiments.with_rare_rewards,
     "scaling": experiments.on_clusters,
@@ -39,6 +46,7 @@ TEXTS: dict[str, Callable[..., str]] = {
     "metrics": references.metrics_of,
     "all-metrics": references.all_metrics,
 }
+FIGURES = {"curves": baselines.curves, "run-curves": single_runs.curves}
 
 
 class Manual:
@@ -57,19 +65,18 @@ class Manual:
 
     def _filled(self, page: Path, part: re.Match[str]) -> str:
         name, *arguments = part[2].split()
-        text = self._curves(page, *arguments) if name == "curves" else TEXTS[name](*arguments)
+        text = self._figure(page, name, arguments) if name in FIGURES else TEXTS[name](*arguments)
         return f"{part[1]}\n{text}\n\n{part[3]}"
 
-    def _curves(self, page: Path, *algos: str) -> str:
+    def _figure(self, page: Path, name: str, arguments: list[str]) -> str:
         """Pixels vary with Matplotlib's version, so a figure carries a digest of its records."""
-        if not (records := [*baselines.recorded(*algos)]):
+        if not (curves := FIGURES[name](*arguments)).lines:
             return ""
-        path = self._root / f"docs/images/curves-{'-'.join(algos)}.png"
-        digest = hashlib.sha256(json.dumps(records).encode()).hexdigest()
+        path = self._root / f"docs/images/{'-'.join([name, *arguments])}.png"
+        digest = hashlib.sha256(json.dumps(curves.lines).encode()).hexdigest()
         if not path.exists() or Image.open(path).info.get("records") != digest:
-            self._replace(path, lambda: _stamped(baselines.curves(*algos), digest))
-        words = "Learning curves: the mean of the seeds, and a band from the lowest to the highest"
-        return f"![{words}]({os.path.relpath(path, page.parent)})"
+            self._replace(path, lambda: _stamped(curves.png(), digest))
+        return f"![{curves.caption}]({os.path.relpath(path, page.parent)})"
 
     def _replace(self, path: Path, make: Callable[[], bytes]) -> None:
         self.outdated.append(path.relative_to(self._root))

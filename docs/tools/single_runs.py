@@ -1,0 +1,77 @@
+"""The manual's tables and curves of runs that have one seed each, from their records."""
+
+import re
+from collections.abc import Iterator
+from statistics import pstdev
+from typing import Any
+
+from baselines import count, duration, number_form
+from markup import Curves, table
+from record import RESULTS
+
+from rl_suite.runs.files import read_json
+
+SHARDS, ZEALOT = "CollectMineralShards, simulated", "DefeatSingleZealot, simulated"
+RUNS = {
+    "atari": {
+        "a3c-mspacman-hour": ("Ms. Pac-Man", "A3C"),
+        "classic-curious": ("Ms. Pac-Man", "Classic A3C"),
+        "classic-plain": ("Ms. Pac-Man", "Classic A3C without curiosity"),
+        "breakout-hour": ("Breakout", "A3C"),
+        "dqn-pong": ("Pong", "DQN"),
+    },
+    "starcraft": {
+        "shards-a3c": (SHARDS, "A3C"),
+        "shards-feudal": (SHARDS, "FeUdal"),
+        "zealot-a3c": (ZEALOT, "A3C"),
+        "zealot-feudal": (ZEALOT, "FeUdal"),
+    },
+    "agents": {"spread-ppo-seed1": ("simple_spread", "PPO")},
+}
+"""By folder and name of the record, its task and its agent."""
+
+
+def _recorded(folder: str) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    for name, titles in RUNS[folder].items():
+        if record := read_json(RESULTS / f"{folder}/{name}.json"):
+            yield *titles, record
+
+
+def scores(folder: str) -> str:
+    """The commands, and then their results in the same order."""
+    commands, rows = [], []
+    for task, agent, record in _recorded(folder):
+        commands.append(re.sub(r" (run_dir|wandb\.mode)=\S+", "", record["commands"][0]))
+        episodes, form = record["final_episodes"], number_form(record["score"])
+        budget = [count(record["env_steps"]), duration(record["seconds"])]
+        score = f"{record['score']:{form}} ± {pstdev(episodes):{form}}"
+        rows.append([task, agent, *budget, score, str(len(episodes))])
+    header = ["Task", "Agent", "Steps", "Time", "Score", "Episodes"]
+    return "\n".join(["```sh", *commands, "```", "", table(header, rows)])
+
+
+def curves(folder: str) -> Curves:
+    lines = [(task, agent, [record]) for task, agent, record in _recorded(folder)]
+    return Curves(lines, "Learning curves of single runs")
+
+
+def headlines() -> str:
+    """For the README."""
+    chosen = {
+        "atari/a3c-mspacman-hour": ("Ms. Pac-Man", "A3C", "{score:,.0f}"),
+        "atari/dqn-pong": ("Pong", "DQN", "{score:+.1f}"),
+        "defaults/ppo-Walker2d-v5-x1-seed1": ("Walker2d", "PPO", "{score:,.0f}"),
+        "chess/td_leaf-1": (
+            "Chess, against Stockfish at 1,000 nodes a move",
+            "TD-Leaf",
+            "{match[wins]} won, {match[draws]} drawn, {match[losses]} lost",
+        ),
+        "starcraft/shards-a3c": (SHARDS, "A3C", "{score:.0f}"),
+        "painting/digits-gan": ("Painting digits", "SPIRAL", "{score:.2f}, where 1 is a copy"),
+    }
+    rows = [
+        [task, agent, form.format(**record), duration(record["seconds"])]
+        for name, (task, agent, form) in chosen.items()
+        if (record := read_json(RESULTS / f"{name}.json"))
+    ]
+    return table(["Task", "Algorithm", "Score", "Training time"], rows)
