@@ -41,6 +41,8 @@ class RawStep:
     """The last `info` of each environment whose episode ended."""
     info: Arrays = field(default_factory=dict)
     closed: np.ndarray | None = None
+    bonus: np.ndarray | None = None
+    """A part of the training reward that is no part of the score."""
 
 
 class VectorEnv(ABC):
@@ -160,7 +162,7 @@ class VectorEnv(ABC):
     @stopwatch.own.on("environment")
     def step(self, action: Arrays) -> TimeStep:
         raw = self.advance(action)
-        reward = raw.reward
+        reward = raw.reward if raw.bonus is None else raw.reward + raw.bonus
         if limit := self.settings.reward_clip:
             reward = reward.clip(-limit, limit)
         step = TimeStep(

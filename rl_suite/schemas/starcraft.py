@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from rl_suite.schemas.base import Count, Natural, absolute_path
+from rl_suite.schemas.base import Count, Natural, NonNegative, absolute_path
 from rl_suite.schemas.envs import EnvSettings
 
 
@@ -46,6 +46,8 @@ class StarCraftSettings(EnvSettings):
 
 class SimulatorSettings(StarCraftSettings):
     simulated: ClassVar[bool] = True
+
+    damage_reward: NonNegative = 0.0
 
 
 class GameSettings(StarCraftSettings):

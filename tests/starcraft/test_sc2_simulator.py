@@ -12,6 +12,7 @@ from rl_suite.envs.starcraft.observations import NEUTRAL
 from rl_suite.envs.starcraft.simulator.field import CENTRE
 from rl_suite.envs.starcraft.simulator.minigames import MINI_GAMES
 from rl_suite.envs.starcraft.simulator.units import SHARD, Unit
+from rl_suite.errors import Refusal
 from rl_suite.specs import MASK
 
 UNSELECTED = [0, 1, 2, 3, 4, 7]
@@ -186,6 +187,22 @@ def test_a_stalker_that_stands_dies_which_is_terminal():
         True,
         False,
     )
+
+
+def test_damage_to_the_enemy_is_rewarded_in_training_and_is_no_part_of_the_score():
+    duel = Scene("DefeatSingleZealot", (3, 8), (9, 8), damage_reward=0.5)
+    duel.units[1].shields, duel.units[1].health = 5, 10
+    rewards = [duel.do(F.no_op).step.reward[0] for _ in range(5)]
+    # The first shot takes 5 shields and 13 - 5 - 1 hit points, and the next the 3 that are left.
+    assert rewards == [0.5 * 12, 0, 0, 0, 5 + 0.5 * 3]
+    while not duel.step.episodes:
+        duel.do(F.no_op)
+    assert duel.step.episodes[0].score == 5 - 1
+
+
+def test_a_reward_for_damage_is_refused_where_there_is_no_enemy():
+    with pytest.raises(Refusal, match="MoveToBeacon has no enemy"):
+        open_env("sc2_sim", damage_reward=0.1)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ class Outcome(NamedTuple):
     frame: Frame
     reward: float
     ending: Ending | None
+    bonus: float = 0.0
 
 
 class Match(Protocol):
@@ -82,6 +83,7 @@ class MatchBatch(VectorEnv):
             truncated=ended & ~terminated,
             first=ended,
             final_info={i: {} for i in restarted if endings[i] is not Ending.CRASHED},
+            bonus=np.array([outcome.bonus for outcome in outcomes]),
         )
 
     def step(self, action: Arrays) -> TimeStep:

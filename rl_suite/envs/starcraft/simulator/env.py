@@ -11,20 +11,22 @@ from rl_suite.envs.starcraft.simulator.controls import Controls
 from rl_suite.envs.starcraft.simulator.minigames import MINI_GAMES
 from rl_suite.envs.starcraft.simulator.view import draw
 from rl_suite.errors import Refusal, suggest
-from rl_suite.schemas.starcraft import StarCraftSettings
+from rl_suite.schemas.starcraft import SimulatorSettings
 
 
 class Simulator(MatchBatch):
-    settings: StarCraftSettings
+    settings: SimulatorSettings
 
     def __init__(
-        self, settings: StarCraftSettings, seeds: np.ndarray, threads: int, step_cap: int | None
+        self, settings: SimulatorSettings, seeds: np.ndarray, threads: int, step_cap: int | None
     ) -> None:
         if settings.map not in MINI_GAMES:
             raise Refusal(
                 f"The simulator has no map {settings.map!r}. {suggest(settings.map, MINI_GAMES)} "
                 "Other maps need the game, env=sc2."
             )
+        if settings.damage_reward and not MINI_GAMES[settings.map].has_enemies:
+            raise Refusal(f"env.damage_reward would do nothing, as {settings.map} has no enemy.")
         super().__init__(settings, seeds, threads, step_cap)
 
     def open_match(self, index: int, seed: int) -> "SimulatedMatch":
@@ -32,7 +34,7 @@ class Simulator(MatchBatch):
 
 
 class SimulatedMatch:
-    def __init__(self, settings: StarCraftSettings, seed: int) -> None:
+    def __init__(self, settings: SimulatorSettings, seed: int) -> None:
         self._settings = settings
         self._rng = random.Random(seed)
 
@@ -43,10 +45,12 @@ class SimulatedMatch:
         return self.frame()
 
     def step(self, command: Command) -> Outcome:
-        before = self.game.score
+        game = self.game
+        score, damage = game.score, game.damage_dealt
         self.controls.execute(command)
-        self.game.run(self._settings.step_mul)
-        return Outcome(self.frame(), self.game.score - before, self.game.ending)
+        game.run(self._settings.step_mul)
+        bonus = self._settings.damage_reward * (game.damage_dealt - damage)
+        return Outcome(self.frame(), game.score - score, game.ending, bonus)
 
     def close(self) -> None:
         """It holds nothing but memory."""

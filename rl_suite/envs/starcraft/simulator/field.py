@@ -1,6 +1,7 @@
 """The arena, and how units walk, jostle and fight in it, one game loop at a time."""
 
 from rl_suite.envs.starcraft.batch import LOOPS_PER_SECOND
+from rl_suite.envs.starcraft.observations import ENEMY
 from rl_suite.envs.starcraft.simulator.units import Order, Unit, Verb
 
 MAP_SIDE = 64
@@ -31,6 +32,8 @@ class Field:
         self.fighters: list[Unit] = []
         self.pickups: list[Unit] = []
         """Beacons and shards, of one kind on a map. They block nobody and cannot be hurt."""
+        self.damage_dealt = 0.0
+        """The hit points and shields that enemies have lost."""
 
     @property
     def seconds(self) -> float:
@@ -93,7 +96,8 @@ class Field:
             unit.aimed += LOOP
             if unit.aimed >= weapon.windup:
                 for _ in range(weapon.strikes):
-                    target.suffer(weapon.damage, self.seconds)
+                    lost = target.suffer(weapon.damage, self.seconds)
+                    self.damage_dealt += lost * (target.side == ENEMY)
                 unit.ready_at = self.seconds + weapon.period - unit.aimed
                 unit.aimed = 0.0
 

@@ -31,6 +31,7 @@ class MiniGame(Field, ABC):
     """One episode."""
 
     preselected: ClassVar[bool] = False
+    has_enemies: ClassVar[bool] = False
 
     def __init__(self, rng: random.Random) -> None:
         super().__init__()
@@ -124,7 +125,7 @@ class CollectMineralShards(MiniGame):
 
 
 class DefeatSingleZealot(MiniGame):
-    preselected = True
+    preselected = has_enemies = True
 
     def set_up(self) -> None:
         self._stalker = Unit(STALKER, SELF, CENTRE)

@@ -85,10 +85,12 @@ class Unit:
             self.aimed = 0.0
         self.orders.append(order)
 
-    def suffer(self, damage: float, now: float) -> None:
-        """Shields go first, and armour lessens only what gets through them."""
+    def suffer(self, damage: float, now: float) -> float:
+        """Shields go first, and armour lessens only what gets through them. Returns the loss."""
         absorbed = min(damage, self.shields)
+        wound = max(damage - absorbed - self.kind.armor, 0.5) if damage > absorbed else 0
+        wound = min(wound, self.health)
         self.shields -= absorbed
-        if damage > absorbed:
-            self.health -= max(damage - absorbed - self.kind.armor, 0.5)
+        self.health -= wound
         self.hurt_at = now
+        return absorbed + wound

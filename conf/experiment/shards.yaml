@@ -1,0 +1,25 @@
+# @package _global_
+# Two marines collect shards in the StarCraft simulator, with A3C.
+defaults:
+  - override /env: sc2_sim
+  - override /algo: a3c
+  - override /network: fully_conv_wide
+
+total_steps: 500_000
+env:
+  map: CollectMineralShards
+  screen_layers: [player_relative]
+  minimap_layers: [selected]  # shards on the minimap would be taken for shards on the screen
+network:
+  convs: [[16, 3]]
+  dense: 64
+algo:
+  gamma: 0.85  # the next shard is only a few steps away
+  gae_lambda: 0.85
+  total_envs: 32
+  envs_per_update: 16
+  unroll: 8
+  entropy: 1.0e-3
+eval:
+  every_steps: null
+  episodes: 64
