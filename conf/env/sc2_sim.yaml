@@ -10,7 +10,7 @@ env:
   minimap_size: 32  # likewise
   screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]  # pysc2's feature layers to show
   minimap_layers: [player_relative, selected]  # likewise
-  damage_reward: 0.0  # a training reward for each hit point or shield that an enemy loses; scores leave it out
+  damage_reward: 0.0  # a training reward for each point of damage dealt, and a penalty for each taken; scores leave it out
 
   num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
   default_steps: 1_000_000

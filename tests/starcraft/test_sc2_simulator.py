@@ -189,14 +189,17 @@ def test_a_stalker_that_stands_dies_which_is_terminal():
     )
 
 
-def test_damage_to_the_enemy_is_rewarded_in_training_and_is_no_part_of_the_score():
+def test_the_balance_of_damage_is_rewarded_in_training_and_is_no_part_of_the_score():
     duel = Scene("DefeatSingleZealot", (3, 8), (9, 8), damage_reward=0.5)
     duel.units[1].shields, duel.units[1].health = 5, 10
     rewards = [duel.do(F.no_op).step.reward[0] for _ in range(5)]
     # The first shot takes 5 shields and 13 - 5 - 1 hit points, and the next the 3 that are left.
     assert rewards == [0.5 * 12, 0, 0, 0, 5 + 0.5 * 3]
+    duel.units[0].shields, duel.units[0].health, duel.units[0].ready_at = 0, 20, 120
+    rewards = []
     while not duel.step.episodes:
-        duel.do(F.no_op)
+        rewards.append(duel.do(F.no_op).step.reward[0])
+    assert np.trim_zeros(rewards) == [0.5 * -14, 0, 0.5 * -6 - 1]  # two strikes of 8 - 1, twice
     assert duel.step.episodes[0].score == 5 - 1
 
 

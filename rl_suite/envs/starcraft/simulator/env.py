@@ -26,7 +26,7 @@ class Simulator(MatchBatch):
                 "Other maps need the game, env=sc2."
             )
         if settings.damage_reward and not MINI_GAMES[settings.map].has_enemies:
-            raise Refusal(f"env.damage_reward would do nothing, as {settings.map} has no enemy.")
+            raise Refusal(f"env.damage_reward is for fights, and {settings.map} has no enemy.")
         super().__init__(settings, seeds, threads, step_cap)
 
     def open_match(self, index: int, seed: int) -> "SimulatedMatch":
@@ -46,10 +46,10 @@ class SimulatedMatch:
 
     def step(self, command: Command) -> Outcome:
         game = self.game
-        score, damage = game.score, game.damage_dealt
+        score, damage = game.score, game.damage_balance
         self.controls.execute(command)
         game.run(self._settings.step_mul)
-        bonus = self._settings.damage_reward * (game.damage_dealt - damage)
+        bonus = self._settings.damage_reward * (game.damage_balance - damage)
         return Outcome(self.frame(), game.score - score, game.ending, bonus)
 
     def close(self) -> None:

@@ -32,8 +32,8 @@ class Field:
         self.fighters: list[Unit] = []
         self.pickups: list[Unit] = []
         """Beacons and shards, of one kind on a map. They block nobody and cannot be hurt."""
-        self.damage_dealt = 0.0
-        """The hit points and shields that enemies have lost."""
+        self.damage_balance = 0.0
+        """The hit points and shields that enemies have lost, less those that the player has."""
 
     @property
     def seconds(self) -> float:
@@ -97,7 +97,7 @@ class Field:
             if unit.aimed >= weapon.windup:
                 for _ in range(weapon.strikes):
                     lost = target.suffer(weapon.damage, self.seconds)
-                    self.damage_dealt += lost * (target.side == ENEMY)
+                    self.damage_balance += lost if target.side == ENEMY else -lost
                 unit.ready_at = self.seconds + weapon.period - unit.aimed
                 unit.aimed = 0.0
 
