@@ -42,6 +42,7 @@ class StarCraftSettings(EnvSettings):
     minimap_size: Size
     screen_layers: Layers
     minimap_layers: Layers
+    queued_orders: bool = True
 
 
 class SimulatorSettings(StarCraftSettings):

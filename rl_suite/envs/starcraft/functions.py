@@ -89,7 +89,8 @@ USES = tuple(
 def call_space(settings: StarCraftSettings) -> Call:
     sizes = {"screen": settings.screen_size, "minimap": settings.minimap_size}
     points = (Argument(name, tuple(sizes[image][::-1]), image) for name, image in _POINTS.items())
-    choices = (Argument(name, (size,)) for name, size in _CHOICES.items())
+    counts = _CHOICES if settings.queued_orders else _CHOICES | {"queued": 1}
+    choices = (Argument(name, (count,)) for name, count in counts.items())
     return Call((*points, *choices), USES)
 
 
