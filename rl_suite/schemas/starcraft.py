@@ -34,7 +34,7 @@ Difficulty = Literal[
 
 
 class StarCraftSettings(EnvSettings):
-    """What the game and its simulator share, which is all that the spaces depend on."""
+    """What the game and its simulator share, which includes all that the spaces depend on."""
 
     map: str
     step_mul: Annotated[Count, Field(le=1000)]
@@ -43,12 +43,11 @@ class StarCraftSettings(EnvSettings):
     screen_layers: Layers
     minimap_layers: Layers
     queued_orders: bool = True
+    damage_reward: NonNegative = 0.0
 
 
 class SimulatorSettings(StarCraftSettings):
     simulated: ClassVar[bool] = True
-
-    damage_reward: NonNegative = 0.0
 
 
 class GameSettings(StarCraftSettings):
@@ -65,6 +64,13 @@ class GameSettings(StarCraftSettings):
     render: bool
     replay_every: Count | None
     max_restarts: Natural
+
+    @field_validator("damage_reward")
+    @classmethod
+    def _is_unused(cls, reward: float) -> float:
+        if reward:
+            raise ValueError("Only the simulator, env=sc2_sim, counts damage")
+        return reward
 
     @field_validator("map")
     @classmethod

@@ -53,6 +53,21 @@ def test_points_are_numbered_along_rows_and_given_as_x_then_y():
     assert decode(space, camera["call"][0].tolist()).arguments == [[3, 19]]
 
 
+@pytest.mark.parametrize("option", ["sc2", "sc2_sim"])
+def test_without_queued_orders_that_argument_has_one_value_which_means_now(option):
+    usual = call_space(settings_for(option))
+    space = call_space(settings_for(option, queued_orders=False))
+    changed = [each for each in space.arguments if each not in usual.arguments]
+    assert [(each.name, each.size) for each in changed] == [("queued", 1)]
+    move = call(Function.Move_screen, screen=33)
+    assert decode(space, move["call"][0].tolist()).arguments == [[0], [1, 1]]
+
+
+def test_the_game_refuses_a_reward_for_damage():
+    with pytest.raises(Refusal, match=r"env\.damage_reward.*Only the simulator"):
+        settings_for("sc2", damage_reward=0.1)
+
+
 def test_layers_become_planes_by_hand():
     layers = ["player_relative", "unit_density", "unit_type"]
     encoder = FrameEncoder(
