@@ -1,8 +1,7 @@
 # @package _global_
-# Two marines collect shards in the StarCraft simulator, with A3C.
+# Two marines collect shards in the StarCraft simulator. It suits algo=a3c and algo=feudal.
 defaults:
   - override /env: sc2_sim
-  - override /algo: a3c
   - override /network: fully_conv_wide
 
 total_steps: 500_000
@@ -17,9 +16,6 @@ network:
 algo:
   gamma: 0.85  # the next shard is only a few steps away
   gae_lambda: 0.85
-  total_envs: 32
-  envs_per_update: 16
-  unroll: 8
   entropy: 1.0e-3
 eval:
   every_steps: null

@@ -53,6 +53,8 @@ sc2_sim:
 # This network is cheap, and has to learn each place on its own: larger batches, and more exploring.
 sc2_sim atari_net a3c:
   algo: {lr: 1.0e-3, total_envs: 64, envs_per_update: 32, unroll: 8, entropy: 1.0e-3}
+sc2_sim fully_conv_wide a3c:
+  algo: {total_envs: 32, envs_per_update: 16, unroll: 8}
 sc2:
   algo: {total_envs: 8}  # each is a process of the game
 

@@ -6,3 +6,13 @@ sc2_sim:
     total_envs: 8
     envs_per_update: 4
     entropy: 1.0e-4
+# Short goals and a thin embedding make its steps nearly as cheap as A3C's.
+sc2_sim fully_conv_wide:
+  algo:
+    worker_gamma: ${algo.gamma}
+    horizon: 4
+    dilation: 4
+    embedding: 4
+    unroll: 16
+    total_envs: 16
+    envs_per_update: 8
