@@ -75,6 +75,12 @@ def test_a_game_is_one_task_however_it_is_spelt():
     assert first == second != other
 
 
+def test_a_reward_that_only_training_sees_makes_no_other_task():
+    choices = ("", "env.damage_reward=0", "env.queued_orders=true")
+    shaped, plain, other = (task_of(flatten(config_of(f"experiment=zealot {c}"))) for c in choices)
+    assert shaped == plain != other
+
+
 def test_a_metric_that_baselines_lack_is_refused(capsys):
     stored = str(ROOT / "tests/runs/stored/format-1/a3c")
     message = refusal(capsys, "report", stored, "--baselines", "--metric", "episode/length")
