@@ -11,6 +11,7 @@ env:
   screen_layers: [player_relative, selected, unit_hit_points_ratio, unit_shields_ratio]  # pysc2's feature layers to show
   minimap_layers: [player_relative, selected]  # likewise
   queued_orders: true  # false makes every order replace the last, which is far easier to learn
+  minimap_actions: true  # false masks every function that points at the minimap, the camera's too
   damage_reward: 0.0  # a training reward for each point of damage dealt, and a penalty for each taken; scores leave it out
 
   num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs

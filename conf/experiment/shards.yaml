@@ -8,6 +8,7 @@ total_steps: 500_000
 env:
   map: CollectMineralShards
   queued_orders: false
+  minimap_actions: false
   screen_layers: [player_relative]
   minimap_layers: [selected]  # shards on the minimap would be taken for shards on the screen
 network:

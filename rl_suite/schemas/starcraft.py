@@ -43,6 +43,7 @@ class StarCraftSettings(EnvSettings):
     screen_layers: Layers
     minimap_layers: Layers
     queued_orders: bool = True
+    minimap_actions: bool = True
     damage_reward: NonNegative = 0.0
 
 

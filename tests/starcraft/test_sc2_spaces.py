@@ -63,6 +63,19 @@ def test_without_queued_orders_that_argument_has_one_value_which_means_now(optio
     assert decode(space, move["call"][0].tolist()).arguments == [[0], [1, 1]]
 
 
+def test_without_minimap_actions_just_those_are_masked_and_refused():
+    usual, limited = (
+        open_env("sc2_sim", map="DefeatSingleZealot", minimap_actions=on) for on in (True, False)
+    )
+    differing = np.flatnonzero(usual.start()[MASK] != limited.start()[MASK])
+    assert {Function(each).name for each in differing} == {
+        "move_camera",
+        *(f"{verb}_minimap" for verb in ("Attack", "Move", "Patrol", "Smart")),
+    }
+    with pytest.raises(ValueError, match=r"332 is masked out\. Available now: \[0, 2, "):
+        limited.step(call(Function.Move_minimap))
+
+
 def test_the_game_refuses_a_reward_for_damage():
     with pytest.raises(Refusal, match=r"env\.damage_reward.*Only the simulator"):
         settings_for("sc2", damage_reward=0.1)

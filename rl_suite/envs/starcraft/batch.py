@@ -104,8 +104,9 @@ class MatchBatch(VectorEnv):
 
     def _play(self, index: int, action: list[int]) -> Outcome:
         available = self._frames[index].available
-        if action[0] not in available:
-            choices = sorted(map(int, available))
+        allowed = self._encoder.allowed
+        if action[0] not in available or not allowed[action[0]]:
+            choices = sorted(int(function) for function in available if allowed[function])
             raise ValueError(f"Function {action[0]} is masked out. Available now: {choices}.")
         outcome = self.matches[index].step(decode(self._calls, action))
         if outcome.ending is None and self._lengths[index] + 1 == self.step_limit:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rl_suite.envs.starcraft.functions import USES
+from rl_suite.envs.starcraft.functions import ARGUMENT_NAMES, USES
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.starcraft import StarCraftSettings
 from rl_suite.specs import MASK, VECTOR, Arrays, ArraySpec
@@ -105,6 +105,9 @@ class FrameEncoder:
             self.spec[image] = ArraySpec((height, width, planes), "float32")
         self.spec[VECTOR] = ArraySpec((len(PLAYER_FIELDS),), "float32")
         self.spec[MASK] = ArraySpec((len(USES),), "bool")
+        minimap = ARGUMENT_NAMES.index("minimap")
+        self.allowed = np.array([settings.minimap_actions or minimap not in used for used in USES])
+        """For each function, whether the settings let the agent call it when it is available."""
 
     def encode(self, frames: Sequence[Frame]) -> Arrays:
         mask = np.zeros((len(frames), len(USES)), bool)
@@ -115,7 +118,7 @@ class FrameEncoder:
             "screen": self._planes("screen", [frame.screen for frame in frames]),
             "minimap": self._planes("minimap", [frame.minimap for frame in frames]),
             VECTOR: (np.log1p(player) / np.log1p(MAX_SUPPLY)).astype(np.float32),
-            MASK: mask,
+            MASK: mask & self.allowed,
         }
 
     def _planes(self, image: str, layers: Sequence[Sequence[np.ndarray]]) -> np.ndarray:
