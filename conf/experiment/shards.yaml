@@ -4,7 +4,7 @@ defaults:
   - override /env: sc2_sim
   - override /network: fully_conv_wide
 
-total_steps: 500_000
+total_steps: 400_000
 env:
   map: CollectMineralShards
   queued_orders: false
