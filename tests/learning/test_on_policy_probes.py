@@ -104,7 +104,7 @@ def test_the_end_of_a_maze_is_found_only_with_curiosity(enabled, score, monkeypa
 
 def test_whitened_gradients_take_other_steps_to_the_best_arm():
     task = (*probe("Bandit"), *QUICK, "algo.lr=1e-3", "total_steps=3000", "eval.episodes=20")
-    runs = [train(*task, f"algo.whitening={power}", run_dir=power) for power in ("0.4", "null")]
+    runs = [train(*task, f"algo.whitening={p}", run_dir=f"power-{p}") for p in ("0.4", "null")]
     assert runs[0].score == 1
     assert not np.allclose(*(final_values(run)["agent"]["actor_critic"] for run in runs), atol=1e-3)
 
