@@ -123,6 +123,16 @@ def test_the_generated_parts_agree_with_the_code_and_the_records(manual):
     assert "|  |\n" not in Path("docs/reference/config.md").read_text(), "A key has no comment"
 
 
+def test_the_reference_spells_values_as_the_configs_do(manual):
+    """A comment often opens with a value, and `Relu` is not `relu`."""
+    from references import CONF, config_keys
+
+    comments = "".join(path.read_text() for path in CONF.rglob("*.yaml"))
+    for group in ("config", "algo", "env", "network", "cluster"):
+        first_words = re.findall(r"^\| `.*` \| (\w+)", config_keys(group), re.MULTILINE)
+        assert first_words and not [word for word in first_words if f"# {word}" not in comments]
+
+
 def test_a_changed_record_outdates_its_table_and_its_figure(manual, monkeypatch):
     import baselines
 

@@ -63,7 +63,7 @@ def _keys_table(keys: list[list[str]], meanings: dict[str, set[str]]) -> str:
     for key, default, meaning in keys:
         if not meaning and len(meanings.get(key, ())) == 1:
             (meaning,) = meanings[key]
-        rows.append([f"`{key}`", f"`{default}`", meaning[:1].upper() + meaning[1:]])
+        rows.append([f"`{key}`", f"`{default}`", meaning])
     return table(["Key", "Default", "Meaning"], rows) if rows else ""
 
 
