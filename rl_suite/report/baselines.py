@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_suite.envs.atari import plain_name
-from rl_suite.report.grouping import TRAINING_AIDS, Group, shown
+from rl_suite.report.grouping import Group, is_of_task, shown
 from rl_suite.report.records import Record
 from rl_suite.runs.files import read_json
 
@@ -25,9 +25,7 @@ def task_of(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: plain_name(str(value)) if key == "env.game" else value
         for key, value in settings.items()
-        if key.startswith(("env.", "eval.env.", "eval.opponent"))
-        and key not in {"env.name", *TRAINING_AIDS}
-        and value not in (None, [], {})
+        if is_of_task(key) and key != "env.name" and value not in (None, [], {})
     }
 
 

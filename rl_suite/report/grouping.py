@@ -46,6 +46,11 @@ class Group:
         return np.stack([x, y.mean(axis=0), y.min(axis=0), y.max(axis=0)], axis=1)
 
 
+def is_of_task(key: str) -> bool:
+    """Whether this setting changes what a score means."""
+    return key.startswith(("env.", "eval.env.", "eval.opponent")) and key not in TRAINING_AIDS
+
+
 def shown(value: Any) -> str:
     """Two settings are the same if this is. One that a run lacks counts as null."""
     return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
@@ -66,7 +71,7 @@ def group_runs(records: Sequence[Record], group_by: Sequence[str]) -> list[Group
     if unknown := [key for key in chosen if key not in known]:
         raise Refusal(f"Runs cannot be grouped by {unknown[0]}. {suggest(unknown[0], known)}")
     keys = [key for key in differing_keys(records) if key != "seed" and key not in chosen]
-    of_task = [key for key in keys if key.startswith("env.") and key not in TRAINING_AIDS]
+    of_task = [key for key in keys if is_of_task(key)]
 
     def environment(record: Record) -> str:
         name = shown(record.settings.get("env.name"))

@@ -69,6 +69,12 @@ def test_another_environment_in_evaluation_is_another_task(made_up):
     assert len(means) == 1 and "eval.env.max_episode_steps=null" in page
 
 
+def test_a_run_of_another_task_does_not_take_the_baseline_from_the_rest(made_up):
+    means, _ = report("env=cartpole", "env=cartpole +eval.env.max_episode_steps=50")
+    found = [task for task, method in means if method == "PPO (baseline)"]
+    assert found == ["cartpole, eval.env.max_episode_steps=null"]
+
+
 def test_a_game_is_one_task_however_it_is_spelt():
     choices = ("env=mspacman", "env=atari env.game=MsPacman algo=ppo network=nature", "env=pong")
     first, second, other = (task_of(flatten(config_of(words))) for words in choices)

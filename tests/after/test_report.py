@@ -92,6 +92,13 @@ def test_runs_are_pooled_exactly_when_they_differ_only_in_seed(rows, group_by):
     assert len(groups) == len({row[:-1] for row in rows})
 
 
+@pytest.mark.parametrize("key", ["env.sticky", "eval.env.sticky", "eval.opponent"])
+def test_scores_that_mean_different_things_are_of_different_tasks(key):
+    records = [Record("", "finished", settings={"algo.name": "a3c", key: n}) for n in (0, 1)]
+    first, second = group_runs(records, ["algo"])
+    assert first.task != second.task and first.method == second.method == "a3c"
+
+
 def test_a_report_pools_seeds_and_lists_what_it_leaves_out(capsys):
     make_run("a0", 14.6), make_run("a1", -20.7), make_run("fast", 0, algo={"lr": 0.2})
     rolled_back = make_run("p0", 20, algo={"name": "ppo"}) / "metrics.jsonl"
