@@ -16,11 +16,12 @@ atari gym:
 # only a little: 19 times as large, they drown the entropy bonus, and Breakout's policy collapses.
 a3c native normalized:
   env: {reward_clip: null}
-  algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.02}
-# The emulator takes most of the time, so more work on each gradient costs little.
+  algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.03}
+# The emulator takes most of the time, so more work on each gradient costs little. Shorter
+# rollouts with a higher rate learn sooner, but in a long run their noise undoes a good policy.
 a3c native auto: &small
   network: {dense: 256}
-  algo: {lr: 1.5e-3, optimizer: {momentum: 0.8}, whitening: 0.4}
+  algo: {unroll: 20, optimizer: {momentum: 0.8}, whitening: 0.4}
 a3c native general: *small
 a3c native compact: *small
 
