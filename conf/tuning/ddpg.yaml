@@ -4,6 +4,10 @@ auto: &dense
 general: *dense
 mlp: *dense
 
+# Each publication takes a dozen calls to the server, which keep the learner from its cores. These
+# tasks need so many updates that the actors' older weights matter little.
+mujoco:
+  algo: {publish_every: 128}
 # A step costs a hundredth of an update, so fewer updates reach a score sooner.
 half_cheetah:
   algo: {updates_per_step: 0.5, tau: 0.01, warmup_steps: 5000, normalize_observations: true}
