@@ -100,7 +100,7 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
 def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
     values = composed("env=mspacman", *overrides.split())
     assert (values["env"]["reward_clip"] == 1) == is_clipped != values["algo"]["normalize_returns"]
-    assert values["algo"]["entropy"] == (0.01 if is_clipped else 0.02)
+    assert values["algo"]["entropy"] == (0.01 if is_clipped else 0.03)
 
 
 @pytest.mark.parametrize("overrides", ["algo._target_=mine.A3C", "env=gym env.id=ALE/Pong-v5"])
