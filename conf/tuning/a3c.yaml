@@ -17,8 +17,8 @@ atari gym:
 a3c native normalized:
   env: {reward_clip: null}
   algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.03}
-# The emulator takes most of the time, so more work on each gradient costs little. Shorter
-# rollouts with a higher rate learn sooner, but in a long run their noise undoes a good policy.
+# The emulator takes most of the time, so more work on each gradient costs little. With shorter
+# rollouts, a higher rate and less entropy, Ms. Pac-Man's policy can collapse in a long run.
 a3c native auto: &small
   network: {dense: 256}
   algo: {unroll: 20, optimizer: {momentum: 0.8}, whitening: 0.4}
