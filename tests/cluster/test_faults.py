@@ -1,5 +1,6 @@
 """Real processes that are killed, frozen, stuck, signalled or out of disk."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import probes
 import psutil
 import pytest
 from harness import (
@@ -29,6 +31,7 @@ from harness import (
 
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.host.signals import stop_requests
 
 
@@ -141,18 +144,34 @@ def test_a_fault_that_repeats_fails_the_run_with_its_traceback():
 @pytest.mark.slow
 def test_a_stuck_worker_is_replaced_and_one_that_keeps_sticking_fails_the_run():
     run, task = Run("run"), (*probe("Hangs", once=True), "cluster.workers=1", "total_steps=1e12")
+    log = run.logs / "worker-0.log"
     with launcher(*QUIET, *task, "cluster.hang_seconds=5", "run_dir=run") as process:
-        for restarts in (1, 2):
+        for hangs in (1, 2):
             trains_on(run)
             Path("hang").touch()
-            wait_for(lambda n=restarts: run.status()["restarts"] == n)
-            assert (run.logs / "worker-0.log").read_text().count("in reward") == restarts
+            wait_for(lambda n=hangs: log.read_text().count("in reward") == n)
+            # On a crowded machine, so short a limit may cost another process its life too.
+            wait_for(lambda n=hangs: run.status()["restarts"] >= n)
         trains_on(run)
         Path("hang").touch()
         output = process.communicate(timeout=120)[0]
     assert (process.returncode, run.state) == (1, "failed"), output
     assert all(words in run.error for words in ("cluster.hang_seconds", "probes.py", "in reward"))
     assert not survivors(run)
+
+
+@pytest.mark.parametrize("algo", ["a3c", "impala"])
+def test_the_piece_of_work_that_compiles_has_the_time_limit_of_a_start(monkeypatch, algo):
+    allowances = []
+
+    def noting(env, action):
+        allowances.append(heartbeat.own.read()[1])
+        return 0.0
+
+    monkeypatch.setattr(probes.Dice, "reward", noting)
+    heartbeat.own.beat()  # the launcher's check of the environment comes first
+    train(*probe("Dice"), f"algo={algo}", "env.num_envs=2", "total_steps=400")
+    assert [each for each, _ in itertools.groupby(allowances)] == [1, heartbeat.SLOW, 1]
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Role
@@ -36,7 +36,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             store.sync()
 
         saved = store.counters.checkpoints
-        pieces = role.run()
+        pieces, has_worked = role.run(), False
         deadline = time.monotonic() + FINISH_SECONDS
         while True:
             if not store.should_stop() or job.config.cluster.in_process:
@@ -49,7 +49,9 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
                 save()
             known, pushes = store.counters, context.pushes
             stopwatch.own.switch("gradient")  # and whatever else a role does not mark
-            report = next(pieces)
+            # Its first work compiles the networks, and so is still a part of the start.
+            with nullcontext() if has_worked else heartbeat.own.slow():
+                report = next(pieces)
             stopwatch.own.switch("exchange")
             if report is not None:
                 figures = {key: float(value) for key, value in {**role.measured, **report}.items()}
@@ -58,7 +60,9 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             if store.has_news or store.counters is known:
                 store.sync()
             stopwatch.own.switch(None)
-            yield report is not None or context.pushes > pushes
+            worked = report is not None or context.pushes > pushes
+            has_worked |= worked
+            yield worked
         save()
         store.answer_roll(seat, Attendance.DONE)
 
