@@ -9,6 +9,7 @@ after a change of the defaults, delete its run directory as well as its record.
 import argparse
 import fnmatch
 import shlex
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -84,6 +85,9 @@ def main(arguments: list[str] | None = None) -> int:
         try:
             own = [(case, seed) for case, seed in missing if case.cores == cores]
             finished += pool.map(lambda each: train(*each, runs, results), own)
+        except KeyboardInterrupt:  # the terminal has sent it to the runs too
+            print("Stopping. The same command resumes the runs.", file=sys.stderr)
+            return 128 + signal.SIGINT
         finally:
             pool.shutdown(cancel_futures=True)
     return int(not all(finished))

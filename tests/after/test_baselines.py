@@ -132,3 +132,15 @@ def test_the_matrix_records_what_finishes_and_then_repeats_only_the_rest(
     (path,) = Path("records").iterdir()
     assert json.loads(path.read_text())["score"] == Run("outputs/baselines/good-a3c-seed3").score
     assert os.getcwd() not in path.read_text()
+
+
+def test_ctrl_c_ends_the_matrix_with_advice_and_starts_no_further_run(matrix, monkeypatch, capsys):
+    started = []
+
+    def interrupted(case, seed, *folders):
+        started.append(case.cores)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(matrix, "train", interrupted)
+    assert matrix.main(["--results=records"]) == 130
+    assert "The same command resumes" in capsys.readouterr().err and set(started) == {1}
