@@ -35,5 +35,5 @@ max_grad_norm: 0.5
 whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all workers share; not for images
-normalize_returns: false  # likewise scales rewards, so that their size does not matter
+normalize_returns: true  # likewise scales rewards, so that their size does not matter
 max_reward_scale: null  # the most that this may multiply them by

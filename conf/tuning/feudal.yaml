@@ -1,3 +1,7 @@
+# Rewards are clipped there already.
+atari:
+  algo: {normalize_returns: false}
+
 sc2_sim:
   algo:
     lr: 2.0e-3
@@ -6,6 +10,7 @@ sc2_sim:
     total_envs: 8
     envs_per_update: 4
     entropy: 1.0e-4
+    normalize_returns: false
 # Short goals and a thin embedding make its steps nearly as cheap as A3C's.
 sc2_sim fully_conv_wide:
   algo:

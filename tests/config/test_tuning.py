@@ -77,6 +77,12 @@ def test_only_a_preset_has_its_budget_tuned():
     assert [composed("algo=sac", *env)["env"]["default_steps"] for env in choices] == [2e4, 1e6]
 
 
+@pytest.mark.parametrize("algo", ["a3c", "ppo", "impala", "feudal", "dqn", "ddpg", "td3", "sac"])
+def test_every_algorithm_scales_the_rewards_of_an_unknown_task(algo):
+    task = [*probe("Dice"), f"+env.kwargs.continuous={algo in ('ddpg', 'td3', 'sac')}"]
+    assert composed(*task, f"algo={algo}")["algo"]["normalize_returns"] is True
+
+
 @pytest.mark.parametrize(
     "overrides", ["algo.curiosity.enabled=true", "algo=sac algo.learn_entropy=false"]
 )
