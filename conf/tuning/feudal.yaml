@@ -2,6 +2,10 @@
 atari:
   algo: {normalize_returns: false}
 
+# Returns of about 1. With larger ones the critics, which read LSTMs, learn next to nothing here.
+classic_control:
+  algo: {max_reward_scale: 0.01, intrinsic_weight: 0.002, entropy: 0.001, worker_gamma: 0.99}
+
 sc2_sim:
   algo:
     lr: 2.0e-3

@@ -34,3 +34,10 @@ def test_a_worker_that_is_paid_only_for_following_goals_learns_to(monkeypatch):
     train(*probe("Walk"), *SMALL, *random_goals, *recipe, "total_steps=24_000")
     # Moving at random earns 0. The best possible is the mean |cosine| in 8 dimensions, 0.29.
     assert fmean(paid[-50:]) > 0.15
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_its_tuning_learns_a_task_whose_every_step_costs_the_same():
+    run = train("env=acrobot", "algo=feudal", "seed=102", "total_steps=1e5", "eval.episodes=16")
+    assert run.score > -150  # a random policy scores about -500
