@@ -150,6 +150,16 @@ class Target(Probe):
         return -(float((action[0] - self.middle) / self.radius - self.cue) ** 2)
 
 
+class Push(Probe):
+    """The best action is the bound on the cue's side."""
+
+    def __init__(self):
+        super().__init__(continuous=True)
+
+    def reward(self, action):
+        return float(action[0] * self.cue)
+
+
 class Memory(Bandit):
     """The cue shows at the first step only, and the last step pays for naming it."""
 

@@ -22,6 +22,7 @@ queue_batches: 2  # what the queue holds; null is one per actor, and at least 5
 entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
+bounds_weight: 0.0  # of a loss that keeps the mean of continuous actions within their bounds
 max_grad_norm: 0.5
 normalize_advantages: false
 normalize_observations: false  # by running statistics that all actors share; not for images

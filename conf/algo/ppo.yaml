@@ -26,6 +26,7 @@ clip: 0.2  # how far the ratio of probabilities is worth moving
 entropy: 0.0  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers that weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
+bounds_weight: 0.0  # of a loss that keeps the mean of continuous actions within their bounds
 max_grad_norm: 0.5
 normalize_advantages: true
 normalize_observations: true  # by running statistics that all workers share; not for images

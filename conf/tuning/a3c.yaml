@@ -36,8 +36,11 @@ classic_control discrete:
     envs_per_update: 8
     unroll: 64
     entropy: 0.001
+# Full torque pays early on. Unchecked, the policy's mean then drifts so far beyond it that no sample
+# differs, and a pendulum that starts near the bottom is held there for ever.
 pendulum:
-  algo: {lr: 3.0e-3, gamma: 0.95}
+  env: {default_steps: 400_000}
+  algo: {lr: 3.0e-3, gamma: 0.98, bounds_weight: 0.1}
 
 # A point alone has 7 nats of entropy, so its weight is small.
 sc2_sim:

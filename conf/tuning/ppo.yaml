@@ -21,8 +21,10 @@ cartpole:
 mountain_car:
   env: {default_steps: 500_000}
   algo: {lr: 3.0e-4, gae_lambda: 0.98, unroll: 16, epochs: 4, minibatch_size: 64}
+# The mean is held within the bounds, for the reason in a3c.yaml.
 pendulum:
-  algo: {gamma: 0.95, minibatch_size: 128}
+  env: {default_steps: 200_000}
+  algo: {gamma: 0.98, minibatch_size: 128, bounds_weight: 0.1}
 
 # A landing pays hundreds of steps later. With a short horizon the lander learns to hover.
 box2d:

@@ -17,7 +17,7 @@ from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
 from rl_suite.data.rollout import Decide, Decision, Rollout
 from rl_suite.importing import locate
-from rl_suite.losses.actor_critic import entropy_loss, value_loss
+from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
@@ -31,7 +31,7 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import merge_time
 from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, Continuous, EnvSpec
 
 RETURN_SIZE = 10.0
 """Much smaller values drown in the noise of their updates, and larger ones are slow to reach."""
@@ -258,14 +258,22 @@ class ActorCriticAgent(PolicyAgent):
     def evaluate_steps(
         self, seen: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
-        """The policy and the values of past steps, and the auxiliary head's loss and report."""
+        """The policy and the values of past steps, and the loss and report of optional terms."""
         if not self.auxiliary_layer:
             policy, value, _ = self.model.unroll(seen, first, state)
-            return policy, value, 0.0, {}
+            return policy, value, self._bounds_penalty(policy), {}
         percepts, _ = self.model.perceive(unloaded(seen), first, state)
         features = tf.reshape(percepts[0].features, [-1, percepts[0].features.shape[-1]])
-        own = self.auxiliary_layer.loss(features, merge_time(seen), merge_time(action))
-        return *self.model.read_out(percepts, seen), *own
+        loss, report = self.auxiliary_layer.loss(features, merge_time(seen), merge_time(action))
+        policy, value = self.model.read_out(percepts, seen)
+        return policy, value, loss + self._bounds_penalty(policy), report
+
+    def _bounds_penalty(self, policy: Joint) -> tf.Tensor:
+        box, part = self.spec.action.get("continuous"), policy.parts.get("continuous")
+        weight = self.settings.bounds_weight
+        if weight and isinstance(box, Continuous) and isinstance(part, Gaussian):
+            return weight * bounds_loss(part.mean, box.low, box.high)
+        return 0.0
 
     def loss(
         self,

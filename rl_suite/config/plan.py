@@ -27,6 +27,7 @@ from rl_suite.runtime.launcher.peers import await_leader
 from rl_suite.runtime.placement import LEADERS, from_tf_config, own_node
 from rl_suite.schemas.run import BUDGETS, MAX_WORKERS, ClusterSettings, Config
 from rl_suite.schemas.validation import flatten, merge, validate, validate_section
+from rl_suite.specs import EnvSpec
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +72,11 @@ def plan(
         raise Refusal(
             "algo.anneal_lr=false holds the rate constant. Set that to true for a schedule."
         )
-    _warn_of_idle_keys(config, parsed)
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
     spec = env_class(config.env).try_out(config.env)
+    _warn_of_idle_keys(config, spec, parsed)
     sized_by_cores = not values["cluster"]["workers"]
     config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere, has_started)
     job = Job(config, spec, run, sized_by_cores=sized_by_cores)
@@ -165,7 +166,7 @@ def _cluster_changes(cluster: dict[str, Any], was_named: bool) -> dict[str, Any]
     return {}
 
 
-def _warn_of_idle_keys(config: Config, given: dict[str, Any]) -> None:
+def _warn_of_idle_keys(config: Config, spec: EnvSpec, given: dict[str, Any]) -> None:
     """Not a refusal, since a sweep may switch a part on and off and set it up in one command."""
     values = flatten(config.model_dump(include={"algo"}))
     for key in given:
@@ -176,6 +177,8 @@ def _warn_of_idle_keys(config: Config, given: dict[str, Any]) -> None:
         log.warning("algo.replay_size has no effect while algo.replay_ratio is 0.")
     if given.get("algo.max_reward_scale") and not values.get("algo.normalize_returns"):
         log.warning("algo.max_reward_scale has no effect without algo.normalize_returns=true.")
+    if given.get("algo.bounds_weight") and "continuous" not in spec.action:
+        log.warning("algo.bounds_weight has no effect, since no action is continuous.")
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

@@ -1,5 +1,7 @@
 """The terms of an actor-critic's loss. Each is a mean over arrays of one shape."""
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 from rl_suite.losses.shapes import require_same_shape
@@ -23,6 +25,15 @@ def value_loss(value: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     """(R - V)^2, with R held constant."""
     require_same_shape(value=value, target=target)
     return tf.reduce_mean((tf.stop_gradient(target) - value) ** 2)
+
+
+def bounds_loss(mean: tf.Tensor, low: Sequence[float], high: Sequence[float]) -> tf.Tensor:
+    """The squared distance from a Gaussian's mean to the box of actions, which is 0 inside it.
+
+    Far outside, every sample is clipped to the same action, so no advantage can bring it back.
+    """
+    outside = tf.nn.relu(mean - high) + tf.nn.relu(low - mean)
+    return tf.reduce_mean(tf.reduce_sum(outside**2, axis=-1))
 
 
 def entropy_loss(entropy: tf.Tensor) -> tf.Tensor:

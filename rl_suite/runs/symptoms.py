@@ -45,7 +45,7 @@ MESSAGES = {
     "variance {0:.2f}), and the score has not risen. Check that the observation shows what the "
     "reward depends on. If that takes memory, {memory}. Otherwise lower algo.lr or algo.gamma.",
     "actions_at_bounds": "{0:.0%} of the actions are stuck at their bounds, and the score has not "
-    "risen. Lower algo.lr{normalize}.",
+    "risen. Lower algo.lr{bounds}{normalize}.",
 }
 """Each takes a figure, the key that makes the algorithm explore, and advice that suits it."""
 
@@ -141,6 +141,7 @@ class Symptoms:
             figure,
             "epsilon.steps" if hasattr(algo, "epsilon") else key,
             memory="stack several observations" if is_off_policy else "try an LSTM network",
+            bounds=", or raise algo.bounds_weight" * hasattr(algo, "bounds_weight"),
             normalize=", and try algo.normalize_observations=true" * is_raw,
         )
 

@@ -68,7 +68,12 @@ def test_such_an_include_lies_over_the_user_s_own_option():
 
 
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
-    own = ("algo.gamma=0.5", "algo.minibatch_size=64")
+    own = (
+        "algo.gamma=0.5",
+        "algo.minibatch_size=64",
+        "algo.bounds_weight=0",
+        "env.default_steps=9",
+    )
     assert composed("algo=ppo", "env=pendulum", *own)["tuned_by"] == []
 
 

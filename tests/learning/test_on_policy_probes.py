@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import final_values, probe, rows_with, train, trained_agent
+from harness import final_values, job_for, probe, rows_with, train, trained_agent
 from probes import Values
 
 QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
@@ -60,6 +60,21 @@ def test_a_gaussian_policy_finds_its_target_through_a_normaliser(algo):
     assert action == pytest.approx(states, abs=0.1)
     assert run.score > -0.01
     assert final_values(run)["observations"]["total"] == 16 + run.env_steps, "evaluation trained it"
+
+
+@pytest.mark.usually("a3c")
+@pytest.mark.parametrize(("weight", "least", "most"), [(0, 2.5, np.inf), (1, 1, 2)])
+def test_a_mean_drifts_past_the_bounds_unless_that_costs(algo, weight, least, most):
+    task = (*probe("Push"), *QUICK, "total_steps=4000", f"algo.bounds_weight={weight}")
+    agent = trained_agent(train(*algo, *task))
+    mean = decide(agent, {"vector": CUES["vector"]}).action["continuous"]
+    distances = mean * CUES["vector"]
+    assert least < distances.min() <= distances.max() < most
+
+
+def test_that_cost_is_said_to_be_idle_with_discrete_actions(caplog):
+    job_for("env=cartpole", "algo.bounds_weight=0.1")
+    assert "algo.bounds_weight has no effect" in caplog.text
 
 
 # Episodes straddle rollouts of 6, so the state must also survive between those.

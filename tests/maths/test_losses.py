@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
+from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.q_learning import td_loss
 from rl_suite.networks.distributions import Categorical
 
@@ -33,6 +33,15 @@ def test_descending_the_entropy_loss_evens_the_policy_out():
     # For p = (3/4, 1/4), d(-H)/d(logit) = +-p(1 - p) log 3.
     slope = 3 / 16 * math.log(3)
     assert loss_and_gradients(loss, [math.log(3), 0])[1] == [pytest.approx([slope, -slope])]
+
+
+def test_only_a_mean_outside_its_bounds_is_pulled_back():
+    def loss(mean):
+        return bounds_loss(mean, (-1.0, 0.0, -math.inf), (1.0, 2.0, math.inf))
+
+    # The first step is outside by 2 and by 1, and the second is inside.
+    means = [[3, -1, 9], [1, 0.5, -9]]
+    assert loss_and_gradients(loss, means) == (2.5, [[[2, -1, 0], [0, 0, 0]]])
 
 
 def test_the_td_target_bootstraps_unless_terminated_and_gets_no_gradient():

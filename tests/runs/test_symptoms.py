@@ -54,6 +54,7 @@ def test_the_advice_suits_the_algorithm():
     ppo, sac = texts(rows, "algo=ppo"), texts(rows, "algo=sac", "algo.learn_entropy=false")
     assert "LSTM" in ppo and "normalize_observations" not in ppo
     assert "LSTM" not in sac and "normalize_observations" in sac and "algo.entropy" in sac
+    assert "bounds_weight" in ppo and "bounds_weight" not in sac
 
 
 @pytest.mark.parametrize(("last", "warns"), [(0.0, True), (1.0, False)])

@@ -43,6 +43,7 @@ class OnPolicySettings(Scheduled, AlgoSettings):
     entropy: NonNegative
     anneal_entropy: bool
     value_weight: NonNegative
+    bounds_weight: NonNegative = 0.0
     max_grad_norm: Positive | None
     normalize_advantages: bool
     normalize_observations: bool
