@@ -36,7 +36,8 @@ def scores(*algos: str) -> str:
         if case.published:
             theirs = "{:,g} by {} at {} ({})".format(*case.published)
         steps, seconds = (fmean(r[key] for r in records) for key in ("env_steps", "seconds"))
-        row = [count(steps), duration(seconds), with_interval(finals, form), each, theirs]
+        mark = " †" * any("Xeon" in record["hardware"]["processor"] for record in records)
+        row = [count(steps), duration(seconds) + mark, with_interval(finals, form), each, theirs]
         rows.append([case.task, case.method, *row])
     return table(header, rows) if rows else "No baseline of this kind is recorded yet."
 
