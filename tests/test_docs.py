@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 import re
 import shlex
@@ -8,6 +9,7 @@ import subprocess
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from harness import rows_with
@@ -146,3 +148,14 @@ def test_an_interval_by_hand(manual):
     from baselines import with_interval
 
     assert with_interval([1, 2, 3], ".2f") == "2.00 ± 2.48"  # 4.303 / sqrt(3)
+
+
+def test_the_site_s_search_knows_the_last_part_of_a_name(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs/tools")
+    from site_hooks import on_post_build
+
+    text = "Set <code>cluster.hang_seconds=5</code>, <code>0.25</code> or <code>train/kl</code>."
+    Path("search").mkdir()
+    (index := Path("search/search_index.json")).write_text(json.dumps({"docs": [{"text": text}]}))
+    on_post_build(SimpleNamespace(site_dir="."))
+    assert json.loads(index.read_text())["docs"] == [{"text": f"{text} <p>hang_seconds kl</p>"}]

@@ -60,7 +60,7 @@ def headlines() -> str:
     """For the README."""
     chosen = {
         "atari/a3c-mspacman-hour": ("Ms. Pac-Man", "A3C", "{score:,.0f}"),
-        "atari/breakout-wide-hour": ("Breakout", "A3C", "{score:,.0f}"),
+        "atari/breakout-wide-hour": ("Breakout", "A3C with larger frames", "{score:,.0f}"),
         "atari/dqn-pong": ("Pong", "DQN", "{score:+.1f}"),
         "defaults/ppo-Walker2d-v5-x1-seed1": ("Walker2d", "PPO", "{score:,.0f}"),
         "chess/td_leaf-1": (

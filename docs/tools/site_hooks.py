@@ -4,6 +4,7 @@ The pages at the top of the repository join the site. So does each source file o
 page links to, as a page of its own under `source/`.
 """
 
+import json
 import os
 import re
 from pathlib import Path
@@ -19,6 +20,7 @@ TOP_PAGES = {
     ROOT / "CONTRIBUTING.md": "contributing.md",
 }
 LINK = re.compile(r'(]\(|src=")([^)#:"]+)(?=[)#"])')
+NAME = re.compile(r"<code>[\w./]+[./]([a-z]\w+)")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
@@ -31,6 +33,19 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         options = {"content": _source_page(path), "inclusion": InclusionLevel.NOT_IN_NAV}
         files.append(File.generated(config, _place(path), **options))
     return files
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """Lets the search find `algo.gamma` or `train/kl` by its last part too.
+
+    Splitting words there instead would bury a whole name under the pages about its first part.
+    """
+    path = Path(config.site_dir, "search/search_index.json")
+    index = json.loads(path.read_bytes())
+    for section in index["docs"]:
+        if parts := dict.fromkeys(NAME.findall(section["text"])):
+            section["text"] += f" <p>{' '.join(parts)}</p>"
+    path.write_text(json.dumps(index))
 
 
 def _place(path: Path) -> str:
