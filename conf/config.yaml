@@ -14,45 +14,45 @@ defaults:
 
 # Budgets, over all workers and all resumes. The first one reached finishes the run.
 # With none of them set, total_steps is env.default_steps.
-total_steps: null  # agent steps
-total_episodes: null  # training episodes
-max_seconds: null  # of training, without the start and the last evaluation
+total_steps: null  # the budget in agent steps, over all workers and resumes; with no budget set, env.default_steps
+total_episodes: null  # the budget in training episodes
+max_seconds: null  # the budget in seconds of training, without the start and the last evaluation
 stop_at_score: null  # the first evaluation with this score finishes the run, with its checkpoint
-schedule_steps: null  # where schedules end; null follows the budget
+schedule_steps: null  # the step at which schedules end, such as the learning rate's; null follows the budget
 
-seed: 0  # of the first weights, the environments and all sampling
-run_dir: null  # null makes a new directory under outputs/; an existing run is resumed
+seed: 0  # seeds the first weights, the environments and all sampling
+run_dir: null  # where the run is stored; an existing run is resumed, and null makes a new directory under outputs/
 init_from: null  # a run whose newest weights start this one
-device: auto  # auto, cpu or gpu: where workers compute
-verbose: false  # adds spaces, variable shapes and a line per episode
+device: auto  # where workers compute: auto, cpu or gpu
+verbose: false  # true also prints the spaces, the variables' shapes and a line for each episode
 dry_run: false  # checks the config, lists the processes, and starts nothing
-job_name: null  # under cluster=manual: ps or worker
-task_index: null  # and which of those this launcher is
+job_name: null  # under cluster=manual, the kind of task that this launcher runs: ps or worker
+task_index: null  # under cluster=manual, the number of this launcher's task among those of its kind
 
 checkpoint:
-  every_seconds: 60  # the most training time that a crash can lose
-  every_steps: null  # also saves at every so many steps
-  keep: 3  # the best is kept besides
+  every_seconds: 60  # the time between checkpoints, which is the most training that a crash can lose
+  every_steps: null  # also saves a checkpoint after every so many steps
+  keep: 3  # how many of the newest checkpoints are kept, besides the best one
 
 eval:
-  every_steps: 100_000  # null scores only the final checkpoint
+  every_steps: 100_000  # the steps between evaluations; null scores only the final checkpoint
   at_start: false  # scores the untrained agent too
-  episodes: 10  # in each evaluation
-  policy: greedy  # greedy or sample
-  step_cap: 10_000  # cuts an episode, in an environment with no limit of its own
+  episodes: 10  # the episodes in each evaluation
+  policy: greedy  # how an evaluation chooses actions: greedy or sample
+  step_cap: 10_000  # the most steps of an evaluation's episode, in an environment with no limit of its own
   env: {}  # env keys that differ in evaluation
   opponent: null  # in a board game: random, material, perfect, a run, or a UCI engine
   epd: null  # in chess: a test suite to score too, as a file or a folder
   video: false  # films an episode after each evaluation, into media/ and W&B
-  video_steps: 3000  # where a film is cut
+  video_steps: 3000  # the most steps that a film shows
 
 # What is left open here follows W&B's own settings, such as `wandb offline` and WANDB_PROJECT.
 wandb:
   mode: auto  # auto is online if you are logged in; or online, offline, disabled
-  project: null  # failing those, rl_suite
+  project: null  # the W&B project; null takes that of W&B's own settings, or else rl_suite
   entity: null  # the team or user that owns the project
-  group: null  # under which W&B gathers runs
-  name: null  # failing those, the run directory's name
+  group: null  # the group under which W&B gathers runs
+  name: null  # the run's name in W&B; null takes that of W&B's own settings, or else the run directory's
   tags: []  # the run's labels in W&B
   artifact: false  # uploads the best checkpoint when the run finishes
 

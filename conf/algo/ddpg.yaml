@@ -6,6 +6,6 @@ algo:
   _schema_: rl_suite.schemas.algos.DDPGSettings
 
   noise:
-    kind: gaussian  # gaussian, or ou for Ornstein-Uhlenbeck
-    sigma: 0.1  # where 1 is half of the action's range
-    theta: 0.15  # ou's pull towards 0
+    kind: gaussian  # the exploration noise: gaussian, or ou for Ornstein-Uhlenbeck
+    sigma: 0.1  # the size of the exploration noise, where 1 is half of the action's range
+    theta: 0.15  # how strongly Ornstein-Uhlenbeck noise is pulled towards 0

@@ -2,5 +2,5 @@
 defaults: [local, _self_]
 
 by_hand: true  # you start each launcher yourself
-ps_hosts: []  # each HOST:PORT, or HOST for a free port
-worker_hosts: []  # worker 0 brings the chief
+ps_hosts: []  # the parameter servers, each as HOST:PORT, or as HOST for a free port
+worker_hosts: []  # the host of each worker; that of worker 0 also runs the chief

@@ -4,13 +4,13 @@ _schema_: rl_suite.schemas.envs.GymSettings
 
 id: ???  # Id-v0, or module:Id-v0 to import the module that registers it
 factory: null  # set by rl_suite.train(env=FUNCTION), to the classes that the function makes
-kwargs: {}  # for gymnasium.make
+kwargs: {}  # keyword arguments for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
-num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
+num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
 default_steps: 1_000_000  # the budget, if none is given
-max_episode_steps: null  # null keeps the registered limit
+max_episode_steps: null  # the most steps of an episode; null keeps the registered limit
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
 reward_scale: 1.0  # multiplies the rewards that training sees
 log_info: []  # keys of an episode's last info to log, as episode/KEY

@@ -3,14 +3,14 @@ _target_: rl_suite.envs.agents.pettingzoo.PettingZoo
 _schema_: rl_suite.schemas.envs.PettingZooSettings
 
 id: ???  # a module with parallel_env(), or else with env() for a game of turns
-kwargs: {}  # for that function
+kwargs: {}  # keyword arguments for the module's function
 agent_ids: false  # true tells the policy which agent it is acting for
 critic_state: false  # true shows the environment's state() to the value function alone, as in MAPPO
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
 num_envs: ${oc.select:algo.default_num_envs,null}  # agents per worker; null deals out algo.total_envs
 default_steps: 1_000_000
-max_episode_steps: null  # of the game, or its moves; the environment's own limit holds too
+max_episode_steps: null  # the most steps or moves of a game; the environment's own limit holds too
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
 reward_scale: 1.0
 log_info: []  # keys of each agent's last info, whose mean is logged as episode/KEY

@@ -12,14 +12,14 @@ env:
   map_seconds: null  # when the map's own timer ends an episode; null knows the mini-games'
   map_has_bot: false  # for a map that pysc2 does not list: play to beat a bot, not for its score
   agent_race: terran  # terran, protoss, zerg or random; a mini-game sets its own units
-  bot_race: random  # the built-in opponent's
-  difficulty: very_easy  # the bot's, up to very_hard and then cheat_insane
+  bot_race: random  # the race of the built-in opponent
+  difficulty: very_easy  # the built-in opponent's strength, up to very_hard and then cheat_insane
   seeded: false  # true makes a run repeatable, but pysc2 gives each episode the same seed
-  render: false  # pysc2's window, for each process's first game
+  render: false  # true opens pysc2's window for each process's first game
   replay_every: null  # saves each game's first episode, and every this many after, in replays/
-  max_restarts: 5  # of a game that crashes again and again without finishing an episode
+  max_restarts: 5  # how often a game is restarted if it keeps crashing without finishing an episode
 
-  num_envs: null  # per worker; null deals out algo.total_envs. Each is a process of the game
+  num_envs: null  # games per worker, each a process of its own; null deals out algo.total_envs
 
 eval:
-  episodes: 4  # up to 4 are played at once, each in a process of its own
+  episodes: 4  # the episodes in each evaluation; up to 4 are played at once, each in a process of its own

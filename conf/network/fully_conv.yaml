@@ -2,8 +2,8 @@
 _target_: rl_suite.networks.spatial.FullyConv
 _schema_: rl_suite.schemas.networks.FullyConvSettings
 
-convs: [[16, 5], [32, 3]]  # filters and kernel, for each image
-coarse_convs: []  # likewise, on squares of 4 pixels of all images, so that points see further
+convs: [[16, 5], [32, 3]]  # the filters and the kernel of each convolution, for each image
+coarse_convs: []  # further convolutions on squares of 4 pixels of all images, so that points see further
 pool: 8  # the dense layer reads the maximum of each square of this side; the paper has 1
 dense: 256
 lstm: 0  # filters of a convolutional LSTM; 0 is none

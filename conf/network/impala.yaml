@@ -6,5 +6,5 @@ _schema_: rl_suite.schemas.networks.ResidualTorsoSettings
 
 convs: [[16, 3, 2], [32, 3, 2], [32, 3, 2]]  # each stage's filters, kernel and pooling stride
 padding: same
-blocks: 2  # of two convolutions each, in every stage
-init: fan_in  # with he, every block would double the activations' variance
+blocks: 2  # the residual blocks in every stage, of two convolutions each
+init: fan_in  # how the first weights are drawn; with he, every block would double the activations' variance

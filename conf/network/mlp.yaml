@@ -1,4 +1,4 @@
 defaults: [general, _self_]
 
-convs: []  # filters, kernel and stride
+convs: []  # the filters, kernel and stride of each convolution
 dense: null

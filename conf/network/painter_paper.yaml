@@ -2,8 +2,8 @@
 defaults: [painter, _self_]
 
 downscale: 1
-convs: [[32, 5, 1], [32, 4, 2], [32, 4, 2], [32, 4, 2]]  # filters, kernel and stride
-blocks: 8  # residual ones, after the convolutions and in each decoder
+convs: [[32, 5, 1], [32, 4, 2], [32, 4, 2], [32, 4, 2]]  # the filters, kernel and stride of each convolution
+blocks: 8  # the residual blocks after the convolutions, and in each decoder
 dense: 256
 lstm: 256  # units of the LSTM
 decoder: [32, 32, 32]

@@ -6,11 +6,11 @@ env:
 
   rules: ???  # the class of the game
   opening_plies: 4  # a training game starts with up to this many random moves
-  match_opening_plies: 0  # each pair of a match's games starts with this many
+  match_opening_plies: 0  # each pair of a match's games starts with this many random moves
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
+  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 1_000_000
-  max_episode_steps: null  # where a training game is broken off
+  max_episode_steps: null  # plies after which a training game is broken off
   reward_clip: null
   reward_scale: 1.0
   log_info: []  # keys of an episode's last info to log, as episode/KEY

@@ -5,11 +5,11 @@ env:
   grid: 32  # points are the centres of this many cells a side
   greys: [1.0]  # the inks on a grey canvas: 0 is black and 1 white
   colour: false  # true paints in red, green and blue
-  colour_levels: 4  # of each of red, green and blue, on a colour canvas
+  colour_levels: 4  # how many levels red, green and blue each have, on a colour canvas
   held_out: false  # whether the targets are those kept from training
-  held_out_share: 0.1  # of the targets that training never sees
+  held_out_share: 0.1  # the share of the targets that training never sees
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # per worker; null deals out algo.total_envs
+  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 500_000
   max_episode_steps: null  # always null: strokes is the length
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw
