@@ -60,8 +60,12 @@ def train(
     """Trains to the end of the budget, as `python -m rl_suite OVERRIDES` does.
 
     Args:
+        overrides: words as on the command line, such as `["env=cartpole", "algo.lr=1e-3"]`.
+        config_dir: a folder of your own config files.
+        trust: lets a run that someone else stored import code from outside rl_suite.
         on_evaluation: gets each evaluation's row. It stops the run by returning False.
-        on_metrics: likewise gets every other row.
+        on_metrics: gets every other row of the metrics, and can stop the run in the same way.
+        classes: any of your classes that the config names, and that the calling script lacks.
         keys: top-level keys of the config, with a mapping for nested ones. `env` may also be a
             Gymnasium id or a function that makes an environment, and `algo` or `network` a class.
 
@@ -119,7 +123,32 @@ def evaluate(
     env: Any = None,
     classes: Sequence[type] = (),
 ) -> dict[str, Any]:
-    """Scores a checkpoint, with the options of `eval`. Returns what `eval --json` prints."""
+    """Scores a checkpoint, and returns what `eval --json` prints.
+
+    What is not given follows the run's own `eval` settings.
+
+    Args:
+        run: a run directory, or the `Run` that `train` returned.
+        episodes: how many episodes or games to play.
+        video: an .mp4 or .gif file in which to film an episode.
+        video_steps: the most steps that the film shows.
+        paintings: an .npz file for a painter's canvases and targets.
+        opponent: `random` or a run. A board game also takes `material`, `perfect` or a UCI engine.
+        epd: a suite of chess positions to score.
+        depth: in a board game, the plies that the agent searches.
+        movetime: the seconds for which it searches each move.
+        nodes: the positions that it searches for each move.
+        opponent_depth: the opponent's plies. With no limit of its own, it has the agent's.
+        opponent_movetime: the opponent's seconds for each move.
+        opponent_nodes: the opponent's positions for each move.
+        policy: whether to take the likeliest action, or to sample one.
+        seed: seeds the episodes and the sampling.
+        step: takes the checkpoint of this step in place of the newest.
+        best: takes the checkpoint with the best score in place of the newest.
+        trust: lets a run that someone else stored import code from outside rl_suite.
+        env: a mapping of `env` keys to change, or the function that made the run's environment.
+        classes: any of your classes that the run names, and that the calling script lacks.
+    """
     opponent, epd = (os.fspath(each) if each else None for each in (opponent, epd))
     game = {"opponent": opponent, "epd": epd}
     limits: dict[str, Any] = {"depth": depth, "movetime": movetime, "nodes": nodes}
@@ -148,7 +177,7 @@ def load_policy(
     env: Any = None,
     classes: Sequence[type] = (),
 ) -> Policy:
-    """The agent of a run's newest checkpoint. The options are those of `eval`."""
+    """The agent of a run's newest checkpoint. The arguments are as for `evaluate`."""
     which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, check_spaces=False, **which) as agent:
         if agent.spec.is_game:
@@ -172,14 +201,25 @@ def export(
     env: Any = None,
     classes: Sequence[type] = (),
 ) -> None:
-    """Writes what the command `export` does."""
+    """Writes a checkpoint's policy as a model that runs without rl_suite.
+
+    The arguments that are not listed here are as for `evaluate`.
+
+    Args:
+        out: a SavedModel's directory, or an .onnx file.
+        format: by default it follows from `out`.
+        action_mask: makes an ONNX model take a mask, even if the environment showed none.
+    """
     which = {"policy": policy, "seed": None, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, check_spaces=False, **which) as agent:
         export_agent(agent, os.fspath(out), format, action_mask, alone=False)
 
 
 def read_metrics(run: Place) -> "pandas.DataFrame":
-    """The rows of `metrics.jsonl` that stand, with a column for each key and NaN where it lacks."""
+    """The run's metrics, with a column for each key and NaN in the rows that lack it.
+
+    Rows of steps that were lost and trained again are left out.
+    """
     import pandas
 
     run = Run(run)
