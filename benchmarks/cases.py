@@ -65,10 +65,12 @@ def _reacher(method: str, score: float, more: str = ALONE) -> Case:
     return Case("Reacher", method, f"env=reacher {more}", THREE, published)
 
 
-def _mujoco(task: str, env: str, ppo: float, sac: float) -> list[Case]:
+def _mujoco(
+    task: str, env: str, ppo: float, sac: float, ppo_seeds: tuple[int, ...] = THREE
+) -> list[Case]:
     common = f"env={env} eval.episodes=20 {ALONE} total_steps="
     return [
-        Case(task, "PPO", f"{common}1e6", THREE, Published(ppo, "PPO", "1M", "CleanRL")),
+        Case(task, "PPO", f"{common}1e6", ppo_seeds, Published(ppo, "PPO", "1M", "CleanRL")),
         Case(task, "SAC", f"{common}1e5", THREE, Published(sac, "SAC", "100k", "SimbaV2")),
     ]
 
@@ -109,7 +111,7 @@ CASES = [
     _reacher("DDPG, asynchronous", -3.3, "algo.exchange_every=1 cluster.workers=2"),
     _reacher("TD3", -2.7),
     _reacher("SAC", -2.6),
-    *_mujoco("Hopper", "hopper", ppo=2383, sac=1103),
+    *_mujoco("Hopper", "hopper", ppo=2383, sac=1103, ppo_seeds=FIVE),
     *_mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156),
     _pong("A3C", "1.5e6", 17.3, "A2C", "10M", "Zoo"),
     _pong("PPO", "1e6", 21.0, "PPO", "10M", "Zoo"),
