@@ -7,6 +7,7 @@ from typing import Any
 
 from rl_suite.cli.stored import open_agent, run_parser
 from rl_suite.control.judging import GameOptions, judge
+from rl_suite.phrases import counted
 from rl_suite.runs.files import strict_json
 
 GAME_FLAGS = (
@@ -77,7 +78,7 @@ def _lines(result: dict[str, Any]) -> list[str]:
         lines += [
             f"{step}: mean {'simulated ' * result['simulated']}return {result['mean_return']:,.2f} "
             f"+- {result['std_return']:,.2f} (min {min(returns):g}, max {max(returns):g}) over "
-            f"{len(returns)} episodes, {result['policy']} policy"
+            f"{counted(len(returns), 'episode')}, {result['policy']} policy"
             + (f", against {result['against']}" if "against" in result else ""),
             *(f"  {key}: {mean:g}" for key, mean in result["info"].items()),
         ]

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from rl_suite.errors import Refusal
+from rl_suite.phrases import counted
 from rl_suite.report.page import build_report
 from rl_suite.report.populations import families_of
 from rl_suite.report.records import SCORE_METRICS, read_record
@@ -48,7 +49,8 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         raise Refusal(f"Cannot write {options.out}: {error.strerror}.") from None
     left_out = sum(record.final is None for record in records)
-    print(f"Wrote {out}, of {len(records)} runs, and {len(files)} files named {out.stem}-*.")
+    covered = counted(len(records), "run")
+    print(f"Wrote {out}, which covers {covered}, and {len(files)} files named {out.stem}-*.")
     if left_out:
         print(f"{left_out} of the runs count in no score. The page lists them.")
     return 0

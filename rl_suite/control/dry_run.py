@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import replace
 
+from rl_suite.phrases import counted
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.announcement import describe_setup
 from rl_suite.runtime.placement import Node, Task
@@ -39,5 +40,5 @@ def _place(job: Job, node: Node, task: Task) -> str:
         return f"{where}, port {port}" if (port := job.port(task)) else f"{where}, a free port"
     if task in job.trainers and not is_spread:  # elsewhere, the cores are not known
         threads = job.threads_for(task) * job.operations_for(task)
-        return f"{where}, {threads} thread{'s' * (threads > 1)}"
+        return f"{where}, {counted(threads, 'thread')}"
     return where

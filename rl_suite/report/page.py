@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from rl_suite.errors import Refusal, suggest
+from rl_suite.phrases import counted
 from rl_suite.report import figures, tables
 from rl_suite.report.baselines import baselines_for
 from rl_suite.report.comparison import MAX_PAIRED, compare
@@ -53,6 +54,7 @@ def build_report(
 
     runs = sheets["runs"]
     engine = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    engine.globals["counted"] = counted
     engine.filters |= {
         "figure": tables.figure,
         "base64": lambda data: base64.b64encode(data).decode(),

@@ -14,6 +14,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from rl_suite.phrases import counted
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import size_of
 from rl_suite.runs.merging import weight
@@ -65,7 +66,7 @@ class Terminal(logging.Handler):
     def introduce(self, spec: EnvSpec) -> None:
         config, cluster = self._config, self._config.cluster
         roles = config.algo.roles(cluster.workers).items()
-        workers = ", ".join(f"{count} {role}{'s' * (count > 1)}" for role, count in roles if count)
+        workers = ", ".join(counted(count, role) for role, count in roles if count)
         where = f"{workers} in one process" if cluster.in_process else f"{cluster.ps} ps, {workers}"
         self._say(
             f"{config.algo.name} on {config.env.name}, network {config.network.name}, "
@@ -137,7 +138,7 @@ class Terminal(logging.Handler):
         elif row.get("eval/return") is not None:
             self._say(
                 f"Evaluation at {step}: {row['eval/return']:,.2f} +- {row['eval/return_std']:,.2f} "
-                f"over {row['eval/episodes']} {self._label}episodes{_game_figures(row)}"
+                f"over {counted(row['eval/episodes'], self._label + 'episode')}{_game_figures(row)}"
             )
         elif row.get("event") == "warning":
             self._say(f"Warning at {step}: {row['text']}", problem=True)

@@ -136,6 +136,13 @@ def test_a_report_pools_seeds_and_lists_what_it_leaves_out(capsys):
     assert "end in .html" in refusal(capsys, "report", "runs", "--out", "runs")
 
 
+def test_one_run_is_not_spoken_of_as_several(capsys):
+    make_run("only", 1)
+    assert main(["report", "runs"]) == 0
+    assert "covers 1 run," in capsys.readouterr().out
+    assert "<h1>1 run, by" in Path("report.html").read_text()
+
+
 def test_names_stay_text():
     name = "=SUM(1)<script>$\\oops{$ 犬"
     make_run("<b>", -1, algo={"name": name}), make_run("b", 1, "failed", "@<img src=x>")

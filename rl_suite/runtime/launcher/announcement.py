@@ -1,5 +1,6 @@
 """What the start of a run, and a dry run, say about its tuning and how its work is divided."""
 
+from rl_suite.phrases import counted
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
 
@@ -26,10 +27,10 @@ def division_of_work(job: Job) -> list[str]:
     shares = " or ".join(map(str, sorted({job.envs_of(task) for task in workers})))
     source = "algo.total_envs" if algo.total_envs else f"env.num_envs, for each {role}"
     each = f", {shares} for each {role}" * (len(workers) > 1 and bool(algo.total_envs))
-    totals = f"In all {_some(envs, 'environment')} ({source}){each}."
+    totals = f"In all {counted(envs, 'environment')} ({source}){each}."
     lines = [f"{totals} {algo.totals(envs, len(workers))}".strip()]
     if agents := job.spec.agents:
-        games = _some(envs // job.spec.seats, "game")
+        games = counted(envs // job.spec.seats, "game")
         lines.append(
             f"Each is an agent, of which {len(agents.names)} share a game: {games} in all."
         )
@@ -46,11 +47,7 @@ def division_of_work(job: Job) -> list[str]:
         cores = usable_cores()
         reason = ", since more would not be faster" * (len(workers) < cores)
         lines.append(
-            f"For {_some(cores, 'core')} it takes {_some(len(workers), role)}{reason}. "
+            f"For {counted(cores, 'core')} it takes {counted(len(workers), role)}{reason}. "
             f"Threads of each: {threads}. cluster.workers and cluster.threads choose otherwise."
         )
     return lines
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
