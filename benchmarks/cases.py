@@ -11,13 +11,13 @@ ALONE = "cluster=single cluster.threads=1"
 
 SOURCES = {
     "Zoo": "RL Baselines3 Zoo's `benchmark.md`. Each figure is one seed with hyperparameters tuned "
-    "for the task, and its Atari games have no sticky actions.",
+    "for the task.",
     "Tianshou": "Tianshou's MuJoCo benchmark. Each figure is the best evaluation of a run, where "
     "ours is the last, on an older version of the task.",
     "CleanRL": "CleanRL's benchmark, on version 4 of the MuJoCo tasks. Ours are version 5.",
     "SimbaV2": "the SAC baseline of the SimbaV2 paper, on version 4 of the MuJoCo tasks.",
-    "Dopamine": "Dopamine's baselines, which have sticky actions as ours do.",
-    "IMPALA": "the shallow network of Espeholt et al. (2018), without sticky actions.",
+    "Dopamine": "Dopamine's baselines, which have sticky actions as ours do, and a larger network. "
+    "Each figure is a mean of training games, which lags behind an evaluation while scores rise.",
     "SC2LE": "Vinyals et al. (2017), in the real game. Ours is a simulator.",
 }
 
@@ -75,9 +75,12 @@ def _mujoco(
     ]
 
 
-def _pong(method: str, steps: str, *published: object) -> Case:
-    overrides = f"env=pong eval.episodes=30 total_steps={steps}"
-    return Case("Pong", method, overrides, THREE, Published._make(published))
+def _pong(method: str, millions: float) -> Case:
+    """Rainbow's figures are the means of its five runs over the 250k steps up to each mark."""
+    rainbow = {1: -16.5, 1.5: -1.6, 2: 10.7}[millions]
+    published = Published(rainbow, "Rainbow", f"{millions}M", "Dopamine")
+    overrides = f"env=pong eval.episodes=30 total_steps={millions}e6"
+    return Case("Pong", method, overrides, THREE, published)
 
 
 def _beacon(method: str) -> Case:
@@ -113,10 +116,10 @@ CASES = [
     _reacher("SAC", -2.6),
     *_mujoco("Hopper", "hopper", ppo=2383, sac=1103, ppo_seeds=FIVE),
     *_mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156),
-    _pong("A3C", "1.5e6", 17.3, "A2C", "10M", "Zoo"),
-    _pong("PPO", "1e6", 21.0, "PPO", "10M", "Zoo"),
-    _pong("IMPALA", "2e6", 20.4, "IMPALA", "50M", "IMPALA"),
-    _pong("DQN", "1.5e6", 20.6, "DQN", "10M", "Zoo"),
+    _pong("A3C", 1.5),
+    _pong("PPO", 1),
+    _pong("IMPALA", 2),
+    _pong("DQN", 1.5),
     Case(
         "Ms. Pac-Man",
         "A3C",
