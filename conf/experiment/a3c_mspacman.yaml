@@ -1,5 +1,5 @@
 # @package _global_
-# The Ms. Pac-Man result of docs/results.md, with the settings of release 3c4bc95.
+# A3C on Ms. Pac-Man without sticky actions, with the settings of release 3c4bc95.
 defaults:
   - override /env: mspacman
   - override /algo: a3c
