@@ -5,10 +5,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -72,6 +75,20 @@ def test_the_pinned_versions_are_within_the_bounds():
     pins = [line.split()[0].split("==") for line in lines if not line.startswith("#")]
     pairs = [(each, version) for each in REQUIRED for name, version in pins if name == each.name]
     assert len(pairs) > 30 and [p for p in pairs if p[1] not in p[0].specifier] == []
+
+
+@pytest.mark.parametrize("python", ["3.11.0", "3.12.0", "3.13.0"])
+def test_the_pins_accept_the_first_release_of_each_python(python):
+    """Debian 12 has 3.11.2, for one. Only an installed version can say what it accepts."""
+    installed = {(canonicalize_name(d.name), d.version): d.metadata for d in distributions()}
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    accepts = {}
+    for pin in (Requirement(line) for line in lines if not line.startswith("#")):
+        key = pin.name, str(pin.specifier).removeprefix("==")
+        applies = not pin.marker or pin.marker.evaluate({"python_full_version": python})
+        if applies and key in installed:
+            accepts[key] = python in SpecifierSet(installed[key].get("Requires-Python", ""))
+    assert accepts and [key for key, accepted in accepts.items() if not accepted] == []
 
 
 def test_the_extra_gpu_brings_cuda_and_only_when_it_is_named():
