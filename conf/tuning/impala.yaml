@@ -2,3 +2,10 @@ like: a3c
 
 classic_control discrete:
   algo: {batch_size: 8}
+
+# As for A3C: the emulator takes most of the time, so more work on each gradient costs little.
+impala native auto: &small
+  network: {dense: 256}
+  algo: {whitening: 0.4}
+impala native general: *small
+impala native compact: *small

@@ -22,6 +22,7 @@ from rl_suite.losses.vtrace import vtrace
 from rl_suite.nesting import nested, part_of
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.torso import Tensors
+from rl_suite.networks.whitening import Whitener
 from rl_suite.schemas.algos import ImpalaSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
@@ -116,6 +117,7 @@ class Actor(Unroller):
 class Learner(Role):
     def __init__(self, agent: Impala, context: Context) -> None:
         self.agent, self.context = agent, context
+        self._whiten = Whitener(agent.weights, agent.settings.whitening)
 
     def run(self) -> Iterator[Report | None]:
         agent, context = self.agent, self.context
@@ -126,7 +128,12 @@ class Learner(Role):
             lr, entropy_weight = agent.settings.annealed(context.progress)
             lag = values[UPDATES] - batch.pop("version").mean()
             gradient, report = agent.learn(batch, entropy_weight)
-            values = yield from context.push(
-                "agent", {"actor_critic": gradient}, {"actor_critic": lr}
-            )
+            gradients = self._whiten({"actor_critic": gradient})
+            values = yield from context.push("agent", gradients, {"actor_critic": lr})
             yield {**report, "lr": lr, "policy_lag": lag, "queue_depth": waiting}
+
+    def state(self) -> Arrays:
+        return self._whiten.state()
+
+    def load(self, state: Arrays) -> None:
+        self._whiten.load(state)

@@ -13,7 +13,7 @@ from rl_suite.data.rollout import Collector, Rollout, stack
 from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.nesting import nested, part_of
-from rl_suite.networks.whitening import Whitening
+from rl_suite.networks.whitening import Whitener
 from rl_suite.specs import Arrays
 
 MEASURE_SECONDS = 0.2
@@ -117,11 +117,7 @@ class GradientWorker(Unroller):
     ) -> None:
         super().__init__(agent, context)
         self.learn = learn
-        self._whitenings = {
-            name: Whitening([variable.shape for variable in weights.variables], power)
-            for name, weights in agent.weights.items()
-            if (power := agent.settings.whitening)
-        }
+        self._whiten = Whitener(agent.weights, agent.settings.whitening)
 
     def run(self) -> Iterator[Report | None]:
         agent, context = self.agent, self.context
@@ -130,8 +126,7 @@ class GradientWorker(Unroller):
             lr, entropy_weight = agent.settings.annealed(context.progress)
             rollout = self.collect()
             gradients, report = self.learn(rollout, entropy_weight)
-            for name in gradients.keys() & self._whitenings.keys():
-                gradients[name] = self._whitenings[name](gradients[name])
+            gradients = self._whiten(gradients)
             rates, before = dict.fromkeys(gradients, lr), values
             count = len(rollout.initial_state) if agent.settings.envs_per_update else 1
             values = yield from context.push("agent", gradients, rates, count)
@@ -141,10 +136,8 @@ class GradientWorker(Unroller):
             yield {**report, "lr": lr, "entropy_weight": entropy_weight}
 
     def state(self) -> Arrays:
-        own = {f"whitening.{name}": each.state() for name, each in self._whitenings.items()}
-        return super().state() | nested(**own)
+        return super().state() | self._whiten.state()
 
     def load(self, state: Arrays) -> None:
         super().load(state)
-        for name, each in self._whitenings.items():
-            each.load(part_of(state, f"whitening.{name}"))
+        self._whiten.load(state)

@@ -7,14 +7,16 @@ keeps the running mean C of G G^T over the other axes, and multiplies G by
     (C / its mean eigenvalue + DAMPING I) ^ -power
 
 Departures from the paper: the result has the length of G, and goes on to the usual optimiser. Each
-worker keeps its own C.
+process that computes gradients keeps its own C.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rl_suite.nesting import nested, part_of
+from rl_suite.networks.flat import FlatWeights
 from rl_suite.specs import Arrays
 
 LONGEST_AXIS = 300
@@ -24,6 +26,29 @@ DAMPING, DECAY = 0.03, 0.99
 
 OBSERVE_PERIOD, REFRESH_PERIOD = 2, 20
 """Once C has settled, every so many gradients add to it, and its powers are worked out anew."""
+
+
+class Whitener:
+    """Has a `Whitening` for each of an agent's networks. Without a power it changes nothing."""
+
+    def __init__(self, networks: Mapping[str, FlatWeights], power: float | None) -> None:
+        self._whitenings = {
+            name: Whitening([variable.shape for variable in weights.variables], power)
+            for name, weights in networks.items()
+            if power
+        }
+
+    def __call__(self, gradients: Arrays) -> Arrays:
+        names = gradients.keys() & self._whitenings.keys()
+        return gradients | {name: self._whitenings[name](gradients[name]) for name in names}
+
+    def state(self) -> Arrays:
+        own = {f"whitening.{name}": each.state() for name, each in self._whitenings.items()}
+        return nested(**own)
+
+    def load(self, state: Arrays) -> None:
+        for name, each in self._whitenings.items():
+            each.load(part_of(state, f"whitening.{name}"))
 
 
 class Whitening:

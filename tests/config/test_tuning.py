@@ -114,9 +114,13 @@ def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
     assert values["algo"]["entropy"] == (0.01 if is_clipped else 0.03)
 
 
-@pytest.mark.parametrize("overrides", ["algo._target_=mine.A3C", "env=gym env.id=ALE/Pong-v5"])
-def test_only_our_own_a3c_on_small_frames_is_whitened_by_default(overrides):
-    assert composed()["algo"]["whitening"] and not composed(*overrides.split())["algo"]["whitening"]
+@pytest.mark.parametrize("algo", ["algo=a3c", "algo=impala"])
+@pytest.mark.parametrize(
+    "overrides", ["algo._target_=mine.Agent", "env=gym env.id=ALE/Pong-v5", "network=nature"]
+)
+def test_only_our_own_algorithms_on_small_frames_are_whitened_by_default(algo, overrides):
+    assert composed(algo)["algo"]["whitening"]
+    assert not composed(algo, *overrides.split())["algo"]["whitening"]
 
 
 def test_a_warm_start_scales_observations_as_its_source_did():

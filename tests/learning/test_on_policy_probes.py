@@ -117,8 +117,10 @@ def test_the_end_of_a_maze_is_found_only_with_curiosity(enabled, score, monkeypa
     assert train(*task, f"algo.curiosity.enabled={enabled}").score == score
 
 
-def test_whitened_gradients_take_other_steps_to_the_best_arm():
-    task = (*probe("Bandit"), *QUICK, "algo.lr=1e-3", "total_steps=3000", "eval.episodes=20")
+@pytest.mark.parametrize("name", ["a3c", "impala"])
+def test_whitened_gradients_take_other_steps_to_the_best_arm(name):
+    task = (*probe("Bandit"), f"algo={name}", *QUICK, "algo.lr=1e-3")
+    task += ("total_steps=3000", "eval.episodes=20")
     runs = [train(*task, f"algo.whitening={p}", run_dir=f"power-{p}") for p in ("0.4", "null")]
     assert runs[0].score == 1
     assert not np.allclose(*(final_values(run)["agent"]["actor_critic"] for run in runs), atol=1e-3)

@@ -53,7 +53,7 @@ class OnPolicySettings(Scheduled, AlgoSettings):
     envs_per_update: Count | None = None
     """None makes an update of each worker's rollout, whatever its size."""
     whitening: Annotated[Positive, Field(le=1)] | None = None
-    """The power of `networks.whitening`, which a `GradientWorker` applies to what it pushes."""
+    """The power of `networks.whitening`, which is applied to each gradient before it is pushed."""
 
     @property
     def group_size(self) -> int | None:
@@ -144,7 +144,6 @@ class PPOSettings(OnPolicySettings):
 class ImpalaSettings(OnPolicySettings):
     aggregate: None = None
     envs_per_update: None = None
-    whitening: None = None
     batch_size: Annotated[Count, Field(le=4096)]
     queue_batches: Annotated[Count, Field(le=10_000)] | None
 
