@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from statistics import pstdev
+from statistics import fmean, pstdev
 from typing import Any
 
 from baselines import count, duration, number_form
@@ -19,7 +19,6 @@ RUNS = {
         "classic-plain": ("Ms. Pac-Man", "Classic A3C without curiosity"),
         "breakout-hour": ("Breakout", "A3C"),
         "breakout-wide-hour": ("Breakout", "A3C with frames of 84 pixels"),
-        "dqn-pong": ("Pong", "DQN"),
     },
     "starcraft": {
         "shards-a3c": (SHARDS, "A3C"),
@@ -57,11 +56,11 @@ def curves(folder: str) -> Curves:
 
 
 def headlines() -> str:
-    """For the README."""
+    """For the README. Where a name matches several records, the figures are their means."""
     chosen = {
         "atari/a3c-mspacman-hour": ("Ms. Pac-Man", "A3C", "{score:,.0f}"),
         "atari/breakout-wide-hour": ("Breakout", "A3C with larger frames", "{score:,.0f}"),
-        "atari/dqn-pong": ("Pong", "DQN", "{score:+.1f}"),
+        "baselines/pong-dqn-seed*": ("Pong", "DQN", "{score:+.1f}"),
         "defaults/ppo-Walker2d-v5-x1-seed1": ("Walker2d", "PPO", "{score:,.0f}"),
         "chess/td_leaf-1": (
             "Chess, against Stockfish at 1,000 nodes a move",
@@ -71,9 +70,10 @@ def headlines() -> str:
         "starcraft/shards-a3c": (SHARDS, "A3C", "{score:.0f}"),
         "painting/digits-gan": ("Painting digits", "SPIRAL", "{score:.2f}, where 1 is a copy"),
     }
-    rows = [
-        [task, agent, form.format(**record), duration(record["seconds"])]
-        for name, (task, agent, form) in chosen.items()
-        if (record := read_json(RESULTS / f"{name}.json"))
-    ]
+    rows = []
+    for name, (task, agent, form) in chosen.items():
+        if not (records := [read_json(path) for path in sorted(RESULTS.glob(f"{name}.json"))]):
+            continue
+        means = {key: fmean(record[key] for record in records) for key in ("score", "seconds")}
+        rows.append([task, agent, form.format(**records[0] | means), duration(means["seconds"])])
     return table(["Task", "Algorithm", "Score", "Training time"], rows)
