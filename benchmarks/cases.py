@@ -75,6 +75,12 @@ def _mujoco(
     ]
 
 
+def _at_a_constant_rate(case: Case) -> Case:
+    """By default the rate falls to 0, which a published figure from within a longer run lacks."""
+    overrides = f"{case.overrides} algo.lr_schedule=constant"
+    return case._replace(method=f"{case.method}, constant rate", overrides=overrides)
+
+
 def _pong(method: str, millions: float) -> Case:
     """Rainbow's figures are the means of its five runs over the 250k steps up to each mark."""
     rainbow = {1: -16.5, 1.5: -1.6, 2: 10.7}[millions]
@@ -89,6 +95,7 @@ def _beacon(method: str) -> Case:
     return Case("MoveToBeacon, simulated", method, overrides, THREE, published)
 
 
+_CHEETAH = _mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156)
 CASES = [
     *_small(
         "CartPole",
@@ -115,7 +122,8 @@ CASES = [
     _reacher("TD3", -2.7),
     _reacher("SAC", -2.6),
     *_mujoco("Hopper", "hopper", ppo=2383, sac=1103, ppo_seeds=FIVE),
-    *_mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156),
+    *_CHEETAH,
+    _at_a_constant_rate(_CHEETAH[1]),
     _pong("A3C", 1.5),
     _pong("PPO", 1),
     _pong("IMPALA", 2),
