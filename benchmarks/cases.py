@@ -76,7 +76,7 @@ def _mujoco(
 
 
 def _at_a_constant_rate(case: Case) -> Case:
-    """By default the rate falls to 0, which a published figure from within a longer run lacks."""
+    """To compare with a figure from early in a longer run. By default the rate ends at 0."""
     overrides = f"{case.overrides} algo.lr_schedule=constant"
     return case._replace(method=f"{case.method}, constant rate", overrides=overrides)
 
