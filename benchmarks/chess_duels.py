@@ -15,17 +15,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from rl_suite.arena.matches import Z_95, elo
-from rl_suite.arena.players import SearchPlayer
+from rl_suite.games.arena.matches import Z_95, elo
+from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.base import TURN
+from rl_suite.games.search.searcher import Searcher
+from rl_suite.games.search.selective import Technique
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.schemas.algos import MAX_DEPTH
 from rl_suite.schemas.validation import validate
-from rl_suite.search.searcher import Searcher
-from rl_suite.search.selective import Technique
 
 ROUND, QUIESCENCE, LONGEST = 200, 6, 260
 EVEN, WON, AGREED_PLIES = 0.3, 0.75, 4

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from record import RESULTS
 
-from rl_suite.runs.population import FILE, read_population
+from rl_suite.sweeps.lineage import FILE, read_population
 
 TASK = (
     "env=acrobot algo=ppo algo.lr=tag(log,interval(1e-6,1e-1)) total_steps=40000 "

@@ -17,11 +17,11 @@ from rl_suite.config.compose import Composer
 from rl_suite.config.plan import plan
 from rl_suite.games.base import TURN
 from rl_suite.games.chess import Chess, decode, encode
+from rl_suite.games.search.searcher import Searcher
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
-from rl_suite.search.searcher import Searcher
 
 REPEATS = 3
 

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakKeyDictionary
 
-from rl_suite import handover
 from rl_suite.config.compose import Composer
 from rl_suite.config.hydra_settings import check_single_run
 from rl_suite.config.keywords import Keywords
@@ -23,6 +22,7 @@ from rl_suite.control.starting import start
 from rl_suite.deploy.policy import BoardPolicy, NetworkPolicy, Policy
 from rl_suite.deploy.team_policy import TeamPolicy
 from rl_suite.errors import Refusal, RunError
+from rl_suite.plugins import handover
 from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import read_rows
 

@@ -6,6 +6,7 @@ batch of environments.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, TypeAlias
 
@@ -21,6 +22,17 @@ MASK = "action_mask"
 
 OWN_RETURN = "return/"
 """Followed by an agent's name, the key of its return in an episode's `info`."""
+
+
+def nested(**parts: Mapping[str, np.ndarray]) -> Arrays:
+    """Each part's arrays under `PART/KEY`."""
+    return {f"{name}/{key}": array for name, part in parts.items() for key, array in part.items()}
+
+
+def part_of(whole: Mapping[str, np.ndarray], name: str) -> Arrays:
+    """The inverse of `nested`. Empty if there is no such part."""
+    prefix = f"{name}/"
+    return {key.removeprefix(prefix): a for key, a in whole.items() if key.startswith(prefix)}
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 defaults: [games/board, _self_]
 
 env:
-  _target_: rl_suite.envs.chess.ChessSelfPlay
+  _target_: rl_suite.games.chess_self_play.ChessSelfPlay
   _schema_: rl_suite.schemas.envs.ChessSettings
 
   rules: rl_suite.games.chess.Chess

@@ -11,7 +11,7 @@ from markup import table
 from record import RESULTS
 
 from rl_suite.runs.files import read_json
-from rl_suite.runs.population import read_population
+from rl_suite.sweeps.lineage import read_population
 
 Record = dict[str, Any]
 TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah"}

@@ -21,6 +21,6 @@ class PopulationSweeper(Sweeper):
         )
 
     def sweep(self, arguments: list[str]) -> None:
-        from rl_suite.cli.sweep_population import Breeder
+        from rl_suite.sweeps.population import Breeder
 
         Breeder(self._config.hydra, arguments, self._overseer).run()

@@ -15,17 +15,16 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
-from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState
 from rl_suite.data.rollout import Rollout, swap_axes
 from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.losses.vtrace import vtrace
-from rl_suite.nesting import nested, part_of
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.whitening import Whitener
 from rl_suite.schemas.algos import ImpalaSettings
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.training.shared import UPDATES, SharedQueue, SharedState
 
 
 class Impala(ActorCriticAgent):

@@ -5,16 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from rl_suite import stopwatch
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.policy_agent import PolicyAgent
 from rl_suite.data.diagnostics import actions_at_bounds, explained_variance
 from rl_suite.data.rollout import Collector, Rollout, stack
 from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.losses.returns import generalized_advantages
-from rl_suite.nesting import nested, part_of
 from rl_suite.networks.whitening import Whitener
-from rl_suite.specs import Arrays
+from rl_suite.runs import stopwatch
+from rl_suite.specs import Arrays, nested, part_of
 
 MEASURE_SECONDS = 0.2
 """Rollouts may come a thousand times a second, and a sample of them tells as much."""

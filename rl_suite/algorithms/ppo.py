@@ -23,18 +23,8 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Context, Report, Role
-from rl_suite.algorithms.local_updates import LocalOptimizer
 from rl_suite.algorithms.on_policy import Unroller
-from rl_suite.algorithms.patience import Patience
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
-from rl_suite.algorithms.shared import (
-    UPDATES,
-    SharedCounter,
-    SharedMoments,
-    SharedQueue,
-    SharedState,
-    SharedWeights,
-)
 from rl_suite.data.moments import Moments
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
@@ -44,6 +34,16 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import PPOSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.training.optimizer import LocalOptimizer
+from rl_suite.training.shared import (
+    UPDATES,
+    SharedCounter,
+    SharedMoments,
+    SharedQueue,
+    SharedState,
+    SharedWeights,
+)
+from rl_suite.training.timeouts import Patience
 
 
 class Steps(NamedTuple):

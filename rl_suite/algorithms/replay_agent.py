@@ -17,13 +17,8 @@ from typing import Any, ClassVar
 import numpy as np
 import tensorflow as tf
 
-from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
-from rl_suite.algorithms.hindsight import Hindsight
-from rl_suite.algorithms.local_updates import LocalUpdates
-from rl_suite.algorithms.normalization import Normalization
 from rl_suite.algorithms.reward_scaling import RewardScaling
-from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 from rl_suite.data.diagnostics import actions_at_bounds
 from rl_suite.data.rate_limiter import RateLimiter
 from rl_suite.data.replay import Replay, Transitions
@@ -32,14 +27,18 @@ from rl_suite.data.sampling import Sampler
 from rl_suite.data.selectors import Prioritized
 from rl_suite.data.streams import OUTCOME, SEAT, Streams
 from rl_suite.errors import RunError
-from rl_suite.nesting import nested, part_of
 from rl_suite.networks.auxiliary import CARRIED, blank_action, carry, unloaded
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import is_finite
 from rl_suite.networks.torso import Tensors
+from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import ReplaySettings
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.training.hindsight import Hindsight
+from rl_suite.training.normalization import Normalization
+from rl_suite.training.optimizer import LocalUpdates
+from rl_suite.training.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 
 ERRORS = "errors"
 """The key of a gradient's report that has each sample's TD error, for priorities."""

@@ -15,9 +15,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_suite.algorithms.base import Context
-from rl_suite.algorithms.shared import SharedMoments
 from rl_suite.data.moments import Moments
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import SharedMoments
 
 NAME = "rewards"
 

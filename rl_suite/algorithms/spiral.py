@@ -17,9 +17,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import tensorflow as tf
 
-from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
-from rl_suite.algorithms.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 from rl_suite.data.rollout import stack
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.envs.painting.pictures import animation_frames, grid_picture
@@ -33,9 +31,11 @@ from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.painter import NO_CHOICE, Painter
 from rl_suite.networks.pointer import Pointer, sample_point
 from rl_suite.networks.torso import Tensors
+from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import SpiralSettings
 from rl_suite.schemas.networks import PainterSettings
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
+from rl_suite.training.shared import UPDATES, SharedQueue, SharedState, SharedWeights
 
 BY_STEP = (CANVAS, VECTOR, "action", "log_prob", "reward")
 """The keys of an episode that have an entry for each step."""

@@ -21,20 +21,19 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import tensorflow as tf
 
-from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
-from rl_suite.algorithms.scoresheets import Plies, Scoresheets
-from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.leaves import LeafReplay
-from rl_suite.envs.games import SelfPlay, game_of
-from rl_suite.nesting import nested, part_of
+from rl_suite.games.search.searcher import Found, Searcher
+from rl_suite.games.self_play import SelfPlay, game_of
 from rl_suite.networks.board import BoardValue
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import FlatWeights
+from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import TDLeafSettings
 from rl_suite.schemas.networks import BoardSettings
-from rl_suite.search.searcher import Found, Searcher
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.training.scoresheets import Plies, Scoresheets
+from rl_suite.training.shared import SharedState, SharedWeights
 
 TABLE_ENTRIES = 1 << 12
 """Training searches are shallow, and a small table stays in the processor's cache."""

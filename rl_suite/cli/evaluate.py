@@ -7,8 +7,8 @@ from typing import Any
 
 from rl_suite.cli.stored import open_agent, run_parser
 from rl_suite.control.judging import GameOptions, judge
-from rl_suite.phrases import counted
 from rl_suite.runs.files import strict_json
+from rl_suite.tracking.phrases import counted
 
 GAME_FLAGS = (
     *("opponent", "engine_option", "pgn", "epd", "movetime", "nodes"),

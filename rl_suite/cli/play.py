@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _play_person(agent: StoredAgent, options: argparse.Namespace) -> None:
-    from rl_suite.arena.console import play_person
+    from rl_suite.games.arena.console import play_person
 
     player = agent.player()
     sides = player.searcher.game.sides
@@ -54,7 +54,7 @@ def _play_person(agent: StoredAgent, options: argparse.Namespace) -> None:
 
 
 def _serve_uci(agent: StoredAgent, options: argparse.Namespace) -> None:
-    from rl_suite.arena.uci import Engine
+    from rl_suite.games.arena.uci import Engine
     from rl_suite.games.chess import Chess
 
     player = agent.player()

@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 
 from rl_suite.errors import Refusal
-from rl_suite.phrases import counted
 from rl_suite.report.page import build_report
 from rl_suite.report.populations import families_of
 from rl_suite.report.records import SCORE_METRICS, read_record
 from rl_suite.runs.files import replacing
 from rl_suite.runs.finding import find_runs
+from rl_suite.tracking.phrases import counted
 
 
 def main(arguments: list[str]) -> int:

@@ -68,7 +68,7 @@ def main(arguments: list[str]) -> int:
     if options.multirun:
         if options.cfg:
             raise Refusal("--cfg prints one job's config. For a sweep's jobs, use dry_run=true.")
-        from rl_suite.cli.sweep import sweep
+        from rl_suite.sweeps.multirun import sweep
 
         return sweep(options.overrides, options.config_dir, options.trust)
     check_single_run(options.overrides, composer)

@@ -10,12 +10,12 @@ from contextlib import closing
 
 import numpy as np
 
-from rl_suite import handover
 from rl_suite.config.compose import Composer
 from rl_suite.config.weights import least_weights
 from rl_suite.envs.base import describe_env, make_env
 from rl_suite.errors import Refusal, RunError
-from rl_suite.importing import locate
+from rl_suite.plugins import handover
+from rl_suite.plugins.importing import locate
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.access.gateway import address_on
@@ -142,7 +142,7 @@ def _check_pairs(job: Job, composer: Composer) -> None:
 
 
 def _check_game(job: Job) -> None:
-    from rl_suite.envs.games import game_of
+    from rl_suite.games.self_play import game_of
 
     config, game = job.config, game_of(job.spec)
     name = type(game).__name__

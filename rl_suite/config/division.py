@@ -11,7 +11,7 @@ from typing import Any
 
 from rl_suite.config.step_timing import time_a_step
 from rl_suite.errors import Refusal
-from rl_suite.importing import locate
+from rl_suite.plugins.importing import locate
 from rl_suite.runtime.host.gpus import seems_usable
 from rl_suite.schemas.algos import AlgoSettings, PPOSettings, ReplaySettings, TDLeafSettings
 from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings

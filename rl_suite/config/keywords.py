@@ -8,11 +8,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rl_suite import handover
 from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import GROUPS, as_dict, key_of, normalize, parse, written
 from rl_suite.envs.factories import settings_for
 from rl_suite.errors import Refusal
+from rl_suite.plugins import handover
 from rl_suite.runs.directory import Run
 from rl_suite.schemas.validation import flatten, merge
 

@@ -10,9 +10,9 @@ from contextlib import closing, redirect_stdout
 
 import numpy as np
 
-from rl_suite import handover
 from rl_suite.envs.base import make_env
 from rl_suite.envs.trial import any_action
+from rl_suite.plugins import handover
 from rl_suite.schemas.envs import GymSettings
 
 TIMED_SECONDS, PATIENCE_SECONDS = 0.1, 10

@@ -3,10 +3,10 @@
 import shlex
 from dataclasses import replace
 
-from rl_suite.phrases import counted
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.announcement import describe_setup
 from rl_suite.runtime.placement import Node, Task
+from rl_suite.tracking.phrases import counted
 
 _OWN_KEYS = ("dry_run", "job_name", "task_index", "run_dir")
 

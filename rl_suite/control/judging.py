@@ -99,9 +99,9 @@ def _judge_agent(
 
 
 def _judge_player(agent: StoredAgent, options: GameOptions, video: Path | None) -> dict[str, Any]:
-    from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
-    from rl_suite.arena.players import Limits
-    from rl_suite.arena.suites import score_problems
+    from rl_suite.games.arena.diagrams import PLIES_PER_SECOND, game_frames
+    from rl_suite.games.arena.players import Limits
+    from rl_suite.games.arena.suites import score_problems
     from rl_suite.runtime.evaluation.matches import hold_match, opponent_for, problems_for
 
     config, cores = agent.config, usable_cores()

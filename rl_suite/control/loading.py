@@ -22,7 +22,7 @@ from rl_suite.specs import EnvSpec
 
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
-    from rl_suite.arena.players import SearchPlayer
+    from rl_suite.games.arena.players import SearchPlayer
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class StoredAgent:
         return algorithm
 
     def player(self) -> "SearchPlayer":
-        from rl_suite.arena.players import SearchPlayer
+        from rl_suite.games.arena.players import SearchPlayer
 
         name = self.run.path.name
         return SearchPlayer.trained(name, self.config, self.spec, self.checkpoint.shared)

@@ -6,8 +6,7 @@ import numpy as np
 
 from rl_suite.data.frames import Frames
 from rl_suite.data.selectors import Selector, Uniform
-from rl_suite.nesting import nested, part_of
-from rl_suite.specs import Arrays
+from rl_suite.specs import Arrays, nested, part_of
 
 LOADED_AT_ONCE = 4096
 

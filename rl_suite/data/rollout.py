@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rl_suite.alignment import SMALL_BYTES, aligned_empty
+from rl_suite.data.alignment import SMALL_BYTES, aligned_empty
 from rl_suite.envs.base import VectorEnv
-from rl_suite.nesting import nested, part_of
-from rl_suite.specs import Arrays, TimeStep
+from rl_suite.specs import Arrays, TimeStep, nested, part_of
 
 
 class Decision(NamedTuple):

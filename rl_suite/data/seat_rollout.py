@@ -7,8 +7,7 @@ import numpy as np
 from rl_suite.data.rollout import Collector, Decide, Rollout, swap_axes
 from rl_suite.data.streams import OUTCOME, SEAT, Streams
 from rl_suite.envs.base import VectorEnv
-from rl_suite.nesting import nested, part_of
-from rl_suite.specs import Arrays, TimeStep
+from rl_suite.specs import Arrays, TimeStep, nested, part_of
 
 
 class SeatCollector(Collector):

@@ -6,10 +6,10 @@ import keras
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm
-from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.errors import Refusal
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import MASK
+from rl_suite.training.shared import SharedWeights
 
 
 class AgentModel(keras.Model):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import keras
 
     from rl_suite.algorithms.base import Algorithm
-    from rl_suite.arena.players import SearchPlayer
+    from rl_suite.games.arena.players import SearchPlayer
 
 
 LACKS = {

@@ -13,15 +13,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rl_suite import stopwatch
 from rl_suite.envs.goals import Goals
 from rl_suite.envs.spaces import Codecs
 from rl_suite.envs.step_info import is_absent_flag
 from rl_suite.errors import Refusal, RunError
-from rl_suite.importing import locate
-from rl_suite.nesting import nested, part_of
+from rl_suite.plugins.importing import locate
+from rl_suite.runs import stopwatch
 from rl_suite.schemas.envs import EnvSettings
-from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep
+from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep, nested, part_of
 
 MOST_SPOILT_EPISODES = 50
 """In a row. One NaN in each long episode is rare among the steps, and still leaves no score."""

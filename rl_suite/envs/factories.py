@@ -8,8 +8,8 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
-from rl_suite import handover
 from rl_suite.errors import Refusal
+from rl_suite.plugins import handover
 from rl_suite.schemas.envs import GymSettings
 
 Factory = Callable[..., gymnasium.Env]

@@ -11,7 +11,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from rl_suite import handover
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.factories import has_limit, make_from_factory
 from rl_suite.envs.goals import Goals
@@ -22,10 +21,10 @@ from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
 from rl_suite.envs.step_info import read_info
 from rl_suite.envs.trial import Fitting, Keeping, random_steps, take_trial_steps
 from rl_suite.errors import Refusal, RunError, suggest
-from rl_suite.importing import locate
-from rl_suite.nesting import nested, part_of
+from rl_suite.plugins import handover
+from rl_suite.plugins.importing import locate
 from rl_suite.schemas.envs import EnvSettings, GymSettings
-from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec
+from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec, nested, part_of
 
 MASK_METHOD = "action_masks"
 EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}

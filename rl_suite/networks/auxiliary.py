@@ -7,9 +7,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.nesting import nested, part_of
 from rl_suite.networks.torso import Tensors
-from rl_suite.specs import Arrays, Continuous, EnvSpec
+from rl_suite.specs import Arrays, Continuous, EnvSpec, nested, part_of
 
 CARRIED = "auxiliary"
 """What only a head reads travels beside the observation's parts, under this name."""

@@ -8,9 +8,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rl_suite import stopwatch
-from rl_suite.alignment import aligned_copy
+from rl_suite.data.alignment import aligned_copy
 from rl_suite.networks.compiled import Compiled
+from rl_suite.runs import stopwatch
 
 
 class FlatWeights:

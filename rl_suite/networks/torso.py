@@ -3,8 +3,8 @@
 import keras
 import tensorflow as tf
 
-from rl_suite.importing import locate
 from rl_suite.networks.activations import remembered
+from rl_suite.plugins.importing import locate
 from rl_suite.schemas.networks import TorsoSettings, TrunkSettings
 from rl_suite.specs import VECTOR, EnvSpec
 

@@ -15,9 +15,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rl_suite.nesting import nested, part_of
 from rl_suite.networks.flat import FlatWeights
-from rl_suite.specs import Arrays
+from rl_suite.specs import Arrays, nested, part_of
 
 LONGEST_AXIS = 300
 """A longer one is left as it is, since its cost would rival the gradient's."""

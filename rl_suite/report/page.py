@@ -7,13 +7,13 @@ from pathlib import Path
 import jinja2
 
 from rl_suite.errors import Refusal, suggest
-from rl_suite.phrases import counted
 from rl_suite.report import figures, tables
 from rl_suite.report.baselines import baselines_for
 from rl_suite.report.comparison import MAX_PAIRED, compare
 from rl_suite.report.grouping import group_runs, repeated_seeds
 from rl_suite.report.populations import Family
 from rl_suite.report.records import FINAL_SHARE, SCORE_METRICS, Record
+from rl_suite.tracking.phrases import counted
 
 
 def build_report(

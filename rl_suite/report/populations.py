@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from rl_suite.report.tables import Table
 from rl_suite.runs.directory import Run
-from rl_suite.runs.population import Population, read_population
+from rl_suite.sweeps.lineage import Population, read_population
 
 WINNER, OTHERS = "C3", "0.7"
 

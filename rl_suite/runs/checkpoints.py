@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from rl_suite.errors import Refusal, RunError
-from rl_suite.nesting import nested
 from rl_suite.runs.archives import Damaged, read_archive, write_archive
 from rl_suite.runs.directory import FORMAT, Run
 from rl_suite.runs.files import patiently
-from rl_suite.specs import Arrays
+from rl_suite.specs import Arrays, nested
 
 log = logging.getLogger(__name__)
 

@@ -11,8 +11,9 @@ import filelock
 import yaml
 
 from rl_suite.errors import Refusal
-from rl_suite.locking import take_lock
 from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
+from rl_suite.runs.locking import take_lock
+from rl_suite.runs.migration import migrate_config
 from rl_suite.schemas.expansion import require_few_aliases
 from rl_suite.specs import EnvSpec
 
@@ -100,7 +101,7 @@ class Run:
             raise Refusal(
                 f"{self} has format {stored}, and this release reads {FORMAT}. Upgrade rl-suite."
             )
-        return values
+        return migrate_config(values)
 
     def write_config(self, values: dict[str, Any], spec: EnvSpec) -> None:
         with replacing(self.config_file) as file:
@@ -118,8 +119,6 @@ class Run:
 
     def launcher_file(self, site: str) -> Path:
         return self.live / f"launcher-{site.replace(' ', '-')}.json"
-
-    site_file = launcher_file  # its name in release 3c4bc95
 
     def clear_live(self) -> None:
         """Leaves `.live` empty and private, with the files that processes keep open in place."""

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rl_suite.nesting import nested, part_of
 from rl_suite.runs.archives import Damaged, read_archive, write_archive
 from rl_suite.runs.directory import Run
-from rl_suite.specs import Arrays
+from rl_suite.specs import Arrays, nested, part_of
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import keras
 
 from rl_suite.algorithms.base import Algorithm
-from rl_suite.importing import locate
+from rl_suite.plugins.importing import locate
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rl_suite.errors import Refusal, suggest
-from rl_suite.importing import locate
+from rl_suite.plugins.importing import locate
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.base import Component
 from rl_suite.schemas.envs import EnvSettings

@@ -14,7 +14,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from rl_suite.phrases import counted
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import size_of
 from rl_suite.runs.merging import weight
@@ -23,6 +22,7 @@ from rl_suite.runs.progress import COUNTS, Progress
 from rl_suite.runs.watching import HeldFile
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
+from rl_suite.tracking.phrases import counted
 
 REFRESH_SECONDS = 0.25
 FOLLOWER_REFRESH_SECONDS = 5

@@ -17,12 +17,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rl_suite
-from rl_suite import handover
 from rl_suite.algorithms.ppo import PPO
 from rl_suite.config.compose import Composer
 from rl_suite.config.keywords import Keywords
 from rl_suite.config.overrides import as_dict, parse
 from rl_suite.envs.factories import make_from_factory
+from rl_suite.plugins import handover
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.schemas.envs import GymSettings
 

@@ -9,11 +9,11 @@ import pytest
 from harness import QUIET, final_values, launcher, pid_of, probe, refusal, train, wait_for
 from test_store import chief_of, declare
 
-from rl_suite.algorithms import patience
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.ps import store as store_module
 from rl_suite.runtime.ps.aggregation import Aggregator
 from rl_suite.runtime.ps.shard import Op
+from rl_suite.training import timeouts as patience
 
 
 def with_quorum(quorum, shards, **options):

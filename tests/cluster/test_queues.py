@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis.extra import numpy as arrays
 from test_store import chief_of
 
-from rl_suite.algorithms.shared import SharedQueue
 from rl_suite.runtime.ps.queues import pack, unpack
 from rl_suite.runtime.ps.store import Store
+from rl_suite.training.shared import SharedQueue
 
 DECLARED = {"work": SharedQueue(batch=4)}
 

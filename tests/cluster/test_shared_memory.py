@@ -11,12 +11,12 @@ import pytest
 from harness import ENDLESS, launcher, pid_of, rows_with, wait_for
 from test_store import chief_of
 
-from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.ps.shared_memory import SHORTEST, MemoryHandle
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
+from rl_suite.training.shared import SharedWeights
 
 SIZE = SHORTEST + 3
 

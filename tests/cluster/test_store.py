@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rl_suite.algorithms.shared import SharedMoments, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.runtime.ps.connection import ServerLost
@@ -15,6 +14,7 @@ from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
+from rl_suite.training.shared import SharedMoments, SharedWeights
 
 
 def declare(optimizer="sgd", tau=None):

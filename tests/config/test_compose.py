@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from rl_suite.cli.main import main
-from rl_suite.cli.sweep_job import job_directory
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, normalize, parse
 from rl_suite.config.plan import plan
 from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.sweeps.job import job_directory
 
 NEEDS = {
     "env=gym": ["env.id=Acrobot-v1"],

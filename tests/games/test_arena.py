@@ -16,15 +16,15 @@ import yaml
 from harness import job_for, refusal, rows_with, train
 
 import rl_suite
-from rl_suite.arena.clock import allowance
-from rl_suite.arena.matches import elo, wilson_interval
-from rl_suite.arena.players import SearchPlayer
-from rl_suite.arena.side_by_side import side_by_side
-from rl_suite.arena.uci import thinking_seconds
 from rl_suite.cli.main import main
 from rl_suite.errors import RunError
+from rl_suite.games.arena.clock import allowance
+from rl_suite.games.arena.matches import elo, wilson_interval
+from rl_suite.games.arena.players import SearchPlayer
+from rl_suite.games.arena.side_by_side import side_by_side
+from rl_suite.games.arena.uci import thinking_seconds
 from rl_suite.games.chess import Chess
-from rl_suite.search.searcher import Searcher
+from rl_suite.games.search.searcher import Searcher
 
 BRIEF = ("algo=td_leaf", "total_steps=24", "algo.aggregate=2", "network.hidden=[8]")
 MATE_IN_TWO = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"

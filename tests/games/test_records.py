@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from harness import env_for, job_for, refusal
 
-from rl_suite.arena.players import SearchPlayer
-from rl_suite.arena.suites import read_problems, score_problems
 from rl_suite.errors import Refusal
+from rl_suite.games.arena.players import SearchPlayer
+from rl_suite.games.arena.suites import read_problems, score_problems
 from rl_suite.games.chess import Chess, decode, decode_move
 from rl_suite.games.records import positions_of, read_records
+from rl_suite.games.search.searcher import Searcher
 from rl_suite.games.starts import POOL, Starts
-from rl_suite.search.searcher import Searcher
 
 STS = Path(__file__).parents[3] / "shared/data/sts-1-8.epd"
 CHESS = ("env=chess", "algo=td_leaf")

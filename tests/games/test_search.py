@@ -8,11 +8,11 @@ from harness import agent_for, job_for
 
 from rl_suite.games.base import CODE, DRAWN, FORCED, LOST, MAX_MOVES, TURN
 from rl_suite.games.chess import Chess, decode, decode_move, encode, encode_move
+from rl_suite.games.search.alpha_beta import WIN
+from rl_suite.games.search.searcher import Searcher
+from rl_suite.games.search.selective import Technique
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.networks.board import sum_rows
-from rl_suite.search.alpha_beta import WIN
-from rl_suite.search.searcher import Searcher
-from rl_suite.search.selective import Technique
 
 CHESS = Chess()
 SMALL = ("env=chess", "network.hidden=[16]", "network.inputs=cells", "network.activation=relu")

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nim import NIM, STONES
 
-from rl_suite.algorithms.scoresheets import Scoresheets
 from rl_suite.algorithms.td_leaf import Plies
 from rl_suite.cli.main import main
 from rl_suite.data.leaves import LeafReplay
 from rl_suite.games.base import LOST, TURN
 from rl_suite.losses.returns import trace_errors
+from rl_suite.training.scoresheets import Scoresheets
 
 
 def test_errors_by_hand():

@@ -5,10 +5,10 @@ from harness import agent_for, probe
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_suite.algorithms.local_updates import LocalUpdates
 from rl_suite.data.noise import Noise
 from rl_suite.data.replay import Replay, Transitions
 from rl_suite.schemas.algos import NoiseSettings
+from rl_suite.training.optimizer import LocalUpdates
 
 
 def numbered(numbers):

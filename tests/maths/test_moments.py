@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rl_suite.algorithms.normalization import Normalization
 from rl_suite.data.moments import Moments
 from rl_suite.specs import ArraySpec, EnvSpec
+from rl_suite.training.normalization import Normalization
 
 
 @given(st.integers(0, 2**32 - 1), st.lists(st.integers(0, 30), max_size=4))

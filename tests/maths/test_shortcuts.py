@@ -9,7 +9,7 @@ import tensorflow as tf
 from harness import agent_for, env_for, probe
 
 from rl_suite.algorithms.a3c import A3C
-from rl_suite.alignment import aligned_copy
+from rl_suite.data.alignment import aligned_copy
 from rl_suite.data.rollout import Collector
 from rl_suite.networks.activations import remembered
 from rl_suite.networks.compiled import Compiled

@@ -1,4 +1,4 @@
-from rl_suite import stopwatch
+from rl_suite.runs import stopwatch
 
 
 def test_each_second_counts_for_the_innermost_phase_and_only_while_training(monkeypatch):

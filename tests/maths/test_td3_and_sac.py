@@ -5,8 +5,8 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, probe
 
-from rl_suite.algorithms.local_updates import LocalUpdates
 from rl_suite.data.replay import Transitions
+from rl_suite.training.optimizer import LocalUpdates
 
 TINY = (*probe("Target"), "network.hidden=[1]", "algo.gamma=0.5")
 STEP = Transitions(

@@ -10,14 +10,15 @@ import pytest
 from harness import QUIET, final_values, launcher, probe, refusal, rows_with, wait_for
 
 import rl_suite
-from rl_suite.cli import sweep_job, sweep_population
 from rl_suite.cli.main import main
-from rl_suite.config.search_space import Choice, Interval, split_space
-from rl_suite.control.selection import founders, successors
 from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoints
-from rl_suite.runs.population import Generation, Member, Population, member_run, read_population
 from rl_suite.schemas.population import PopulationSettings
+from rl_suite.sweeps import job as sweep_job
+from rl_suite.sweeps import population as sweep_population
+from rl_suite.sweeps.lineage import Generation, Member, Population, member_run, read_population
+from rl_suite.sweeps.search_space import Choice, Interval, split_space
+from rl_suite.sweeps.selection import founders, successors
 
 RATE = "algo.lr=tag(log,interval(1e-6,1e-2))"
 PBT = ("-m", *QUIET, "hydra/sweeper=pbt", "hydra.sweep.dir=pop")

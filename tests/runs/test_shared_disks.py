@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 from harness import ENDLESS, QUIET, launcher, probe, survivors, train, wait_for
 
-from rl_suite import locking
 from rl_suite.errors import Refusal
+from rl_suite.runs import locking
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json

@@ -1,7 +1,7 @@
 # @package _global_
 # What all board games share.
 env:
-  _target_: rl_suite.envs.games.SelfPlay
+  _target_: rl_suite.games.self_play.SelfPlay
   _schema_: rl_suite.schemas.envs.GameSettings
 
   rules: ???  # the class of the game

@@ -7,7 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from rl_suite.errors import Refusal
-from rl_suite.locking import in_turn
+from rl_suite.runs.locking import in_turn
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from rl_suite.envs.painting.fitting import Unreadable, fit, is_blank
 from rl_suite.envs.painting.sources import files_under, pictures_in
 from rl_suite.envs.painting.split import lot
 from rl_suite.errors import Refusal
-from rl_suite.locking import in_turn
+from rl_suite.runs.locking import in_turn
 from rl_suite.schemas.painting import ImagesSettings
 
 FORMAT = 1

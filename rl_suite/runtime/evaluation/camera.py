@@ -17,10 +17,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rl_suite import handover
 from rl_suite.envs.base import make_env
 from rl_suite.errors import Refusal
-from rl_suite.importing import locate
+from rl_suite.plugins import handover
+from rl_suite.plugins.importing import locate
 from rl_suite.runtime.evaluation.lineup import Lineup
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import EVALUATOR

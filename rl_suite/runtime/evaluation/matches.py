@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from rl_suite.arena.matches import Match, play_match
-from rl_suite.arena.players import Limits, Player, SearchPlayer, open_opponent
-from rl_suite.arena.suites import Problem, read_problems
-from rl_suite.envs.games import game_of
 from rl_suite.errors import Refusal
+from rl_suite.games.arena.matches import Match, play_match
+from rl_suite.games.arena.players import Limits, Player, SearchPlayer, open_opponent
+from rl_suite.games.arena.suites import Problem, read_problems
 from rl_suite.games.chess import Chess
+from rl_suite.games.self_play import game_of
 from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.schemas.algos import SearchSettings

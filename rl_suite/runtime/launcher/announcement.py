@@ -1,8 +1,8 @@
 """What the start of a run, and a dry run, say about its tuning and how its work is divided."""
 
-from rl_suite.phrases import counted
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.job import Job
+from rl_suite.tracking.phrases import counted
 
 
 def describe_setup(job: Job) -> list[str]:

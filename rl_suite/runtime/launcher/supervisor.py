@@ -9,7 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable
 
-from rl_suite import handover
+from rl_suite.plugins import handover
 from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
 from rl_suite.runtime.host.signals import StopRequest

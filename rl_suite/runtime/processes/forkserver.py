@@ -15,8 +15,8 @@ import sys
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
-from rl_suite import handover
-from rl_suite.importing import locate
+from rl_suite.plugins import handover
+from rl_suite.plugins.importing import locate
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.runtime.host.gpus import job_turn

@@ -4,10 +4,10 @@ import math
 import time
 from collections.abc import Generator, Mapping
 
-from rl_suite.algorithms.patience import Patience
-from rl_suite.algorithms.shared import STALE, UPDATES
 from rl_suite.runtime.ps.store import Store
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import STALE, UPDATES
+from rl_suite.training.timeouts import Patience
 
 
 class Aggregator:

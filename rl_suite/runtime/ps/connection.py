@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite import stopwatch
+from rl_suite.runs import stopwatch
 from rl_suite.runtime.ps.shard import Op, Shard
 
 CALL_TIMEOUT_SECONDS = 45

@@ -6,9 +6,9 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite.algorithms.shared import STALE, UPDATES, SharedWeights
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import STALE, UPDATES, SharedWeights
 
 
 class Quorum:

@@ -13,19 +13,19 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.compat import v1
 
-from rl_suite.algorithms.shared import (
-    UPDATES,
-    SharedCounter,
-    SharedQueue,
-    SharedState,
-    SharedWeights,
-)
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.quorum import Quorum, weights_if_newer
 from rl_suite.runtime.ps.shared_memory import ClientMemory
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import (
+    UPDATES,
+    SharedCounter,
+    SharedQueue,
+    SharedState,
+    SharedWeights,
+)
 
 UNBOUNDED = -1
 """Each queue's own capacity. A full queue would block its writer, which holds the lock."""

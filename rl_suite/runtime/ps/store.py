@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.shared import UPDATES, SharedState, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.runtime.ps.connection import CALL_TIMEOUT_SECONDS, Connection
 from rl_suite.runtime.ps.counters import Attendance, Counters
@@ -17,6 +16,7 @@ from rl_suite.runtime.ps.queues import pack, unpack
 from rl_suite.runtime.ps.shard import Op, Shard, slice_of
 from rl_suite.runtime.ps.shared_memory import ClientMemory, MemoryHandle
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import UPDATES, SharedState, SharedWeights
 
 Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Counters]]
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rl_suite.algorithms.base import Algorithm
-from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header, read_header
 from rl_suite.runs.files import write_json
@@ -25,6 +24,7 @@ from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.roles.recorder import Recorder
 from rl_suite.runtime.roles.starting_point import starting_point
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import SharedWeights
 
 log = logging.getLogger(__name__)
 

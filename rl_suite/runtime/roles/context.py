@@ -6,12 +6,11 @@ from collections.abc import Generator, Mapping
 
 import numpy as np
 
-from rl_suite import stopwatch
-from rl_suite.algorithms.shared import SharedQueue, SharedWeights
 from rl_suite.data.moments import Moments
 from rl_suite.envs.base import VectorEnv, make_env
 from rl_suite.errors import RunError
 from rl_suite.networks.flat import is_finite
+from rl_suite.runs import stopwatch
 from rl_suite.runs.media import save_picture
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
@@ -21,6 +20,7 @@ from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import Arrays, TimeStep
+from rl_suite.training.shared import SharedQueue, SharedWeights
 
 MAX_DROPPED_IN_A_ROW = 50
 PICTURES = 20

@@ -128,9 +128,9 @@ def _judge_player(
     job: Job, env: EnvSettings, checkpoint: Checkpoint, stamp: Row, abandon: Callable[[], bool]
 ) -> dict[str, float]:
     # Imported here, so that other runs never wait for Numba.
-    from rl_suite.arena.diagrams import PLIES_PER_SECOND, game_frames
-    from rl_suite.arena.players import SearchPlayer
-    from rl_suite.arena.suites import score_problems
+    from rl_suite.games.arena.diagrams import PLIES_PER_SECOND, game_frames
+    from rl_suite.games.arena.players import SearchPlayer
+    from rl_suite.games.arena.suites import score_problems
     from rl_suite.runtime.evaluation.matches import hold_match, opponent_for, problems_for
 
     config, step = job.config, checkpoint.header.env_steps

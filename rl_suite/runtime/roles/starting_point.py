@@ -2,12 +2,12 @@
 
 import logging
 
-from rl_suite.algorithms.shared import SharedMoments, SharedState, SharedWeights
 from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.job import Job
 from rl_suite.specs import Arrays
+from rl_suite.training.shared import SharedMoments, SharedState, SharedWeights
 
 log = logging.getLogger(__name__)
 

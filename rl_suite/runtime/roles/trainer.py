@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, nullcontext
 
-from rl_suite import stopwatch
 from rl_suite.algorithms.base import Algorithm, Role
+from rl_suite.runs import stopwatch
 from rl_suite.runs.private import Private, load_private, save_private
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task

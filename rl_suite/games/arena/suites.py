@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import chess
 import numpy as np
 
-from rl_suite.arena.players import Player
-from rl_suite.arena.side_by_side import side_by_side
 from rl_suite.errors import Refusal
+from rl_suite.games.arena.players import Player
+from rl_suite.games.arena.side_by_side import side_by_side
 from rl_suite.games.chess import Chess, encode, encode_move
 from rl_suite.games.records import is_remark, parse_board, read_lines
 from rl_suite.games.tables import Tables

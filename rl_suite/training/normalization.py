@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import Context
-from rl_suite.algorithms.shared import SharedMoments
-from rl_suite.alignment import aligned_copy
+from rl_suite.data.alignment import aligned_copy
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
+from rl_suite.training.roles import Context
+from rl_suite.training.shared import SharedMoments
 
 CLIP = 10.0
 """A standardised vector stays within this many standard deviations."""

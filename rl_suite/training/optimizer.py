@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import Report
-from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import flatten
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
+from rl_suite.training.roles import Report
+from rl_suite.training.shared import SharedWeights
 
 
 class LocalUpdates:

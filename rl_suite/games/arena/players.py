@@ -12,10 +12,11 @@ import chess
 import chess.engine
 import numpy as np
 
-from rl_suite.envs.games import game_of
 from rl_suite.errors import Refusal, RunError
 from rl_suite.games.base import Game
 from rl_suite.games.chess import Chess, decode, decode_move, encode_move
+from rl_suite.games.search.searcher import Searcher
+from rl_suite.games.self_play import game_of
 from rl_suite.games.tables import Tables
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
@@ -24,7 +25,6 @@ from rl_suite.schemas.algos import MAX_DEPTH, SearchSettings
 from rl_suite.schemas.networks import BoardSettings
 from rl_suite.schemas.run import OPPONENTS, Config
 from rl_suite.schemas.validation import validate
-from rl_suite.search.searcher import Searcher
 from rl_suite.specs import Arrays, EnvSpec
 
 ENGINE_SECONDS = 10

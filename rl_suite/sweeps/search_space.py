@@ -10,10 +10,10 @@ from hydra.core.override_parser.types import Override, Transformer
 
 from rl_suite.config.overrides import parse, written
 from rl_suite.errors import Refusal
-from rl_suite.runs.population import Value
 from rl_suite.schemas.algos import SACSettings
 from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import flatten
+from rl_suite.sweeps.lineage import Value
 
 COUNTS = ("unroll", "epochs", "minibatch_size", "batch_size", "n_step", "target_every", "delay")
 """The keys of `algo` that are no real numbers, and yet shape nothing that a run stores."""

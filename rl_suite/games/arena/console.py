@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rl_suite.arena.players import SearchPlayer
+from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.base import TURN
 from rl_suite.games.tables import Tables
 

@@ -12,10 +12,10 @@ from numba import types
 
 from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, OPEN, URGENCY
 from rl_suite.games.kernels import kernel
-from rl_suite.search import workspace
-from rl_suite.search.evaluation import MAX_PLY, Network, enter, evaluate
-from rl_suite.search.rules import PACKED, RULES, unpack
-from rl_suite.search.workspace import (
+from rl_suite.games.search import workspace
+from rl_suite.games.search.evaluation import MAX_PLY, Network, enter, evaluate
+from rl_suite.games.search.rules import PACKED, RULES, unpack
+from rl_suite.games.search.workspace import (
     LINE,
     WIN,
     Task,

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from rl_suite.arena.players import Player
-from rl_suite.arena.side_by_side import side_by_side
+from rl_suite.games.arena.players import Player
+from rl_suite.games.arena.side_by_side import side_by_side
 from rl_suite.games.base import TURN, Game
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.specs import Episode

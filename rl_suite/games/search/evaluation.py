@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import types
 
-from rl_suite.alignment import aligned_copy
+from rl_suite.data.alignment import aligned_copy
 from rl_suite.games.base import TURN, Game
 from rl_suite.games.bits import changes, pop
 from rl_suite.games.kernels import kernel

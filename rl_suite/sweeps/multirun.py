@@ -15,14 +15,6 @@ from hydra.plugins.launcher import Launcher
 from hydra.types import HydraContext
 from omegaconf import DictConfig, OmegaConf
 
-from rl_suite.cli.sweep_job import SweepJob, job_directory, own_overrides
-from rl_suite.cli.sweep_slurm import (
-    asks_for_gpu,
-    check_launcher,
-    extend_setup,
-    noting_array,
-    still_queued,
-)
 from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.hydra_settings import check_sweep
 from rl_suite.config.overrides import key_of, normalize
@@ -32,6 +24,14 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.status import is_abandoned
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.allocation import allocation
+from rl_suite.sweeps.job import SweepJob, job_directory, own_overrides
+from rl_suite.sweeps.slurm import (
+    asks_for_gpu,
+    check_launcher,
+    extend_setup,
+    noting_array,
+    still_queued,
+)
 
 
 class Overseer:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rl_suite.config.search_space import Space
-from rl_suite.runs.population import Generation, Member, Value
 from rl_suite.schemas.population import PopulationSettings
+from rl_suite.sweeps.lineage import Generation, Member, Value
+from rl_suite.sweeps.search_space import Space
 
 
 def founders(space: Space, count: int, rng: np.random.Generator) -> list[Member]:

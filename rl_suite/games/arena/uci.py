@@ -10,13 +10,13 @@ from collections.abc import Iterable, Mapping
 import chess
 import numpy as np
 
-from rl_suite.arena.clock import OVERHEAD_MILLISECONDS, Allowance, allowance
-from rl_suite.arena.players import SearchPlayer
+from rl_suite.games.arena.clock import OVERHEAD_MILLISECONDS, Allowance, allowance
+from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.base import HISTORY, TURN, position_key
 from rl_suite.games.chess import decode_move, encode, encode_move
-from rl_suite.search.evaluation import MAX_PLY, MAX_SCORE
-from rl_suite.search.searcher import Found
-from rl_suite.search.workspace import WIN
+from rl_suite.games.search.evaluation import MAX_PLY, MAX_SCORE
+from rl_suite.games.search.searcher import Found
+from rl_suite.games.search.workspace import WIN
 
 OPTIONS = {"Hash": (16, 1, 4096), "Move Overhead": (OVERHEAD_MILLISECONDS, 0, 5000)}
 """The default, the least and the most: in MB, and in milliseconds."""

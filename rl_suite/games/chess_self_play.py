@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rl_suite.envs.games import SelfPlay
+from rl_suite.games.self_play import SelfPlay
 from rl_suite.games.starts import Starts, check_starts
 from rl_suite.schemas.envs import ChessSettings, EnvSettings
 from rl_suite.specs import EnvSpec

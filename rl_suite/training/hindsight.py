@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from rl_suite.algorithms.base import Context
 from rl_suite.data.replay import Transitions
 from rl_suite.envs.goals import disagree, unexplained
 from rl_suite.errors import RunError
-from rl_suite.nesting import part_of
 from rl_suite.networks.auxiliary import CARRIED, carry
-from rl_suite.specs import VECTOR, Arrays
+from rl_suite.specs import VECTOR, Arrays, part_of
+from rl_suite.training.roles import Context
 
 FEW, RARE = 10, 1e-4
 """So many steps, or such a share, may have fallen beyond a goal's edge by rounding."""

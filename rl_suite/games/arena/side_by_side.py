@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from typing import TypeVar
 
-from rl_suite.arena.players import Player
+from rl_suite.games.arena.players import Player
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

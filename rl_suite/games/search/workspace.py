@@ -8,7 +8,7 @@ from numba import types
 
 from rl_suite.games.base import CLOCK, DRAWN, HISTORY, MAX_MOVES, key_after, position_key
 from rl_suite.games.kernels import kernel
-from rl_suite.search.evaluation import MAX_PLY, NETWORK, Network, copy, enter_root
+from rl_suite.games.search.evaluation import MAX_PLY, NETWORK, Network, copy, enter_root
 
 WIN = 1000.0
 """A win scores this, less the plies to it."""

@@ -15,20 +15,22 @@ import filelock
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from rl_suite.cli.sweep_job import naming_overrides
 from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import as_dict, key_of, parse, written
 from rl_suite.config.plan import plan
-from rl_suite.config.search_space import as_overrides, require_adjustable, split_space
-from rl_suite.control.inheritance import inherit
 from rl_suite.control.judging import GameOptions, judge
 from rl_suite.control.loading import StoredAgent
-from rl_suite.control.selection import founders, successors
 from rl_suite.envs.gym import is_atari
 from rl_suite.errors import Refusal, RunError
-from rl_suite.locking import take_lock
 from rl_suite.runs.directory import Run
-from rl_suite.runs.population import (
+from rl_suite.runs.locking import take_lock
+from rl_suite.schemas.envs import AtariSettings
+from rl_suite.schemas.population import PopulationSettings
+from rl_suite.schemas.run import Config
+from rl_suite.schemas.validation import flatten, validate_section
+from rl_suite.sweeps.inheritance import inherit
+from rl_suite.sweeps.job import naming_overrides
+from rl_suite.sweeps.lineage import (
     Generation,
     Member,
     Population,
@@ -36,10 +38,8 @@ from rl_suite.runs.population import (
     member_run,
     read_population,
 )
-from rl_suite.schemas.envs import AtariSettings
-from rl_suite.schemas.population import PopulationSettings
-from rl_suite.schemas.run import Config
-from rl_suite.schemas.validation import flatten, validate_section
+from rl_suite.sweeps.search_space import as_overrides, require_adjustable, split_space
+from rl_suite.sweeps.selection import founders, successors
 
 ATARI_INTERVAL, INTERVALS = 500_000, 5
 SEEDS = 1000

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rl_suite.games.base import HISTORY, TURN, Game
+from rl_suite.games.search.evaluation import load_weights, make_network
+from rl_suite.games.search.rules import pack
+from rl_suite.games.search.workspace import PLIES, RESULT, STATE, Task
 from rl_suite.schemas.networks import BoardSettings
-from rl_suite.search.evaluation import load_weights, make_network
-from rl_suite.search.rules import pack
-from rl_suite.search.workspace import PLIES, RESULT, STATE, Task
 
 TABLE_ENTRIES = 1 << 17
 
@@ -165,4 +165,4 @@ class Searcher:
 
 def _method(selective: bool) -> ModuleType:
     """Importing one compiles it, which is worth putting off."""
-    return importlib.import_module(f"rl_suite.search.{'selective' if selective else 'alpha_beta'}")
+    return importlib.import_module(f"{__package__}.{'selective' if selective else 'alpha_beta'}")

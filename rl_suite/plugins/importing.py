@@ -4,8 +4,8 @@ import importlib
 import sys
 from typing import TypeVar
 
-from rl_suite import handover
 from rl_suite.errors import Refusal, suggest
+from rl_suite.plugins import handover
 
 T = TypeVar("T")
 

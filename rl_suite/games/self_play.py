@@ -6,7 +6,7 @@ from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.saving import load_rng, rng_state
 from rl_suite.games.base import HISTORY, Game
 from rl_suite.games.tables import Tables, random_opening
-from rl_suite.importing import locate
+from rl_suite.plugins.importing import locate
 from rl_suite.schemas.envs import GameSettings
 from rl_suite.specs import Arrays, ArraySpec, EnvSpec, Move
 

@@ -1,0 +1,1 @@
+"""Many runs from one command: sweeps, searches and populations."""

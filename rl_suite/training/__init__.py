@@ -1,0 +1,1 @@
+"""The two loops that train every algorithm, and what they share."""

@@ -1,0 +1,132 @@
+"""A role, which is the work of one process, and the context through which it reaches the others."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator, Mapping
+from types import MappingProxyType
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from rl_suite.data.leaves import LeafReplay
+from rl_suite.data.moments import Moments
+from rl_suite.data.replay import Replay
+from rl_suite.envs.base import VectorEnv
+from rl_suite.specs import Arrays
+
+Report: TypeAlias = Mapping[str, float]
+"""Figures about one piece of work. They are averaged and logged under `train/`."""
+
+
+class Context(Protocol):
+    """A role's view of the run. A `name` is a key of `Algorithm.shared()`.
+
+    Each method that takes a `name` is one exchange with the parameter servers. Steps, episodes
+    and reports travel with it, and news of the run comes back.
+    """
+
+    index: int
+    """Which of the processes that run this role this one is."""
+    peers: int
+    """How many processes run this role."""
+    total_envs: int
+    """How many environments all workers have together."""
+    rng: np.random.Generator
+    """A stream of this process's own. The runtime saves and restores it."""
+
+    @property
+    def env_steps(self) -> int:
+        """Steps of all workers, as of the last exchange."""
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1 over the run, for schedules."""
+
+    @property
+    def is_stopping(self) -> bool:
+        """Whether the run is ending, and waits only for roles that are `busy`."""
+
+    def others_have_stopped(self) -> bool:
+        """Whether the run is ending, and no process of another role will add to a queue."""
+
+    def make_env(self, at_most: int | None = None) -> VectorEnv:
+        """This worker's environments, whose steps and episodes count towards the run."""
+
+    def make_envs(self, size: int | None) -> list[VectorEnv]:
+        """The same, in as few batches of at most `size` as will hold them."""
+
+    def pull(self, name: str) -> Arrays:
+        """All the current values."""
+
+    def weights(self, name: str) -> Arrays:
+        """Only the weights, the targets and the count of `updates`."""
+
+    def policy(self, name: str) -> Arrays:
+        """Only the networks that act, and the count of `updates`."""
+
+    def publish(self, name: str, values: Arrays) -> None:
+        """Replaces all the values, for a learner that alone updates them."""
+
+    def push(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
+    ) -> Generator[None, None, Arrays]:
+        """Applies a gradient to each network, at its learning rate. Use it with `yield from`.
+
+        Returns at least what `weights` does. Gradients that are not finite are dropped.
+        Where the servers average gradients, these stand for the mean of `count`. Under a quorum
+        they must be of the weights that `pull` or `push` last returned, and may wait a while for
+        the other workers'.
+        """
+
+    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
+        """Adds the local updates that led from `before` to `after`, and returns all the values.
+
+        Updates that are not finite are dropped.
+        """
+
+    def observe(self, name: str, batch: np.ndarray) -> Moments:
+        """Adds vectors to shared moments, and returns the moments."""
+
+    def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
+        """Adds each row to a queue, waiting while that is full. Use it with `yield from`."""
+
+    def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
+        """A queue's oldest batch, once it has one, and how many items it then held."""
+
+    def drain(self, name: str) -> Arrays:
+        """A queue's oldest items, up to a batch, without waiting. Empty if it has none."""
+
+    def advance(self, name: str, amount: int = 1) -> int:
+        """Adds to a counter, and returns it. Adding 0 reads it."""
+
+    def wants_pictures(self) -> bool:
+        """True now and then over the run, in one process of the role: the time to `show` some."""
+
+    def show(self, name: str, pixels: np.ndarray) -> None:
+        """Saves uint8 [H, W, 3], or an animation of such frames, to `media/` and W&B."""
+
+    def vouch(self, what: str, finite: bool) -> None:
+        """Reports a `what` that was dropped for not being finite. Many in a row fail the run."""
+
+
+class Role(ABC):
+    """The work of one process."""
+
+    replay: Replay | LeafReplay | None = None
+    """Saved with each checkpoint, and dealt out anew if the number of processes changes."""
+    busy = False
+    """While it is true, the end of the run waits a few seconds for the work in hand."""
+    measured: Report = MappingProxyType({})
+    """Figures that join the next report, from code that does not write that itself."""
+
+    @abstractmethod
+    def run(self) -> Iterator[Report | None]:
+        """Works for ever: yields a report after each piece, and None instead of blocking."""
+
+    def state(self) -> Arrays:
+        """Other private state to save with each checkpoint."""
+        return {}
+
+    def load(self, state: Arrays) -> None:  # noqa: B027
+        """Takes back what `state` returned."""
