@@ -1,0 +1,138 @@
+env:
+  name: cartpole
+  _target_: rl_suite.envs.gym.Gym
+  _schema_: rl_suite.schemas.envs.GymSettings
+  num_envs: null
+  default_steps: 200000
+  max_episode_steps: null
+  reward_clip: null
+  reward_scale: 1.0
+  log_info: []
+  id: CartPole-v1
+  kwargs: {}
+  wrappers: []
+  rescale_actions: true
+  factory: null
+algo:
+  name: ppo
+  _target_: rl_suite.algorithms.ppo.PPO
+  _schema_: rl_suite.schemas.algos.PPOSettings
+  total_envs: 4
+  default_num_envs: null
+  lr: 0.00109894
+  anneal_lr: true
+  lr_schedule: linear
+  lr_warmup: 0.0
+  optimizer:
+    name: adam
+    momentum: 0.9
+    decay: 0.999
+    epsilon: 1.0e-05
+    weight_decay: null
+  gamma: 0.99
+  gae_lambda: 0.99
+  unroll: 16
+  entropy: 0.0
+  anneal_entropy: false
+  value_weight: 0.25
+  bounds_weight: 0.0
+  max_grad_norm: 0.5
+  normalize_advantages: true
+  normalize_observations: true
+  normalize_returns: true
+  max_reward_scale: null
+  aggregate: all
+  envs_per_update: null
+  whitening: null
+  clip: 0.2
+  epochs: 8
+  minibatch_size: 32
+  batch_size: null
+  gradients_by: learner
+network:
+  name: auto
+  _target_: rl_suite.networks.torso.Torso
+  _schema_: rl_suite.schemas.networks.TorsoSettings
+  lstm: 0
+  gru: 0
+  separate_value: null
+  frame_size: 42
+  subtract_background: true
+  scale_floats: true
+  convs:
+  - - 16
+    - 4
+    - 2
+  - - 32
+    - 4
+    - 2
+  padding: valid
+  dense: 128
+  needs_image: false
+  hidden:
+  - 8
+  - 8
+  action_layer: 0
+  activation: relu
+  vector_activation: tanh
+  layer_norm: false
+  init: he
+  vector_layer: null
+cluster:
+  name: single
+  in_process: true
+  ps: 1
+  workers: 1
+  threads: 1
+  host: 127.0.0.1
+  port: null
+  hang_seconds: 60.0
+  nodes: 1
+  peer_seconds: 300.0
+  admit_all: false
+  private: true
+  interface: null
+  shared_memory: true
+  by_hand: false
+  ps_hosts: []
+  worker_hosts: []
+experiment: null
+tuned_by:
+- ppo for cartpole
+total_steps: 256
+total_episodes: null
+max_seconds: null
+schedule_steps: 256
+stop_at_score: null
+seed: 1
+run_dir: population/member-1
+init_from: null
+device: auto
+verbose: false
+dry_run: false
+job_name: null
+task_index: null
+checkpoint:
+  every_seconds: 60.0
+  every_steps: null
+  keep: 1
+eval:
+  every_steps: 100000
+  episodes: 2
+  policy: greedy
+  step_cap: 10000
+  env: {}
+  at_start: false
+  opponent: null
+  epd: null
+  video: false
+  video_steps: 3000
+wandb:
+  mode: disabled
+  project: null
+  entity: null
+  group: population
+  name: null
+  tags: []
+  artifact: false
+tensorboard: false

@@ -1,0 +1,139 @@
+env:
+  name: pong
+  _target_: rl_suite.envs.atari.Atari
+  _schema_: rl_suite.schemas.envs.AtariSettings
+  num_envs: null
+  default_steps: 10000000
+  max_episode_steps: null
+  reward_clip: 1.0
+  reward_scale: 1.0
+  log_info: []
+  game: pong
+  sticky: 0.25
+  frame_size: 16
+  frame_skip: 4
+  frame_stack: 4
+  noop_max: 30
+  life_ends_return: true
+  full_action_space: false
+  wrappers: []
+algo:
+  name: ppo
+  _target_: rl_suite.algorithms.ppo.PPO
+  _schema_: rl_suite.schemas.algos.PPOSettings
+  total_envs: 4
+  default_num_envs: null
+  lr: 0.001
+  anneal_lr: true
+  lr_schedule: linear
+  lr_warmup: 0.0
+  optimizer:
+    name: adam
+    momentum: 0.9
+    decay: 0.999
+    epsilon: 1.0e-05
+    weight_decay: null
+  gamma: 0.99
+  gae_lambda: 0.95
+  unroll: 32
+  entropy: 0.01
+  anneal_entropy: true
+  value_weight: 0.25
+  bounds_weight: 0.0
+  max_grad_norm: 0.5
+  normalize_advantages: true
+  normalize_observations: true
+  normalize_returns: false
+  max_reward_scale: null
+  aggregate: all
+  envs_per_update: null
+  whitening: null
+  clip: 0.2
+  epochs: 3
+  minibatch_size: 64
+  batch_size: null
+  gradients_by: workers
+network:
+  name: auto
+  _target_: rl_suite.networks.torso.Torso
+  _schema_: rl_suite.schemas.networks.TorsoSettings
+  lstm: 0
+  gru: 0
+  separate_value: null
+  frame_size: 42
+  subtract_background: true
+  scale_floats: true
+  convs:
+  - - 2
+    - 4
+    - 4
+  padding: valid
+  dense: 4
+  needs_image: false
+  hidden:
+  - 64
+  - 64
+  action_layer: 0
+  activation: relu
+  vector_activation: tanh
+  layer_norm: false
+  init: he
+  vector_layer: null
+cluster:
+  name: local
+  in_process: false
+  ps: 1
+  workers: 2
+  threads: null
+  host: 127.0.0.1
+  port: null
+  hang_seconds: 60.0
+  nodes: 1
+  peer_seconds: 300.0
+  admit_all: false
+  private: true
+  interface: null
+  shared_memory: true
+  by_hand: false
+  ps_hosts: []
+  worker_hosts: []
+experiment: null
+tuned_by:
+- ppo for atari
+total_steps: 256
+total_episodes: null
+max_seconds: null
+schedule_steps: null
+stop_at_score: null
+seed: 0
+run_dir: ppo-images
+init_from: null
+device: auto
+verbose: false
+dry_run: false
+job_name: null
+task_index: null
+checkpoint:
+  every_seconds: 60.0
+  every_steps: null
+  keep: 1
+eval:
+  every_steps: 1000000
+  episodes: 2
+  policy: sample
+  step_cap: 10000
+  env: {}
+  at_start: false
+  opponent: null
+  epd: null
+  video: false
+  video_steps: 3000
+wandb:
+  mode: disabled
+  project: null
+  entity: null
+  group: null
+  name: null
+  tags: []
+  artifact: false
+tensorboard: false
