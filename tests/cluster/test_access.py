@@ -15,9 +15,9 @@ KEY = "5ec2e7" * 7
 KNOCK = """
 import socket, sys
 for port in sys.argv[2:]:
-    with socket.socket() as visitor:
-        visitor.settimeout(5)
-        print(visitor.connect_ex((sys.argv[1], int(port))) == 0)
+    with socket.socket() as client:
+        client.settimeout(5)
+        print(client.connect_ex((sys.argv[1], int(port))) == 0)
 """
 CONTROL = "import socket, sys; s = socket.create_server(('', 7001)); print(flush=True); input()"
 
@@ -28,7 +28,7 @@ CONTROL = "import socket, sys; s = socket.create_server(('', 7001)); print(flush
 )
 @pytest.mark.slow
 def test_another_host_cannot_reach_a_run_and_no_command_line_holds_the_key(monkeypatch):
-    """The run's host and the visitor's are two network namespaces, joined by a cable."""
+    """The run's host and the client's are two network namespaces, joined by a cable."""
     monkeypatch.setenv("WANDB_API_KEY", KEY)
     prefix = [*UNSHARE, "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -48,13 +48,13 @@ def test_another_host_cannot_reach_a_run_and_no_command_line_holds_the_key(monke
             subprocess.Popen(
                 [*inside(host.pid), sys.executable, "-c", CONTROL], **pipes
             ) as control,
-            subprocess.Popen(stranger, **pipes) as visitor,
+            subprocess.Popen(stranger, **pipes) as client,
         ):
-            assert control.stdout.readline() and visitor.stdout.readline()
-            cable = f"ip link add v0 type veth peer name v1 netns {visitor.pid}"
+            assert control.stdout.readline() and client.stdout.readline()
+            cable = f"ip link add v0 type veth peer name v1 netns {client.pid}"
             for pid, command in (
                 (host.pid, f"{cable} && ip addr add 10.9.9.1/24 dev v0 && ip link set v0 up"),
-                (visitor.pid, "ip addr add 10.9.9.2/24 dev v1 && ip link set v1 up"),
+                (client.pid, "ip addr add 10.9.9.2/24 dev v1 && ip link set v1 up"),
             ):
                 subprocess.run([*inside(pid), "sh", "-c", command], check=True)
 
@@ -64,7 +64,7 @@ def test_another_host_cannot_reach_a_run_and_no_command_line_holds_the_key(monke
             ]
             ports = {int(row[1].split(":")[1], 16) for row in rows if row[3] == "0A"} - {7001}
             assert knock(host.pid, "127.0.0.1", *ports) == ["True"] * len(ports) and len(ports) >= 2
-            assert knock(visitor.pid, "10.9.9.1", 7001, *ports) == ["True"] + ["False"] * len(ports)
+            assert knock(client.pid, "10.9.9.1", 7001, *ports) == ["True"] + ["False"] * len(ports)
 
         family = psutil.Process(host.pid).children(recursive=True)
         assert not [process for process in family if KEY in " ".join(process.cmdline())]

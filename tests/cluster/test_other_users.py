@@ -1,6 +1,5 @@
 """A server is its owner's alone: against other users of its host, and of other hosts."""
 
-import contextlib
 import errno
 import json
 import os
@@ -8,7 +7,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import psutil
@@ -16,9 +14,9 @@ import pytest
 from harness import ENDLESS, job_for, launcher, pid_of, refusal, wait_for
 
 from rl_suite.cli.main import main
-from rl_suite.errors import Refusal, RunError
+from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.runtime.access import door, gateway, listeners, secret
+from rl_suite.runtime.access import gateway, listeners, proxy
 
 OWNER, STRANGER = 60001, 60002
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to take a second uid")
@@ -30,7 +28,7 @@ def become(user):
         ctypes.CDLL(None).prctl(4, 1)  # dumpable, as a process that began as this user is
 """
 
-# Between gRPC's bind and the start, visitors come to its port on every address.
+# Between gRPC's bind and the start, clients come to its port on every address.
 SERVE = f"""
 import ctypes, json, os, socket, sys
 from rl_suite.runtime.ps import server
@@ -44,9 +42,9 @@ def create_and_visit(host, port, threads):
         except OSError:
             assert address == "::1"
     return created
-def hears(visitor):
+def hears(client):
     try:
-        return bool(visitor.recv(1))
+        return bool(client.recv(1))
     except ConnectionResetError:
         return False
 server._create = create_and_visit
@@ -69,9 +67,9 @@ for place in sys.argv[2:]:
         family, host = socket.AF_INET, "127.0.0.1"
         if place.startswith("6:"):  # as gRPC connects
             family, host = socket.AF_INET6, "::ffff:127.0.0.1"
-        with socket.socket(family) as visitor:
-            visitor.connect((host.encode(), int(place.rpartition(":")[2])))
-            print("answered" if visitor.recv(1) else "refused")  # gRPC speaks first
+        with socket.socket(family) as client:
+            client.connect((host.encode(), int(place.rpartition(":")[2])))
+            print("answered" if client.recv(1) else "refused")  # gRPC speaks first
     except (ConnectionResetError, PermissionError, FileNotFoundError):
         print("refused")
 """
@@ -142,14 +140,14 @@ def test_another_user_s_graph_writes_a_file_only_through_an_open_server(served):
         assert os.listdir(folder) == ["open"]
 
 
-def test_a_visitor_that_has_left_is_nobody():
+def test_a_client_that_has_left_is_nobody():
     """The kernel lists its socket as root's, and what it sent can still be read."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         client = socket.create_connection(listener.getsockname())
-        with listener.accept()[0] as visitor:
-            assert door.user_of(visitor) == os.geteuid()
+        with listener.accept()[0] as accepted:
+            assert proxy.user_of(accepted) == os.geteuid()
             client.close()
-            assert door.user_of(visitor) is None
+            assert proxy.user_of(accepted) is None
 
 
 @as_root
@@ -179,9 +177,9 @@ def unsupported(*_):
 @pytest.mark.parametrize(
     ("module", "name", "stand_in", "lack"),
     [
-        (door, "_users", lambda *_: [], "say which user"),
-        (door, "_users", lambda *_: [os.geteuid() + 1], "say which user"),
-        (listeners, "_decoy", unsupported, "(Protocol not available)"),
+        (proxy, "_users", lambda *_: [], "say which user"),
+        (proxy, "_users", lambda *_: [os.geteuid() + 1], "say which user"),
+        (listeners, "_placeholder", unsupported, "(Protocol not available)"),
         (listeners, "_epoll_ctl", unsupported, "private socket"),
     ],
 )
@@ -194,66 +192,6 @@ def test_a_kernel_that_cannot_protect_is_named_before_the_start(
     assert job_for("env=cartpole", "cluster=single").servers == []
     assert job_for("env=cartpole", "cluster.private=false").servers
     assert "can run code as you" in caplog.text + capsys.readouterr().err
-
-
-@pytest.fixture
-def echo_gateway():
-    """The address and the secret of a gateway to a socket that says hello."""
-
-    def connect():
-        ours, theirs = socket.socketpair()
-        with theirs:
-            theirs.sendall(b"hello")
-        return ours
-
-    key = secret.create_secret(Path("secret"))
-    return ("127.0.0.1", gateway.open_gateway("127.0.0.1", 0, connect, lambda _: True, key)), key
-
-
-def test_a_gateway_needs_the_secret_which_is_never_sent_and_cannot_be_replayed(echo_gateway):
-    address, key = echo_gateway
-    with pytest.raises(ConnectionError, match="does not share this run's secret"):
-        gateway.dial_gateway(address, bytes(32))
-
-    class Overheard(socket.socket):
-        sent = b""
-
-        def sendall(self, data):
-            self.sent += data
-            super().sendall(data)
-
-    with socket.create_connection(address), Overheard() as client:  # a silent one delays no other
-        client.connect(address)
-        secret.respond(client, key)
-        assert client.recv(5) == b"hello" and key not in client.sent
-    with socket.create_connection(address) as replayer:
-        replayer.sendall(client.sent)
-        assert len(replayer.makefile("rb").read()) == secret.SIZE  # a challenge, and no more
-
-
-def test_a_client_refuses_a_server_that_only_echoes_its_proof():
-    def impersonate():
-        with contextlib.suppress(OSError):
-            impostor.sendall(bytes(secret.SIZE))
-            impostor.sendall(impostor.recv(2 * secret.SIZE)[secret.SIZE :])
-
-    client, impostor = socket.socketpair()
-    threading.Thread(target=impersonate).start()
-    with client, impostor, pytest.raises(ConnectionError, match="does not share"):
-        secret.respond(client, b"the secret")
-
-
-def test_no_secret_is_written_where_permissions_are_ignored(monkeypatch):
-    real_open = os.open  # a stand-in for a FAT or SMB mount
-
-    def open_to_all(path, flags, mode):
-        os.fchmod(descriptor := real_open(path, flags, mode), 0o755)
-        return descriptor
-
-    with monkeypatch.context() as patch, pytest.raises(RunError, match="ignores permissions"):
-        patch.setattr(os, "open", open_to_all)
-        secret.create_secret(Path("secret"))
-    assert Path("secret").read_bytes() == b""
 
 
 def test_a_network_is_chosen_by_interface_or_by_subnet(capsys, caplog):

@@ -150,17 +150,29 @@ def test_a_fault_on_another_host_fails_every_launcher():
 
 
 SPEAK = """
-import pathlib, socket, sys
-from rl_suite.runtime.access.secret import respond
-(file,) = pathlib.Path("run/.live").glob("*.secret")
+import pathlib, sys
+from rl_suite.runtime.access.certificate import create_certificate
+from rl_suite.runtime.access.gateway import dial_gateway
+(file,) = pathlib.Path("run/.live").glob("*.pem")
+if sys.argv[2] == "False":
+    create_certificate(file := pathlib.Path("other.pem"))
 try:
-    with socket.create_connection((sys.argv[1], 2222), timeout=30) as server:
-        respond(server, file.read_bytes() if sys.argv[2] == "True" else b"a guess")
-        print("answered" if server.recv(1) else "dropped")  # gRPC speaks first
+    server = dial_gateway((sys.argv[1], 2222), file)
+    print("answered" if server.recv_into(memoryview(bytearray(1))) else "dropped")  # gRPC begins
 except ConnectionRefusedError:
     print("closed")
 except ConnectionError:
     print("refused")
+"""
+
+# Records the frames on this host's cable until its standard input closes.
+CAPTURE = """
+import select, socket, sys
+with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as tap, open("capture", "wb") as file:
+    tap.bind(("eth0", 3))  # of every protocol
+    print(flush=True)
+    while sys.stdin not in select.select([sys.stdin, tap], [], [])[0]:
+        file.write(tap.recv(1 << 17))
 """
 
 
@@ -201,8 +213,8 @@ def ip(prefix, *commands):
     subprocess.run([*prefix, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
 
 
-def speak(prefix, knows_secret=True, address="10.9.9.1"):
-    command = [*prefix, sys.executable, "-c", SPEAK, address, str(knows_secret)]
+def speak(prefix, has_key=True, address="10.9.9.1"):
+    command = [*prefix, sys.executable, "-c", SPEAK, address, str(has_key)]
     return subprocess.check_output(command, text=True).strip()
 
 
@@ -225,7 +237,7 @@ def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
             launchers.append(stack.enter_context(started))
         wait_for(lambda: run.env_steps and workers_since(run, 0) == {0, 1})
         assert (speak(second), speak(stranger)) == ("answered", "refused")
-        assert speak(second, knows_secret=False) == "refused"
+        assert speak(second, has_key=False) == "refused"
 
         ip(switch, "link set port3 nomaster")
         time.sleep(3)  # for what was on its way to be counted
@@ -240,7 +252,7 @@ def test_three_hosts_learn_cartpole_refuse_a_fourth_and_outlast_a_cut(hosts):
 
 
 @pytest.mark.slow
-def test_admitting_all_addresses_still_needs_the_secret_and_one_network_can_be_chosen(hosts):
+def test_a_chosen_network_carries_no_plain_text_and_any_address_needs_the_key(hosts):
     (server, first, _, stranger), _ = hosts
     for number, host in ((1, server), (2, first), (4, stranger)):
         ip(host, f"addr add 10.8.8.{number}/24 dev eth0")
@@ -248,7 +260,10 @@ def test_admitting_all_addresses_still_needs_the_secret_and_one_network_can_be_c
     common += ("cluster.admit_all=true", "cluster.interface=10.8.8.0/24")
     common += ("cluster.ps_hosts=10.9.9.1:2222", "cluster.worker_hosts=10.9.9.2")
     run = Run("run")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with (
+        subprocess.Popen([*server, sys.executable, "-c", CAPTURE], **pipes) as tap,
+        contextlib.nullcontext(tap.stdout.readline()),
         launcher(*common, *as_task("ps", 0), prefix=server) as follower,
         launcher(*common, *as_task("worker", 0), prefix=first) as leader,
     ):
@@ -256,17 +271,18 @@ def test_admitting_all_addresses_still_needs_the_secret_and_one_network_can_be_c
         answers = [speak(stranger, knows, "10.8.8.1") for knows in (True, False)]
         assert [*answers, speak(stranger)] == ["answered", "refused", "closed"]
 
-        (file,) = run.live.glob("*.secret")
-        secret = file.read_bytes()
-        assert (len(secret), file.stat().st_mode & 0o777) == (32, 0o600)
+        (file,) = run.live.glob("*.pem")
+        key = file.read_bytes().splitlines()[1]
+        assert (len(key), file.stat().st_mode & 0o777) == (64, 0o600)
         others = (path for path in run.path.rglob("*") if path.is_file() and path != file)
         family = [p for one in (leader, follower) for p in psutil.Process(one.pid).children(True)]
         exposed = [Path(f"/proc/{p.pid}/{n}") for p in family for n in ("cmdline", "environ")]
         for path in (*others, *exposed):
             with contextlib.suppress(FileNotFoundError):
-                assert not any(
-                    form in path.read_bytes() for form in (secret, secret.hex().encode())
-                )
+                assert key not in path.read_bytes()
         leader.terminate()
         output = leader.communicate(timeout=60)[0]
     assert "can run code as you" in output and "10.8.8.4, which did not prove" in output
+    captured = Path("capture").read_bytes()
+    known = (b"PRI * HTTP/2.0", b"grpc", b"tensorflow", b"/job:ps", key)
+    assert len(captured) > 100_000 and [text for text in known if text in captured] == []

@@ -1,17 +1,19 @@
-"""How other hosts reach a server: from one of the run's addresses, and with the server's secret."""
+"""How other hosts reach a server: from one of the run's addresses, over TLS, with its key."""
 
 import contextlib
 import ipaddress
 import logging
 import socket
+import ssl
 from collections.abc import Callable
+from pathlib import Path
 
 import psutil
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.files import read_json
-from rl_suite.runtime.access.relay import Connect, start_relay
-from rl_suite.runtime.access.secret import challenge, respond
+from rl_suite.runtime.access.relay import Connect, start_relay, tuned
+from rl_suite.runtime.access.tls import TlsStream, tls_context
 from rl_suite.runtime.job import Job
 
 log = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ def admitted_hosts(job: Job) -> Callable[[Address], bool]:
 
 
 def open_gateway(
-    address: str, port: int, connect: Connect, admits: Callable[[Address], bool], secret: bytes
+    address: str, port: int, connect: Connect, admits: Callable[[Address], bool], key_file: Path
 ) -> int:
     """Listens on one address, or on all if that is empty. Returns the port that it took."""
     is_dual = not address and socket.has_dualstack_ipv6()
@@ -74,30 +76,35 @@ def open_gateway(
     except OSError as error:
         where = address or socket.gethostname()
         raise RunError(f"Cannot listen on port {port} of {where}: {error.strerror}.") from None
+    context = tls_context(key_file, is_server=True)
     said: set[str] = set()
 
-    def admit(visitor: socket.socket) -> bool:
-        visitor.settimeout(HANDSHAKE_SECONDS)
-        if not admits(source := parse_ip(visitor.getpeername()[0])):
-            reason = "is no host of this run"
-        elif not challenge(visitor, secret):
-            reason = "did not prove this run's secret"
-        else:
-            return True
+    def admit(client: socket.socket) -> TlsStream | None:
+        client.settimeout(HANDSHAKE_SECONDS)
+        reason, detail = "is no host of this run", ""
+        if admits(source := parse_ip(client.getpeername()[0])):
+            try:
+                return TlsStream(client, context)
+            except OSError as error:
+                reason, detail = "did not prove that it has this run's key", f" ({error})"
         if reason not in said:
             said.add(reason)
-            log.warning("A server refused %s, which %s.", source, reason)
-        return False
+            log.warning("A server refused %s, which %s%s.", source, reason, detail)
+        return None
 
     return start_relay(listener, admit, connect)
 
 
-def dial_gateway(address: tuple[str, int], secret: bytes) -> socket.socket:
+def dial_gateway(address: tuple[str, int], key_file: Path) -> TlsStream:
     """A connection to the server behind a gateway. Raises an `OSError` that says why not."""
+    context = tls_context(key_file, is_server=False)
     gateway = socket.create_connection(address, timeout=HANDSHAKE_SECONDS)
     try:
-        respond(gateway, secret)
-    except OSError:
+        return TlsStream(tuned(gateway), context)
+    except OSError as error:
         gateway.close()
+        if isinstance(error, ssl.SSLError):
+            raise ConnectionError(f"what listens there lacks this run's key ({error})") from error
+        if isinstance(error, ConnectionError):
+            raise ConnectionError("it does not admit this host") from error
         raise
-    return gateway

@@ -1,8 +1,8 @@
 """Takes the network away from gRPC's listening socket, to which gRPC gives no handle.
 
 It listens on every interface from the moment that it is made, and keeps the requests that it gets
-until the server starts. So decoys on the same port take every connection until a Unix socket has
-been put in its place.
+until the server starts. So placeholders on the same port take every connection until a Unix socket
+has been put in its place.
 """
 
 import contextlib
@@ -66,12 +66,12 @@ def replacing_listener(replacement: socket.socket) -> Iterator[int]:
     port is closed.
     """
     with contextlib.ExitStack() as stack:
-        port, decoys = 0, []
+        port, placeholders = 0, []
         for family in [socket.AF_INET6] * socket.has_dualstack_ipv6() + [socket.AF_INET]:
-            decoys.append(stack.enter_context(_decoy(family, port)))
-            port = decoys[0].getsockname()[1]
+            placeholders.append(stack.enter_context(_placeholder(family, port)))
+            port = placeholders[0].getsockname()[1]
         yield port
-        covered, own = [d.getsockname() for d in decoys], [d.fileno() for d in decoys]
+        covered, own = [p.getsockname() for p in placeholders], [p.fileno() for p in placeholders]
         found = [(s.fileno(), s.getsockname()) for s in _sockets_on(port) if s.fileno() not in own]
         if len(found) != 1 or found[0][1] not in covered:
             raise OSError(f"expected one listener on every interface, and found {found}")
@@ -95,18 +95,18 @@ def confine_to_loopback(port: int) -> None:
                 own.shutdown(socket.SHUT_RDWR)
 
 
-def _decoy(family: socket.AddressFamily, port: int) -> socket.socket:
-    decoy = socket.create_server(
+def _placeholder(family: socket.AddressFamily, port: int) -> socket.socket:
+    placeholder = socket.create_server(
         ("", port), family=family, reuse_port=True, dualstack_ipv6=family == socket.AF_INET6
     )
     program = ctypes.create_string_buffer(_RETURN_FIRST)
     try:
         place = struct.pack("HP", 1, ctypes.addressof(program))
-        decoy.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_REUSEPORT_CBPF, place)
+        placeholder.setsockopt(socket.SOL_SOCKET, _SO_ATTACH_REUSEPORT_CBPF, place)
     except OSError:
-        decoy.close()
+        placeholder.close()
         raise
-    return decoy
+    return placeholder
 
 
 def _replace(descriptor: int, replacement: socket.socket) -> None:

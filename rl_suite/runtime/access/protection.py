@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from rl_suite.errors import Refusal
-from rl_suite.runtime.access.door import LOOPBACK, user_of
 from rl_suite.runtime.access.listeners import PrivateSocket, replacing_listener
+from rl_suite.runtime.access.proxy import LOOPBACK, user_of
 
 OTHER_WAYS = (
     "Use cluster=single, which has no server, or cluster.private=false if you trust every user of "
@@ -36,9 +36,9 @@ def _tells_users() -> bool:
     with (
         socket.create_server((LOOPBACK, 0)) as listener,
         socket.create_connection(listener.getsockname()),
-        listener.accept()[0] as visitor,
+        listener.accept()[0] as client,
     ):
-        return user_of(visitor) == os.geteuid() and not _looks_like_a_stranger()
+        return user_of(client) == os.geteuid() and not _looks_like_a_stranger()
 
 
 def _looks_like_a_stranger() -> bool:

@@ -1,7 +1,7 @@
 """A parameter server that only its owner can reach.
 
 TensorFlow's server runs any graph that it is sent, and listens on every interface whatever
-address it is given. So it is moved to a private socket before it starts, and reached by a door.
+address it is given. So it is moved to a private socket before it starts, and reached by a proxy.
 """
 
 import os
@@ -11,10 +11,10 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from rl_suite.errors import RunError
-from rl_suite.runtime.access.door import LOOPBACK, open_door
 from rl_suite.runtime.access.listeners import PrivateSocket, confine_to_loopback, replacing_listener
 from rl_suite.runtime.access.protection import OTHER_WAYS
-from rl_suite.runtime.access.relay import Connect
+from rl_suite.runtime.access.proxy import LOOPBACK, open_proxy
+from rl_suite.runtime.access.relay import Connect, tuned
 
 
 class Server(NamedTuple):
@@ -24,7 +24,7 @@ class Server(NamedTuple):
     address: str
     """For clients on this host."""
     connect: Connect
-    """For this process, which need not pass the door."""
+    """For this process, which need not pass the proxy."""
 
 
 def start_server(host: str, port: int, threads: int, private: bool = True) -> Server:
@@ -41,7 +41,7 @@ def _start_private(host: str, port: int, threads: int) -> Server:
     except OSError as error:
         raise RunError(f"Cannot close a server to other users: {error}. {OTHER_WAYS}") from error
     server.start()
-    return Server(server, f"{host}:{open_door(port, inner.connect)}", inner.connect)
+    return Server(server, f"{host}:{open_proxy(port, inner.connect)}", inner.connect)
 
 
 def _start_open(host: str, port: int, threads: int) -> Server:
@@ -55,7 +55,8 @@ def _start_open(host: str, port: int, threads: int) -> Server:
             "needs Linux 5.7 or newer. Use cluster=single."
         ) from None
     server.start()
-    return Server(server, f"{host}:{port}", lambda: socket.create_connection((LOOPBACK, port)))
+    address = (LOOPBACK, port)
+    return Server(server, f"{host}:{port}", lambda: tuned(socket.create_connection(address)))
 
 
 def _create(host: str, port: int, threads: int) -> tf.distribute.Server:

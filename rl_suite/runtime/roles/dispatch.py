@@ -1,5 +1,6 @@
 """What each process of a cluster does once it is forked."""
 
+import functools
 import itertools
 import logging
 import os
@@ -11,10 +12,10 @@ from pathlib import Path
 import tensorflow as tf
 
 from rl_suite.runs.files import read_json, write_json
-from rl_suite.runtime.access.door import LOOPBACK, open_door
+from rl_suite.runtime.access.certificate import create_certificate
 from rl_suite.runtime.access.gateway import address_on, admitted_hosts, dial_gateway, open_gateway
 from rl_suite.runtime.access.protection import require_protection
-from rl_suite.runtime.access.secret import create_secret
+from rl_suite.runtime.access.proxy import LOOPBACK, open_proxy
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.devices import announce_devices, choose_device, deal_turns
 from rl_suite.runtime.host import heartbeat
@@ -78,14 +79,14 @@ def _open_to_other_hosts(job: Job, task: Task, server: Server) -> str:
     else:
         host = job.here.host or socket.gethostname()
         own = LOOPBACK if host in ("localhost", LOOPBACK) else ""
-    secret = create_secret(_secret_file(job, task))
-    port = open_gateway(own, job.port(task), server.connect, admitted_hosts(job), secret)
+    create_certificate(key_file := _key_file(job, task))
+    port = open_gateway(own, job.port(task), server.connect, admitted_hosts(job), key_file)
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
-def _secret_file(job: Job, server: Task) -> Path:
-    """Each life of each server has its own, so a proof that is meant for one opens no other."""
-    return job.run.address_file(server.number, job.generation).with_suffix(".secret")
+def _key_file(job: Job, server: Task) -> Path:
+    """Each life of each server has its own, so a connection meant for one reaches no other."""
+    return job.run.address_file(server.number, job.generation).with_suffix(".pem")
 
 
 def _train(job: Job, task: Task, turn: int) -> None:
@@ -151,16 +152,13 @@ def _find_server(job: Job, server: Task) -> str:
 
 
 def _tunnel_to(job: Job, server: Task, remote: str) -> str:
-    """gRPC cannot prove a secret, so it gets the address of a door in this process, which can."""
-
-    def dial() -> socket.socket:
-        return dial_gateway(split_address(remote), _secret_file(job, server).read_bytes())
-
+    """TensorFlow's client has no TLS, so it gets the address of a proxy in this process."""
+    dial = functools.partial(dial_gateway, split_address(remote), _key_file(job, server))
     deadline = time.monotonic() + REACH_SECONDS
     while True:
         try:
             dial().close()
-            return f"{LOOPBACK}:{open_door(0, dial, job.config.cluster.private)}"
+            return f"{LOOPBACK}:{open_proxy(0, dial, job.config.cluster.private)}"
         except OSError as error:
             if time.monotonic() > deadline:
                 raise ServerLost(

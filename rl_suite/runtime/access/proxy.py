@@ -1,4 +1,4 @@
-"""A port on loopback that only this user can use. TensorFlow's client can dial nothing but TCP."""
+"""A proxy on loopback that only this user can use. TensorFlow's client dials nothing but TCP."""
 
 import contextlib
 import functools
@@ -18,18 +18,18 @@ LOOPBACK = "127.0.0.1"
 _ESTABLISHED = "01"
 
 
-def open_door(port: int, connect: Connect, private: bool = True) -> int:
+def open_proxy(port: int, connect: Connect, private: bool = True) -> int:
     """Relays this user's connections, or everyone's if not `private`. Returns the port it took."""
     try:
         listener = socket.create_server((LOOPBACK, port), backlog=socket.SOMAXCONN)
     except OSError as error:
         raise RunError(f"Cannot listen on port {port}: {error.strerror}.") from None
-    return start_relay(listener, _admit if private else lambda _: True, connect)
+    return start_relay(listener, _admit if private else lambda client: client, connect)
 
 
-def user_of(visitor: socket.socket) -> int | None:
+def user_of(client: socket.socket) -> int | None:
     """Who owns the other end of a connection over IPv4 loopback. None once that end is closed."""
-    ends = visitor.getpeername(), visitor.getsockname()
+    ends = client.getpeername(), client.getsockname()
     for _ in range(3):  # a table that changes while it is read may skip a row
         users = {*_users("tcp", b"", ends), *_users("tcp6", bytes(10) + b"\xff\xff", ends)}
         if users:
@@ -51,11 +51,11 @@ def _hex(address: bytes) -> str:
     return "".join(f"{int.from_bytes(word, sys.byteorder):08X}" for word in words)
 
 
-def _admit(visitor: socket.socket) -> bool:
-    user = user_of(visitor)
+def _admit(client: socket.socket) -> socket.socket | None:
+    user = user_of(client)
     if user not in (None, os.geteuid()):
         _warn_once(user)
-    return user == os.geteuid()
+    return client if user == os.geteuid() else None
 
 
 @functools.cache
