@@ -14,7 +14,7 @@ from typing import Any
 
 import wandb
 
-from rl_suite.errors import RunError
+from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
@@ -23,7 +23,6 @@ from rl_suite.runs.provenance import run_id
 from rl_suite.tracking.wandb_identity import identify
 from rl_suite.tracking.wandb_receipt import Receipt
 from rl_suite.tracking.wandb_rows import POSITION, Outbox
-from rl_suite.tracking.wandb_rows import OncePerStep as OncePerStep
 
 RECORD = "_record_id"
 """In the summary: the run whose record `POSITION` counts."""
@@ -44,7 +43,7 @@ def feed(run: Run, offset: int, complete: threading.Event) -> None:
     client = _connect(run, identity, mode)
     is_online = client.settings.mode != "offline"
     outbox = Outbox(run.metrics_file, _received(client, run, identity) if is_online else offset)
-    receipt, last_round = _receipt(client, identity), False
+    receipt, last_round = Receipt(Path(client.settings.log_internal)), False
     while not last_round:
         last_round = complete.wait(1.0)
         _log(client, run, outbox)
@@ -67,7 +66,7 @@ def upload(run: Run) -> str | None:
     except wandb.Error as error:
         wandb.teardown()
         raise RunError(f"{error} (If the run was deleted in W&B, add --anew.)") from error
-    url, receipt = client.url, _receipt(client, identity)
+    url, receipt = client.url, Receipt(Path(client.settings.log_internal))
     try:
         outbox = Outbox(run.metrics_file, _received(client, run, identity))
         _log(client, run, outbox)
@@ -93,12 +92,6 @@ def _received(client: wandb.Run, run: Run, identity: dict[str, Any]) -> int:
     received = max(_sent(run, identity), is_own * (client.summary.get(POSITION) or 0))
     client.summary.update({RECORD: run_id(run), POSITION: received})
     return received
-
-
-def _receipt(client: wandb.Run, identity: dict[str, Any]) -> Receipt:
-    settings = client.settings
-    folder = Path(settings.wandb_dir, f"run-{settings.timespec}-{identity['id']}")
-    return Receipt(folder / "logs" / "debug-internal.log")
 
 
 def _mark_sent(run: Run, identity: dict[str, Any], outbox: Outbox, receipt: Receipt) -> None:
@@ -154,13 +147,13 @@ def _connect(run: Run, identity: dict[str, Any], mode: str) -> wandb.Run:
         if run.read_config()["wandb"][key] not in (None, identity.get(key)):
             _tell_user(run, f"wandb.{key} has no effect, since a W&B sweep has its own {key}.")
     reason = ""
-    if mode != "offline" and not is_logged_in():
-        reason = " (not logged in)"
-    elif mode != "offline":
+    if mode != "offline":
         try:
-            client = _start(run, identity, mode)
-            _tell_user(run, f"W&B: {client.url}")
-            return client
+            if is_logged_in():
+                client = _start(run, identity, mode)
+                _tell_user(run, f"W&B: {client.url}")
+                return client
+            reason = " (not logged in)"
         except Exception:
             traceback.print_exc()
             wandb.teardown()
@@ -198,11 +191,17 @@ def _start(run: Run, identity: dict[str, Any], mode: Any, **more: Any) -> wandb.
 
 
 def is_logged_in() -> bool:
+    """Raises a `Refusal` if the client finds credentials that it will not use."""
     from wandb.sdk.lib import wbauth
 
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    return bool(wbauth.read_netrc_auth(host=wandb.setup().settings.base_url))
+    host = wandb.setup().settings.base_url
+    try:
+        found = wbauth.authenticate_session(
+            host=host, source="rl_suite", prompt=False, update_session=False
+        )
+    except wandb.errors.AuthenticationError as error:
+        raise Refusal(f"W&B cannot use your login: {error}") from None
+    return found is not None
 
 
 def _tell_user(run: Run, text: str) -> None:

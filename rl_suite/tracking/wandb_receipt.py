@@ -30,9 +30,7 @@ class Receipt:
                 self._note(entry.get("msg", ""), bool(entry.get("complete")))
 
     def _note(self, message: str, is_last: bool) -> None:
-        if message == "stream: starting":  # two clients within a second share one log
-            self.failure, self.is_complete = None, False
-        elif message == "filestream: sending request":
+        if message == "filestream: sending request":
             self._last_was_sent = is_last
         elif message == "filestream: request sent":
             self.is_complete = self._last_was_sent and not self.failure

@@ -173,7 +173,12 @@ def service(monkeypatch):
         server.shutdown()
 
 
-def test_a_user_who_is_logged_in_gets_every_row_online(service, capsys):
+@pytest.mark.parametrize("kept_in", ["netrc", "settings"])
+def test_a_user_who_is_logged_in_gets_every_row_online(kept_in, service, capsys, monkeypatch):
+    if kept_in == "settings":
+        Path("netrc").unlink()
+        Path("settings").write_text(f"[default]\napi_key = {KEY}\n")
+        monkeypatch.setenv("WANDB_CONFIG_DIR", str(Path.cwd()))
     run = train(*SHORT, "wandb.mode=auto")
     assert "W&B: http://127.0.0.1" in capsys.readouterr().out
     assert history(service) == [row["env_steps"] for row in rows_with(run, "env_steps")]
@@ -186,6 +191,13 @@ def test_a_refused_login_falls_back_to_offline(service, capsys):
     assert service.requests
     assert "could not connect" in capsys.readouterr().out
     assert len(of_kind(run, "history")) == len(rows_with(run, "env_steps"))
+
+
+def test_a_key_that_the_client_cannot_use_is_named(service, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", "short")
+    run = train(*SHORT, "wandb.mode=auto")
+    assert len(of_kind(run, "history")) == len(steps(run))
+    assert "WANDB_API_KEY invalid" in upload(status=2) and not service.requests
 
 
 def test_training_finishes_when_wandb_cannot_even_start(capsys, monkeypatch):
@@ -251,7 +263,22 @@ def test_no_row_is_lost_when_every_process_is_signalled(service):
     assert history(service)[-1] == steps(run)[-1]
 
 
+# The client names its folder after the second in which it starts, which is here always the same.
+IN_ONE_SECOND = """
+import sys, wandb
+from rl_suite.cli.main import main
+wandb.Settings.timespec = property(lambda _: "20000101_000000")
+sys.exit(main(["upload", "."]))
+"""
+
+
 def test_only_what_arrived_counts_as_sent(service, capsys):
+    def upload(status=0):
+        command = [sys.executable, "-c", IN_ONE_SECOND]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert done.returncode == status, done.stderr
+        return done.stdout + done.stderr
+
     service.batches_left = 0
     run = train(*SHORT, "wandb.mode=online")
     assert "`upload` sends the rest" in capsys.readouterr().err
@@ -259,6 +286,7 @@ def test_only_what_arrived_counts_as_sent(service, capsys):
     service.batches_left = math.inf
     assert "run is at" in upload()
     assert history(service) == steps(run)
+    assert len(list(run.path.glob("wandb/run-20000101_000000-*"))) == 2
 
 
 @pytest.mark.slow
