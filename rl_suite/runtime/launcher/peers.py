@@ -61,7 +61,7 @@ class Peers(ABC):
 
     def __init__(self, job: Job, status: Status) -> None:
         self._job, self._status, self._due = job, status, 0.0
-        self._patience = job.config.cluster.peer_seconds
+        self._timeout = job.config.cluster.peer_seconds
         self._said: dict[str, Any] = {}
         self._beat_due = 0.0
         self.is_over = False
@@ -70,7 +70,7 @@ class Peers(ABC):
     def poll(self) -> None:
         """Call it often. Raises a `RunError` if the run cannot go on."""
         if len(self._job.nodes) > 1 and time.monotonic() >= self._due:
-            self._due = time.monotonic() + min(LISTEN_SECONDS, self._patience / 8)
+            self._due = time.monotonic() + min(LISTEN_SECONDS, self._timeout / 8)
             self._exchange()
 
     @abstractmethod
@@ -87,7 +87,7 @@ class Peers(ABC):
         with suppress(OSError):  # the leader has cleared up, or the next beat may get through
             write_json(path, news | {"beat": time.time(), "addresses": _addresses()}, durable=False)
             self._said = news
-            self._beat_due = time.monotonic() + min(BEAT_SECONDS, self._patience / 4)
+            self._beat_due = time.monotonic() + min(BEAT_SECONDS, self._timeout / 4)
 
 
 class Leader(Peers):
@@ -136,11 +136,11 @@ class Leader(Peers):
 
     def _check_presence(self, node: Node, other: Listener) -> None:
         run, has_server = self._job.run, any(task.role == "ps" for task in node.tasks)
-        if other.silence > self._patience and not other.was_heard:
+        if other.silence > self._timeout and not other.was_heard:
             absent = ", ".join(str(each) for each, its in self._others if not its.was_heard)
-            raise RunError(never_appeared(absent, run, self._patience))
-        if other.silence > self._patience and has_server and not exists(run.outcome_file):
-            raise RunError(f"{node}, which has a server, has been gone for {self._patience:g} s.")
+            raise RunError(never_appeared(absent, run, self._timeout))
+        if other.silence > self._timeout and has_server and not exists(run.outcome_file):
+            raise RunError(f"{node}, which has a server, has been gone for {self._timeout:g} s.")
         is_missed = other.was_heard and other.silence > QUIET_SECONDS
         if is_missed != (node.name in self._missed):
             self._missed ^= {node.name}
@@ -172,8 +172,8 @@ class Follower(Peers):
         is_replaced = self._leader.news.get("attempt") != self._attempt
         if is_replaced or (is_quiet and has_ended(self._job.run)):
             self.is_over = True
-        elif self._leader.silence > self._patience:
-            raise RunError(f"{self._job.nodes[0]} has been gone for {self._patience:g} s.")
+        elif self._leader.silence > self._timeout:
+            raise RunError(f"{self._job.nodes[0]} has been gone for {self._timeout:g} s.")
         else:
             self.generation = self._leader.news.get("generation", "")
 

@@ -12,10 +12,10 @@ from rl_suite.runtime.job import Job
 
 log = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 90
+TIMEOUT_SECONDS = 90
 """How long the end of a run waits for W&B to take the last rows."""
 
-PATIENCE_AFTER_SIGNAL_SECONDS = 13
+TIMEOUT_AFTER_SIGNAL_SECONDS = 13
 
 
 class WandbProcess:
@@ -49,10 +49,10 @@ class WandbProcess:
             self._kill()
             return
         self._process.stdin.close()
-        patient_until = time.monotonic() + PATIENCE_SECONDS * (kind is not KeyboardInterrupt)
+        deadline = time.monotonic() + TIMEOUT_SECONDS * (kind is not KeyboardInterrupt)
         try:
             while self._process.poll() is None and time.monotonic() < min(
-                patient_until, self._stop.time + PATIENCE_AFTER_SIGNAL_SECONDS
+                deadline, self._stop.time + TIMEOUT_AFTER_SIGNAL_SECONDS
             ):
                 time.sleep(0.05)
         finally:
