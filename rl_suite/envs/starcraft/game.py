@@ -1,21 +1,16 @@
 """`env=sc2`: StarCraft II through pysc2, with a process of the game for each environment."""
 
 import logging
-import os
-import socket
-import sys
 from pathlib import Path
 from typing import Any
-from unittest import mock
-from urllib.parse import urlsplit
 
 import numpy as np
 
-from rl_suite.envs.starcraft import tether
 from rl_suite.envs.starcraft.batch import LOOPS_PER_SECOND, Ending, MatchBatch, Outcome
 from rl_suite.envs.starcraft.functions import Command
 from rl_suite.envs.starcraft.installation import find_map
 from rl_suite.envs.starcraft.observations import Frame
+from rl_suite.envs.starcraft.process import private_launch
 from rl_suite.errors import RunError
 from rl_suite.schemas.starcraft import GameSettings
 
@@ -142,9 +137,7 @@ class GameMatch:
         log.warning("StarCraft II failed, so it is restarted and its episode dropped: %s", error)
 
     def _launch(self) -> None:
-        import websocket
         from pysc2.env import sc2_env
-        from pysc2.lib import sc_process
 
         settings = self._settings
         players = [sc2_env.Agent(sc2_env.Race[settings.agent_race])]
@@ -156,10 +149,7 @@ class GameMatch:
         self._launches += 1
         # Kept before it is initialised, so that `close` ends a game that fails to load its map.
         self._env = object.__new__(sc2_env.SC2Env)
-        with (
-            mock.patch.object(sc_process, "StarcraftProcess", _tethered_process()),
-            mock.patch.object(websocket, "create_connection", _connect_directly),
-        ):
+        with private_launch():
             self._env.__init__(
                 map_name=self._map,
                 players=players,
@@ -168,27 +158,3 @@ class GameMatch:
                 random_seed=seed,
                 visualize=self._render,
             )
-
-
-def _connect_directly(url: str, timeout: float) -> Any:
-    """The game is on this host, but websocket-client would go through `http_proxy` even so."""
-    import websocket
-
-    address = urlsplit(url)
-    direct = socket.create_connection((address.hostname, address.port or 80), timeout)
-    direct.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection = websocket.WebSocket()
-    connection.connect(url, socket=direct, timeout=timeout)
-    return connection
-
-
-def _tethered_process() -> type:
-    """pysc2's process class, made to launch the game through `tether`."""
-    from pysc2.lib.sc_process import StarcraftProcess
-
-    class TetheredProcess(StarcraftProcess):
-        def _launch(self, run_config: Any, args: list[str], **kwargs: Any) -> Any:
-            prefix = [sys.executable, "-I", "-S", tether.__file__, str(os.getpid())]
-            return super()._launch(run_config, [*prefix, *args], **kwargs)
-
-    return TetheredProcess if sys.platform == "linux" else StarcraftProcess
