@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from rl_suite.plugins.quiet_import import silence_tensorflow
+
 if TYPE_CHECKING:
     from rl_suite.api import (
         Policy,
@@ -33,6 +35,7 @@ def __getattr__(name: str) -> Any:
     """Imported when first used, so that no command or process waits for what it does not need."""
     if name not in __all__:
         raise AttributeError(f"module 'rl_suite' has no attribute {name!r}")
+    silence_tensorflow()
     return getattr(importlib.import_module("rl_suite.api"), name)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from rl_suite.cli.streams import tolerate_any_text
 from rl_suite.errors import Refusal, RunError, suggest
+from rl_suite.plugins.quiet_import import silence_tensorflow
 
 COMMANDS = {"eval": "evaluate"} | {
     name: name for name in ("play", "export", "report", "status", "upload", "doctor")
@@ -18,6 +19,7 @@ COMMANDS = {"eval": "evaluate"} | {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     tolerate_any_text()
+    silence_tensorflow()
     # Under the console script too, `env.id=module:Id-v0` must find a module next to the user.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())

@@ -5,9 +5,10 @@ import ctypes
 import gc
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import Any
+
+from rl_suite.plugins.quiet_import import silence_tensorflow
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
@@ -28,18 +29,15 @@ def import_tensorflow(convolutions: bool, alone: bool = False) -> None:
     if "tensorflow" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # oneDNN halves the time of convolutions' gradients, and slows small dense layers down.
     if _ONEDNN not in os.environ:
         os.environ[_ONEDNN] = "1" if convolutions else "0"
         chosen_here.add(_ONEDNN)
     _keep_freed_memory()
-    with _stderr_held_back(), _never_collected(), _hidden(_KERAS_EXTRAS * alone):
+    silence_tensorflow()
+    with _never_collected(), _hidden(_KERAS_EXTRAS * alone):
         import keras  # noqa: F401
-        import tensorflow as tf
-
-        tf.get_logger().setLevel("ERROR")
+        import tensorflow  # noqa: F401
 
 
 def limit_threads(count: int, operations: int = 1) -> None:
@@ -93,21 +91,3 @@ def _never_collected() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
-
-
-@contextlib.contextmanager
-def _stderr_held_back() -> Iterator[None]:
-    """Hides what native code writes to descriptor 2 before its logging obeys any setting."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with tempfile.TemporaryFile() as held:
-        os.dup2(held.fileno(), 2)
-        try:
-            yield
-        except BaseException:
-            held.seek(0)
-            os.write(saved, held.read())
-            raise
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
