@@ -1,4 +1,4 @@
-"""`hydra/launcher=parallel`: a sweep's jobs side by side on one host, each on its own cores."""
+"""`hydra/launcher=parallel`: a sweep's jobs side by side on one host, sharing its cores."""
 
 import multiprocessing
 import os
@@ -18,7 +18,7 @@ from omegaconf import DictConfig, open_dict
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runtime.host.log_limit import keep_short
-from rl_suite.runtime.host.resources import usable_cores
+from rl_suite.runtime.host.resources import SHARE, usable_cores
 from rl_suite.runtime.host.signals import STOP_SIGNALS, signal_when_orphaned
 
 
@@ -33,6 +33,14 @@ def core_shares(cores: Sequence[int], slots: int) -> list[set[int]]:
     """Equal, since a job's default cluster follows them. With more slots than cores, some share."""
     size = max(len(cores) // slots, 1)
     return [{cores[(slot * size + i) % len(cores)] for i in range(size)} for slot in range(slots)]
+
+
+def take_share(cores: set[int]) -> None:
+    """Pins only if all the cores are ours. Under a quota, others would choose the same ones."""
+    if usable_cores() == len(os.sched_getaffinity(0)):
+        os.sched_setaffinity(0, cores)
+    else:
+        os.environ[SHARE] = str(len(cores))
 
 
 class ParallelLauncher(Launcher):
@@ -100,7 +108,7 @@ class ParallelLauncher(Launcher):
             for each, handler in handlers.items():
                 signal.signal(each, handler)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, handlers)
-            os.sched_setaffinity(0, cores)
+            take_share(cores)
             with log.open("ab") as file:
                 os.dup2(file.fileno(), 1)
                 os.dup2(file.fileno(), 2)

@@ -1,14 +1,16 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from harness import job_for
+from harness import QUIET, job_for
 
+from hydra_plugins.rl_suite_launchers import parallel
 from rl_suite.errors import RunError
 from rl_suite.runtime import job
 from rl_suite.runtime.devices import choose_device
-from rl_suite.runtime.host.resources import usable_cores, usable_memory
+from rl_suite.runtime.host.resources import SHARE, usable_cores, usable_memory
 
 
 def machine(root, cgroup, files):
@@ -31,6 +33,18 @@ def test_cores_follow_affinity_and_cgroups(tmp_path, monkeypatch, cgroup, files,
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(64)))
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     assert usable_cores(machine(tmp_path, cgroup, files)) == cores
+
+
+@pytest.mark.parametrize(("quota", "pinned"), [("max", {2, 3}), ("400000", set(range(8)))])
+def test_a_sweep_s_job_is_pinned_only_to_cores_that_are_ours(quota, pinned, tmp_path, monkeypatch):
+    affinity = [set(range(8))]
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: affinity[-1])
+    monkeypatch.setattr(os, "sched_setaffinity", lambda pid, cores: affinity.append(cores))
+    monkeypatch.setenv(SHARE, "")
+    root = machine(tmp_path, "0::/", {"sys/fs/cgroup/cpu.max": f"{quota} 100000"})
+    monkeypatch.setattr(parallel, "usable_cores", lambda: usable_cores(root))
+    parallel.take_share({2, 3})
+    assert (affinity[-1], usable_cores(root)) == (pinned, 2)
 
 
 def test_memory_follows_the_cgroup(tmp_path):
@@ -70,6 +84,22 @@ def test_without_an_accelerator_auto_is_the_cpu_and_gpu_is_an_error():
     assert choose_device("auto", 3, accelerator="TPU") == "/device:CPU:0"
     with pytest.raises(RunError, match="sees no GPU"):
         choose_device("gpu", 0, accelerator="TPU")
+
+
+@pytest.mark.slow
+def test_a_user_s_module_imports_tensorflow_in_silence(monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    Path("mine.py").write_text(
+        "import sys, keras, probes\nkeras.ops.ones(1)\nprint('my own words', file=sys.stderr)"
+    )
+    overrides = ["env=gym", "env.id=mine:Dice-v0", "cluster=single", "total_steps=10", *QUIET]
+    command = [
+        sys.executable,
+        "-c",
+        f"import rl_suite; rl_suite.train({overrides})",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "my own words\n")
 
 
 @pytest.mark.slow

@@ -2,17 +2,20 @@
 
 import math
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
+SHARE = "RL_SUITE_CORES"
+"""The variable in which a sweep tells a job how many cores are its share."""
+
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """The least of the CPU affinity, any cgroup quota and SLURM's allocation."""
+    """The least of the CPU affinity, any cgroup quota, SLURM's allocation and a sweep's share."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [cores or 1, *map(int, re.findall(r"^\d+$", os.getenv("SLURM_CPUS_PER_TASK", "")))]
+    given = (os.getenv(name, "") for name in ("SLURM_CPUS_PER_TASK", SHARE))
+    limits = [cores or 1, *(int(count) for count in given if count.isdecimal() and int(count))]
     for folder in _cgroups(root):
         quota = _numbers(folder / "cpu.max") or (
             _numbers(folder / "cpu.cfs_quota_us") + _numbers(folder / "cpu.cfs_period_us")
