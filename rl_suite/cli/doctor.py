@@ -27,6 +27,17 @@ for device in tf.config.list_logical_devices("GPU"):
 """
 """A card can be listed and still fail, as when cuDNN is missing or its memory is taken."""
 
+XLA_TRIAL = """
+cards = tf.config.list_physical_devices("GPU")
+for card in cards:
+    tf.config.experimental.set_memory_growth(card, True)
+layer = tf.function(lambda x: tf.math.log1p(tf.exp(x @ x)), jit_compile=True, autograph=False)
+for device in ["CPU:0", *(f"GPU:{number}" for number in range(len(cards)))]:
+    with tf.device(device):
+        layer(tf.ones([4, 4])).numpy()
+"""
+"""On a GPU, XLA also needs CUDA's compiler and libdevice, which no other operation does."""
+
 
 def main(arguments: list[str]) -> int:
     argparse.ArgumentParser(
@@ -73,7 +84,9 @@ def _in_tensorflow(code: str) -> subprocess.CompletedProcess[str]:
 
 
 def _cause(done: subprocess.CompletedProcess[str]) -> str:
-    return "".join(done.stderr.strip().splitlines()[-1:]) or f"status {done.returncode}"
+    """TensorFlow ends its errors with indented lines that name only the operation."""
+    lines = [line for line in done.stderr.splitlines() if line[:1].strip()]
+    return lines[-1] if lines else f"status {done.returncode}"
 
 
 @functools.cache
@@ -96,6 +109,16 @@ def _gpu() -> str:
             "nvidia-smi that memory is free, and update the driver and the extra gpu."
         )
     return f"{count} usable"
+
+
+def _xla() -> str:
+    where = "the CPU and each GPU" if int(_tensorflow()[1]) else "the CPU"
+    if (done := _in_tensorflow(XLA_TRIAL)).returncode:
+        raise Refusal(
+            f"It cannot compile for {where} ({_cause(done)}), which DQN, DDPG, TD3 and SAC need. "
+            "Reinstall TensorFlow, with the extra gpu if you have one."
+        )
+    return f"compiles for {where}"
 
 
 def _other_users() -> str:
@@ -160,6 +183,7 @@ CHECKS: dict[str, Callable[[], str]] = {
     "Memory": _memory,
     "TensorFlow": lambda: _tensorflow()[0],
     "GPU": _gpu,
+    "XLA": _xla,
     "Other users": _other_users,
     "Atari ROMs": _roms,
     "MuJoCo rendering": _mujoco,

@@ -5,9 +5,10 @@ import itertools
 import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import tensorflow as tf
+from tensorflow.python.framework import config
 
 from rl_suite.errors import RunError
 from rl_suite.runtime.host.gpus import are_hidden, no_gpu_error, why_unseen
@@ -50,6 +51,16 @@ def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:
     if setting == "cpu" or not logical:
         return CPU
     return logical[turn // len(physical) % len(logical)].name
+
+
+@contextlib.contextmanager
+def deterministic_on(device: str) -> Iterator[None]:
+    """Computes there, with only those kernels of a GPU that give the same bits every time."""
+    with tf.device(device), contextlib.ExitStack() as stack:
+        if device != CPU and not config.is_op_determinism_enabled():
+            config.enable_op_determinism()
+            stack.callback(config.disable_op_determinism)  # the process may be a notebook's
+        yield
 
 
 def announce_devices(job: Job, turns: Mapping[Task, int], own: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 from harness import ENDLESS, job_for, launcher, probe, train, wait_for
+from tensorflow.python.framework.config import is_op_determinism_enabled
 
 from rl_suite.cli import doctor
 from rl_suite.errors import Refusal
@@ -18,6 +19,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runtime.devices import announce_devices, deal_turns
 from rl_suite.runtime.host import gpus
 from rl_suite.runtime.job import Task
+from rl_suite.runtime.roles import single
 
 HOLD_A_TURN = """
 from rl_suite.runtime.host.gpus import job_turn
@@ -91,6 +93,33 @@ def test_doctor_tries_a_card_that_is_listed(trial, monkeypatch):
     monkeypatch.setattr(doctor, "GPU_TRIAL", trial)
     with pytest.raises(Refusal, match="No DNN support") if trial else contextlib.nullcontext():
         assert doctor.CHECKS["GPU"]() == "1 usable"
+
+
+@pytest.mark.slow
+def test_doctor_tries_xla(monkeypatch):
+    monkeypatch.setattr(doctor, "_tensorflow", lambda: ["2", "0"])
+    monkeypatch.setenv("XLA_FLAGS", "--xla_dump_to=compiled")
+    assert doctor.CHECKS["XLA"]() == "compiles for the CPU" and os.listdir("compiled")
+    Path("tensorflow.py").write_text("raise SystemExit('libdevice not found\\n\\t [[node Exp]]')")
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()))
+    with pytest.raises(Refusal, match=r"cannot compile .*\(libdevice not found\)"):
+        doctor.CHECKS["XLA"]()
+
+
+@pytest.mark.parametrize(("device", "is_enabled"), [("/device:CPU:0", False), ("/CPU:0", True)])
+def test_one_process_on_a_card_uses_deterministic_kernels(device, is_enabled, monkeypatch):
+    """A second name of the CPU stands in for the card."""
+    seen, build = set(), single.build_algorithm
+
+    def note_and_build(*arguments):
+        seen.add(is_op_determinism_enabled())
+        return build(*arguments)
+
+    monkeypatch.setattr(single, "choose_device", lambda *_: device)
+    monkeypatch.setattr(single, "announce_devices", lambda *_: None)
+    monkeypatch.setattr(single, "build_algorithm", note_and_build)
+    train(*probe("Dice"), "total_steps=10")
+    assert seen == {is_enabled} and not is_op_determinism_enabled()
 
 
 @pytest.mark.parametrize(("device", "warnings"), [("auto", 1), ("cpu", 0)])
