@@ -1,6 +1,6 @@
 """Runs a benchmark, and records the Markdown table that it prints for the manual to show.
 
-python benchmarks/keep_table.py door benchmarks/door.py
+python benchmarks/keep_table.py connections benchmarks/connections.py
 """
 
 import argparse

@@ -9,5 +9,5 @@ hang_seconds: 60  # a process with no sign of life for this long is replaced; nu
 nodes: 1  # the nodes that SLURM spreads the run over
 peer_seconds: 300  # how long the launchers on several hosts wait for each other
 interface: null  # on several hosts: the network to reach servers by, such as ib0 or 10.1.0.0/16
-admit_all: false  # true lets a host prove the run's secret from any address, as behind NAT
+admit_all: false  # true lets a host with the run's key connect from any address, as behind NAT
 private: true  # false lets this host's other users reach the servers, and run code as you

@@ -12,7 +12,7 @@ from rl_suite.cli.main import main
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import Private, load_private, redistribute_replay, save_private
 from rl_suite.runtime.roles.chief import Chief
-from rl_suite.tracking.wandb_feed import OncePerStep
+from rl_suite.tracking.wandb_rows import OncePerStep
 
 DDPG = (
     *("algo=ddpg", "network.hidden=[8,8]", "algo.batch_size=8", "algo.warmup_steps=100"),

@@ -64,7 +64,7 @@ def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: Non
             log.info("%s", line)
         if job.config.cluster.admit_all and len(job.nodes) > 1:
             log.warning(
-                "With cluster.admit_all, whoever can read the run's secret can run code as you, "
+                "With cluster.admit_all, whoever can read the run's key can run code as you, "
                 "from any host."
             )
         events = EventFile(run) if job.config.tensorboard else None

@@ -5,12 +5,11 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import cast
 
-import tensorflow as tf
 from threadpoolctl import threadpool_limits
 
 from rl_suite.runs.status import Status
 from rl_suite.runtime.agents import build_algorithm
-from rl_suite.runtime.devices import announce_devices, choose_device
+from rl_suite.runtime.devices import announce_devices, choose_device, deterministic_on
 from rl_suite.runtime.host.backend import limit_threads
 from rl_suite.runtime.host.gpus import job_turn
 from rl_suite.runtime.job import Job
@@ -28,7 +27,7 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
         turn = cleanup.enter_context(job_turn(job.config.device))
         device = choose_device(job.config.device, turn)
         announce_devices(job, dict.fromkeys(job.trainers, turn), device)
-        cleanup.enter_context(tf.device(device))
+        cleanup.enter_context(deterministic_on(device))
         cleanup.enter_context(threadpool_limits(job.threads, "blas"))  # NumPy acts too
         agents = [build_algorithm(job.config, job.spec) for _ in job.trainers]
         chief = Chief(job, agents[0], [None] * job.config.cluster.ps)
