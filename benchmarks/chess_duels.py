@@ -18,8 +18,8 @@ import numpy as np
 from rl_suite.games.arena.matches import Z_95, elo
 from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.base import TURN
+from rl_suite.games.search.alpha_beta import Technique
 from rl_suite.games.search.searcher import Searcher
-from rl_suite.games.search.selective import Technique
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run

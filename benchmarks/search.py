@@ -1,4 +1,4 @@
-"""Evaluated nodes a second on one core: the compiled searches beside one written in python-chess.
+"""Evaluated nodes a second on one core: the compiled search beside one written in python-chess.
 
 python benchmarks/search.py [RUN]
 

@@ -22,9 +22,10 @@ from rl_suite.games.arena.clock import allowance
 from rl_suite.games.arena.matches import elo, wilson_interval
 from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.arena.side_by_side import side_by_side
-from rl_suite.games.arena.uci import thinking_seconds
+from rl_suite.games.arena.uci import Engine
 from rl_suite.games.chess import Chess
 from rl_suite.games.search.searcher import Searcher
+from rl_suite.games.tables import Tables
 
 BRIEF = ("algo=td_leaf", "total_steps=24", "algo.aggregate=2", "network.hidden=[8]")
 MATE_IN_TWO = "7k/8/5K2/8/8/8/8/R7 w - - 0 1"
@@ -182,7 +183,6 @@ def test_a_person_plays_in_the_terminal(run, noughts, capsys, monkeypatch):
 )
 def test_blacks_time_for_a_move(limits, seconds):
     assert allowance(limits, turn=1) == pytest.approx(seconds)
-    assert thinking_seconds(limits, turn=1) == pytest.approx(seconds and seconds[1])
 
 
 @pytest.mark.parametrize(
@@ -230,11 +230,19 @@ def test_an_error_in_one_thread_ends_the_search_of_another():
     def work(item, players):
         if item == "fails":
             raise RunError("it failed")
-        players[0].moves(players[0].searcher.game.start[None])
+        players[0].choose(Tables(Chess(), 1), [0], None, None)
 
     endless = SearchPlayer("endless", Searcher(Chess()), 32, 6)
     with pytest.raises(RunError, match="it failed"):
         side_by_side(work, ["fails", "searches"], [endless], cores=2)
+
+
+def test_the_engine_skips_the_words_that_it_does_not_know(capsys):
+    script = ["joho isready", "register name quit", "a b setoption c name Hash value 0"]
+    script += [f"1 position 2 fen {MATE_IN_TWO} moves f6g6 h8g8", "now go mate 1"]
+    Engine(SearchPlayer("", Searcher(Chess()), 1, 0), 1.0, None).serve(script)
+    ready, refused, *_, move = capsys.readouterr().out.splitlines()
+    assert (ready, move) == ("readyok", "bestmove a1a8") and "Hash should be" in refused
 
 
 def test_python_chess_drives_the_engine(run):

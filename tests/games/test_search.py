@@ -8,9 +8,9 @@ from harness import agent_for, job_for
 
 from rl_suite.games.base import CODE, DRAWN, FORCED, LOST, MAX_MOVES, TURN
 from rl_suite.games.chess import Chess, decode, decode_move, encode, encode_move
-from rl_suite.games.search.alpha_beta import WIN
+from rl_suite.games.search.alpha_beta import Technique
 from rl_suite.games.search.searcher import Searcher
-from rl_suite.games.search.selective import Technique
+from rl_suite.games.search.workspace import WIN
 from rl_suite.games.tables import Tables, random_opening
 from rl_suite.networks.board import sum_rows
 
@@ -89,13 +89,32 @@ def test_alpha_beta_equals_minimax_with_and_without_the_table(overrides, fens, d
     positions = [encode(chess.Board(fen)) for fen in fens] if fens else random_positions(game, 8, 4)
     expected = [minimax(agent, position, depth, quiescence) for position in positions]
     evaluated = []
-    for entries in (0, 7, 1 << 16):
+    for entries in (1, 7, 1 << 16):
         searcher = Searcher(game, settings, entries)
         searcher.load(agent.weights.read())
         found = searcher.search(np.array(positions), depth, quiescence)
         assert found.score == pytest.approx(expected, abs=1e-5)
         evaluated.append(searcher.evaluated)
     assert evaluated[-1] < evaluated[0] or depth < 4
+
+
+@pytest.mark.parametrize(
+    "fen",
+    ["8/8/4k3/8/8/2K5/4P3/8 w - -", "6k1/8/8/3p4/8/1P6/8/K7 b - -", "7k/8/8/8/8/8/1R6/K7 w - -"],
+)
+def test_the_exact_table_changes_no_score_where_kings_reach_a_square_in_more_or_fewer_moves(fen):
+    agent, position = noisy_agent(*SMALL), encode(chess.Board(fen))[None]
+    plain = agent.searcher.twin(False, table_bytes=16)
+    plain.leave_out(~0)
+    for depth in (5, 6, 7):
+        found = agent.searcher.twin(False, 1 << 20).search(position, depth, 2)
+        assert found.score == pytest.approx(plain.search(position, depth, 2).score, abs=1e-5)
+
+
+def test_the_exact_search_has_no_liking_for_a_capture_among_equal_moves():
+    even_trade = np.tile(encode(chess.Board("7k/6p1/7p/6P1/8/8/8/K7 w - -")), (200, 1))
+    found = Searcher(CHESS).search(even_trade, 1, 6, rng=np.random.default_rng(0))
+    assert {decode_move(move).uci() for move in found.move} == {"g5h6", "g5g6"}
 
 
 @pytest.mark.parametrize("overrides", NETWORKS, ids=" ".join)

@@ -146,17 +146,9 @@ class SearchPlayer(Player):
     def choose(
         self, tables: Tables, which: np.ndarray, played: Played, rng: np.random.Generator | None
     ) -> np.ndarray:
+        """Searches in a thread, since compiled code would keep the clock and Ctrl-C waiting."""
         positions, histories = tables.positions[which], tables.histories[which]
         ties = rng if self.random_ties else None
-        return self.moves(positions, histories, ties)
-
-    def moves(
-        self,
-        positions: np.ndarray,
-        histories: np.ndarray | None = None,
-        ties: np.random.Generator | None = None,
-    ) -> np.ndarray:
-        """Searches in a thread, since compiled code would keep the clock and Ctrl-C waiting."""
         assert len(positions) <= 1 or not self.movetime, "Each position needs a clock of its own."
         self.searcher.allow(self.nodes or 2**62, each=bool(self.nodes))
         if self._is_closed:
@@ -175,9 +167,8 @@ class SearchPlayer(Player):
 
 
 class EnginePlayer(Player):
-    def __init__(self, program: str, depth: int | Limits, options: Mapping[str, str]) -> None:
-        self._program, self._options, self._game = program, options, object()
-        self._limits = depth if isinstance(depth, Limits) else Limits(depth)
+    def __init__(self, program: str, limits: Limits, options: Mapping[str, str]) -> None:
+        self._program, self._limits, self._options, self._game = program, limits, options, object()
         try:
             self._engine = chess.engine.SimpleEngine.popen_uci([program], timeout=ENGINE_SECONDS)
         except (OSError, chess.engine.EngineError) as error:
@@ -236,7 +227,7 @@ def _after(moves: Sequence[int]) -> chess.Board:
 def open_opponent(
     name: str,
     spec: EnvSpec,
-    depth: int | Limits,
+    limits: Limits,
     quiescence: int,
     engine_options: Mapping[str, str] | None = None,
     trust: bool = False,
@@ -246,7 +237,7 @@ def open_opponent(
 
     `selective` is for `material`. A run searches as it was trained to.
     """
-    game, limits = game_of(spec), depth if isinstance(depth, Limits) else Limits(depth)
+    game = game_of(spec)
     if name not in OPPONENTS and not os.path.isdir(Run(name)):
         return EnginePlayer(_find_engine(name, game), limits, engine_options or {})
     if engine_options:

@@ -5,7 +5,7 @@ import math
 import re
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import chess
 import numpy as np
@@ -14,6 +14,7 @@ from rl_suite.games.arena.clock import OVERHEAD_MILLISECONDS, Allowance, allowan
 from rl_suite.games.arena.players import SearchPlayer
 from rl_suite.games.base import HISTORY, TURN, position_key
 from rl_suite.games.chess import decode_move, encode, encode_move
+from rl_suite.games.search.alpha_beta import SELECTIVE
 from rl_suite.games.search.evaluation import MAX_PLY, MAX_SCORE
 from rl_suite.games.search.searcher import Found
 from rl_suite.games.search.workspace import WIN
@@ -21,11 +22,10 @@ from rl_suite.games.search.workspace import WIN
 OPTIONS = {"Hash": (16, 1, 4096), "Move Overhead": (OVERHEAD_MILLISECONDS, 0, 5000)}
 """The default, the least and the most: in MB, and in milliseconds."""
 
-
-def thinking_seconds(limits: Mapping[str, int], turn: int) -> float | None:
-    """The most time for a move under the arguments of `go`, if they limit it."""
-    allowed = allowance(limits, turn)
-    return allowed.most if allowed else None
+COMMANDS = [
+    *("uci", "debug", "isready", "setoption", "register", "ucinewgame"),
+    *("position", "go", "stop", "ponderhit", "quit"),
+]
 
 
 class Engine:
@@ -46,16 +46,17 @@ class Engine:
         self._speaking = threading.Lock()
 
     def serve(self, lines: Iterable[str]) -> None:
-        """Obeys commands until `quit`. As the protocol asks, it ignores those it does not know."""
+        """Obeys commands until `quit`. As the protocol asks, it skips words it does not know."""
         try:
             for line in lines:
-                match line.split():
+                match _from_first(COMMANDS, line.split()):
                     case ["uci", *_]:
                         self._introduce()
                     case ["isready", *_]:
                         self._say("readyok")
-                    case ["setoption", "name", *words]:
+                    case ["setoption", *words]:
                         self._finish()
+                        words = _from_first(["name"], words)[1:]
                         self._set_option(*" ".join(words).partition(" value ")[::2])
                     case ["ucinewgame", *_]:
                         self._finish()
@@ -103,7 +104,8 @@ class Engine:
         start = list(itertools.takewhile(lambda word: word != "moves", words))
         game, self._history[:] = self._searcher.game, 0
         try:
-            board = chess.Board(" ".join(start[1:])) if start[:1] == ["fen"] else chess.Board()
+            fen = _from_first(["fen"], start)
+            board = chess.Board(" ".join(fen[1:])) if fen else chess.Board()
             positions = [encode(board)]
             for text in words[len(start) + 1 :]:
                 if move := board.push_uci(text):
@@ -131,9 +133,7 @@ class Engine:
         depth = 2 * limits.get("mate", 0) or (MAX_PLY if is_bounded else self._agent.depth)
         depth = min(max(limits.get("depth", depth), 1), self._max_depth)
 
-        searcher.leave_out(~0 if "mate" in limits else 0)  # pruning could miss the mate
-        if "mate" in limits:
-            searcher.forget()
+        searcher.leave_out(SELECTIVE if "mate" in limits else 0)  # pruning could miss the mate
         searcher.allow(min(max(limits.get("nodes", 2**62), 0), 2**62))
         self._may_answer.clear()
         if not waits:
@@ -187,3 +187,7 @@ class Engine:
     def _say(self, line: str) -> None:
         with self._speaking:
             print(line, flush=True)
+
+
+def _from_first(known: list[str], words: list[str]) -> list[str]:
+    return list(itertools.dropwhile(lambda word: word not in known, words))

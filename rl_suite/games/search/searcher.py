@@ -1,15 +1,14 @@
 """The search's face in Python."""
 
-import importlib
 from collections.abc import Iterator
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 
 from rl_suite.games.base import HISTORY, TURN, Game
+from rl_suite.games.search.alpha_beta import SELECTIVE, search_each
 from rl_suite.games.search.evaluation import load_weights, make_network
-from rl_suite.games.search.rules import pack
+from rl_suite.games.search.setting import ENTRY, pack
 from rl_suite.games.search.workspace import PLIES, RESULT, STATE, Task
 from rl_suite.schemas.networks import BoardSettings
 
@@ -53,24 +52,25 @@ class Searcher:
     ) -> None:
         if selective and not game.may_be_pruned:
             raise ValueError(f"{type(game).__name__} may not be pruned, so its search is exact.")
-        self.game, self.selective, self._settings = game, selective, settings
+        self.game, self._settings = game, settings
         self.pawn = (settings.material or USUAL_PAWN) if settings else 1.0
         self._network = make_network(game, settings)
-        self._rules = pack(game)
         self._state = np.zeros(1, STATE)[0]
-        self._state["pawn"], self._state["techniques"] = self.pawn, ~0
+        self._state["pawn"] = self.pawn
         self._positions = np.zeros((PLIES, len(game.start)), np.int8)
-        self._table = np.zeros(max(entries, selective), _method(selective).ENTRY)
+        self._table = np.zeros(max(entries, 1), ENTRY)
+        pack(self._state, game, self._network, self._positions, self._table)
         self._knows_game = False
+        self.leave_out(0 if selective else SELECTIVE)
         self.allow()
 
     def twin(self, selective: bool | None = None, table_bytes: int | None = None) -> "Searcher":
         """Another with these weights, for another thread or another kind of search."""
-        selective = self.selective if selective is None else selective
-        entries = (table_bytes or 0) // _method(selective).ENTRY.itemsize or len(self._table)
-        other = Searcher(self.game, self._settings, entries, selective)
+        entries = (table_bytes or 0) // ENTRY.itemsize or len(self._table)
+        other = Searcher(self.game, self._settings, entries, bool(selective))
         other._network.first[:], other._network.rest[:] = self._network.first, self._network.rest
-        other._state["techniques"] = self._state["techniques"]
+        if selective is None:
+            other._state["techniques"] = self._state["techniques"]
         return other
 
     @property
@@ -82,7 +82,7 @@ class Searcher:
         load_weights(self._network, weights)
 
     def leave_out(self, techniques: int) -> None:
-        """Does without some of the selective search's `Technique`s."""
+        """Does without some `Technique`s. Without all that are `SELECTIVE`, the search is exact."""
         self._state["techniques"] = ~int(techniques)
 
     def allow(self, evaluations: int = 2**62, each: bool = False) -> None:
@@ -153,16 +153,10 @@ class Searcher:
     def _run(self, task: Task, first: int, last: int, remembers: bool) -> Found:
         forgets = not (remembers and self._knows_game)
         self._knows_game = remembers and (self._knows_game or len(task.positions) > 0)
-        setting = (self._rules, self._network, self._state, self._positions, self._table)
         # Straight to the one compiled form, which saves working out the type of every argument.
-        (compiled,) = _method(self.selective).search_each.overloads.values()
-        compiled.entry_point(*setting, task, first, last, forgets)
+        (compiled,) = search_each.overloads.values()
+        compiled.entry_point(self._state, task, first, last, forgets)
         lines, scores, depths = (task.results[key].copy() for key in ("line", "score", "depth"))
         values = (np.tanh(scores) * (1 - 2 * task.positions[:, TURN])).astype(np.float32)
         moves, is_over = lines["moves"][:, 0].astype(np.int32), lines["is_over"].copy()
         return Found(moves, scores, values, task.leaves.copy(), is_over, depths, lines)
-
-
-def _method(selective: bool) -> ModuleType:
-    """Importing one compiles it, which is worth putting off."""
-    return importlib.import_module(f"{__package__}.{'selective' if selective else 'alpha_beta'}")

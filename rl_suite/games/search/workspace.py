@@ -1,4 +1,4 @@
-"""What the exact search and the selective one share: their memory, and the start of each node."""
+"""The search's memory, and the bookkeeping at the root and at each node."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ from numba import types
 
 from rl_suite.games.base import CLOCK, DRAWN, HISTORY, MAX_MOVES, key_after, position_key
 from rl_suite.games.kernels import kernel
-from rl_suite.games.search.evaluation import MAX_PLY, NETWORK, Network, copy, enter_root
+from rl_suite.games.search.evaluation import MAX_PLY, copy, enter_root
+from rl_suite.games.search.setting import ROWS, WORDS, setting
 
 WIN = 1000.0
 """A win scores this, less the plies to it."""
@@ -24,6 +25,7 @@ RESULT = np.dtype([("line", LINE), ("score", "f8"), ("depth", "i8")], align=True
 
 STATE = np.dtype(
     [
+        ("setting", "i8", WORDS),
         *((name, "i8") for name in ("evaluated", "limit", "stop", "quiescence", "root_moves")),
         ("ration", "i8"),  # if it is not 0, each position gets this many evaluations
         ("depth", "i8"),  # of the round under way: a round is one depth of one search
@@ -40,6 +42,7 @@ STATE = np.dtype(
         ("ranks", "i4", (PLIES, MAX_MOVES)),
         ("killers", "i4", (PLIES, 2)),
         ("habits", "i2", (2, HABITS)),
+        ("has_habits", "?"),
     ],
     align=True,
 )
@@ -57,33 +60,23 @@ class Task(NamedTuple):
     leaves: np.ndarray
 
 
-ROWS = types.int8[:, ::1]
 _TASK = [ROWS, types.int64[:, ::1], types.int64[::1], types.int32[:, ::1]]
 TASK = types.NamedTuple([*_TASK, numba.from_dtype(RESULT)[::1], ROWS], Task)
-SETTING = (NETWORK, numba.from_dtype(STATE), ROWS)
-"""The network, the state, and the position at each ply."""
 
 
 @kernel()
-def set_root(
-    list_moves: Any,
-    net: Network,
-    state: Any,
-    positions: np.ndarray,
-    task: Task,
-    index: int,
-    forgets: bool,
-) -> None:
+def set_root(state: Any, task: Task, index: int, forgets: bool) -> None:
     """Lists the root's moves in a random order, which breaks ties."""
-    root, moves = positions[0], state.moves[0]
+    given = setting(state)
+    root, moves = given.positions[0], state.moves[0]
     copy(root, task.positions[index])
     key = state.keys[HISTORY] = position_key(root)
     for age in range(HISTORY):
         state.keys[HISTORY - 1 - age] = task.histories[index, age]
     for ply in range(PLIES):
         state.killers[ply, 0] = state.killers[ply, 1] = -1
-    enter_root(net, root)
-    state.root_moves, seed = list_moves(root, moves, False), task.seeds[index] ^ key
+    enter_root(given.net, root)
+    state.root_moves, seed = given.list_moves(root, moves, False), task.seeds[index] ^ key
     for last in range(state.root_moves - 1, 0, -1):
         seed = seed * 6364136223846793005 + 1442695040888963407
         other = (seed >> 33) % (last + 1)
@@ -98,15 +91,16 @@ def set_root(
 
 
 @kernel(inline=True)
-def arrive(status: Any, state: Any, positions: np.ndarray, ply: int) -> int:
+def arrive(state: Any, ply: int) -> int:
     """How things stand after a move. One repetition is a draw: what was best would be again."""
+    positions = setting(state).positions
     now, position = HISTORY + ply, positions[ply]
     key = state.keys[now] = key_after(state.keys[now - 1], positions[ply - 1], position)
     for back in range(4, min(position[CLOCK], HISTORY) + 1, 2):
         if state.keys[now - back] == key:
             state.repeats += 1
             return DRAWN
-    return status(position, state.moves[ply])
+    return setting(state).status(position, state.moves[ply])
 
 
 @kernel(inline=True)
@@ -141,11 +135,11 @@ def keep_best(state: Any, score: float) -> None:
 
 
 @kernel()
-def report(play: Any, state: Any, positions: np.ndarray, task: Task, index: int) -> None:
+def report(state: Any, task: Task, index: int) -> None:
     """The leaf is where the best line's moves lead."""
-    result, line = task.results[index], state.best.line
+    result, line, positions = task.results[index], state.best.line, setting(state).positions
     copy_line(result.line, line)
     result.score, result.depth = state.best.score, state.best.depth
     for ply in range(line.length):
-        play(positions[ply], line.moves[ply], positions[ply + 1])
+        setting(state).play(positions[ply], line.moves[ply], positions[ply + 1])
     copy(task.leaves[index], positions[line.length])

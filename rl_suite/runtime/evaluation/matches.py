@@ -22,17 +22,17 @@ from rl_suite.specs import EnvSpec
 def opponent_for(
     config: Config,
     spec: EnvSpec,
-    depth: int | Limits | None = None,
+    limits: Limits | None = None,
     engine_options: Mapping[str, str] | None = None,
     trust: bool = False,
 ) -> Player:
-    """`eval.opponent`, searching as deep as the agent unless `depth` is given."""
+    """`eval.opponent`, searching as deep as the agent unless `limits` are given."""
     algo = config.algo
     assert isinstance(algo, SearchSettings)
     if not (name := config.eval.opponent):
         raise Refusal(f"A board game needs an eval.opponent, such as {', '.join(OPPONENTS)}.")
-    depth = algo.depth if depth is None else depth
-    return open_opponent(name, spec, depth, algo.quiescence, engine_options, trust, algo.selective)
+    limits = limits or Limits(algo.depth)
+    return open_opponent(name, spec, limits, algo.quiescence, engine_options, trust, algo.selective)
 
 
 def problems_for(config: Config, spec: EnvSpec) -> list[Problem]:
