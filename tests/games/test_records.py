@@ -14,7 +14,7 @@ from rl_suite.games.arena.suites import read_problems, score_problems
 from rl_suite.games.chess import Chess, decode, decode_move
 from rl_suite.games.records import positions_of, read_records
 from rl_suite.games.search.searcher import Searcher
-from rl_suite.games.starts import POOL, Starts
+from rl_suite.games.starts import POOL, Starts, check_starts
 
 STS = Path(__file__).parents[3] / "shared/data/sts-1-8.epd"
 CHESS = ("env=chess", "algo=td_leaf")
@@ -100,6 +100,29 @@ def test_faults_are_counted_in_one_warning(caplog):
     assert warning.endswith(
         "of its 8 games or positions: 1 cut at an illegal move, 1 cut at a null move, "
         "2 skipped as a variant, 1 skipped for a bad position."
+    )
+
+
+def test_faults_late_in_a_file_are_counted_before_the_run(caplog):
+    Path("games").write_text("1. e4 *\n" * (POOL + 5) + "1. e4 Ke5 *\n" * 3)
+    check_starts(Path("games"))
+    assert caplog.messages == ["games, of its 2,008 games or positions: 3 cut at an illegal move."]
+
+
+def test_in_a_large_file_a_worker_counts_each_later_fault_once(caplog, monkeypatch):
+    for name, value in {"POOL": 4, "SMALL_FILE": 8, "STRIDE": 3}.items():
+        monkeypatch.setattr(f"rl_suite.games.starts.{name}", value)
+    text = "1. e4 -- *\n" + "1. e4 *\n" * 3 + "1. e4 Ke5 *\n" * 20
+    Path("games").write_bytes(gzip.compress(text.encode())[:-4])
+    check_starts(Path("games"))
+    starts = Starts(Path("games"), np.random.default_rng(0))
+    for _ in range(500):
+        starts.draw(0)
+    starts.close()
+    before, _, _, last = caplog.messages
+    assert before.endswith("its first 4 games or positions: 1 cut at a null move.")
+    assert last.endswith(
+        "first 4: 20 cut at an illegal move, 1 the rest lost to damaged compression."
     )
 
 
