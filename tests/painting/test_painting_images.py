@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from easel import distinct, first_targets, idx_bytes, noise, painting, settings_for
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, TiffImagePlugin
 
 from rl_suite.envs.base import describe_env
 from rl_suite.envs.painting import library
@@ -79,6 +79,45 @@ def test_a_picture_reads_the_same_however_it_was_saved(name, save, colour):
     env = painting("images", 2, path="nowhere", size=16, colour=colour)
     env.fix_target(Path("art", name))
     assert (env.start()["target"] == target).all()
+
+
+def save_pages(path, stack, **options):
+    first, *rest = map(Image.fromarray, stack)
+    first.save(path, save_all=True, append_images=rest, **options)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.gif", "a.png", "a.webp"])
+def test_every_page_or_frame_is_a_target(name, caplog):
+    save_pages(Path("art", name), STACK, lossless=True)
+    assert np.array_equal(read().targets.squeeze(), STACK)
+    env = painting("images", path="nowhere", size=16)
+    env.fix_target(Path("art", name))
+    assert np.array_equal(env.start()["target"].squeeze(), STACK[0])
+    assert "the first is painted" in caplog.text
+
+
+def test_a_dark_page_has_the_range_of_its_file():
+    stack = np.stack([GREY % 2, GREY])
+    save_pages("art/deep.tif", stack.astype(np.float32))
+    assert np.array_equal(read().targets.squeeze(), stack)
+
+
+def test_previews_are_no_pages():
+    save_pages("art/camera.jpg", COLOURS, format="MPO")
+    with TiffImagePlugin.AppendingTiffWriter("art/scan.tif", new=True) as file:
+        for values, kind in zip(STACK, (1, 0, 4, 2), strict=False):
+            Image.fromarray(values).save(file, "TIFF", tiffinfo={254: kind})
+            file.newFrame()
+    assert np.array_equal(read().targets[1:].squeeze(), STACK[[1, 3]])
+
+
+@pytest.mark.parametrize("name", ["cut.tif", "cut.gif", "cut.png"])
+def test_a_file_that_is_cut_short_gives_its_first_pages_and_says_so(name):
+    save_pages(name, STACK)
+    os.truncate(name, os.path.getsize(name) // 2)
+    found = read(name)
+    assert np.array_equal(found.targets.squeeze(), STACK[:2])
+    assert "damaged after page 2" in found.omissions
 
 
 def test_pictures_are_read_where_the_cache_has_no_flock(monkeypatch):

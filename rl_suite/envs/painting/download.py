@@ -7,6 +7,7 @@ import urllib.request
 from pathlib import Path
 
 from rl_suite.errors import Refusal
+from rl_suite.runs.files import replacing
 from rl_suite.runs.locking import in_turn
 
 log = logging.getLogger(__name__)
@@ -36,9 +37,8 @@ def download_mnist(mirror: str, folder: Path) -> None:
         with in_turn(folder / ".lock"):
             for name, checksum in SHA256.items():
                 if not (folder / name).exists():
-                    unfinished = folder / f".{name}.partial"
-                    unfinished.write_bytes(_fetch(f"{mirror.rstrip('/')}/{name}", checksum))
-                    unfinished.replace(folder / name)
+                    with replacing(folder / name) as file:
+                        file.write(_fetch(f"{mirror.rstrip('/')}/{name}", checksum))
     except OSError as error:
         raise Refusal(
             f"Cannot save MNIST in {folder}: {error.strerror}. Name another folder with env.path."

@@ -1,16 +1,25 @@
 """Turns a picture of any size and kind into a target."""
 
+import functools
+import itertools
 import logging
 import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from rl_suite.errors import Refusal
 from rl_suite.schemas.painting import Colour, PaintingSettings
 
 log = logging.getLogger(__name__)
+
+ONE_PICTURE = ("MPO", "PSD")
+"""Formats whose later frames are a photograph's previews and depth maps, or a drawing's layers."""
+
+SUBFILE_TYPE, PREVIEW_OR_MASK = 254, 0b101
+"""A TIFF's tag, and those of its bits that mark what is no page."""
 
 
 class Unreadable(Exception):
@@ -20,9 +29,11 @@ class Unreadable(Exception):
 def read_target(path: Path, settings: PaintingSettings, invert: bool = False) -> np.ndarray:
     """One picture file as a target, or a refusal."""
     try:
-        picture = open_picture(path, settings.size)
+        picture, *more = itertools.islice(read_pages(path, settings.size), 2)
     except Unreadable as error:
         raise Refusal(f"Cannot paint {path}: {error}. Give a PNG, JPEG or the like.") from None
+    if more:
+        log.warning("%s has several pages or frames, and the first is painted.", path)
     if invert:
         *colours, alpha = picture.split()
         picture = Image.merge("RGBA", [*map(ImageOps.invert, colours), alpha])
@@ -32,20 +43,41 @@ def read_target(path: Path, settings: PaintingSettings, invert: bool = False) ->
     return target
 
 
-def open_picture(path: Path, size: int) -> Image.Image:
-    """The file's first frame, upright, in RGBA, with enough detail for a canvas of `size`."""
+def read_pages(path: Path, size: int) -> Iterator[Image.Image]:
+    """Each page or frame, upright, in RGBA, with enough detail for a canvas of `size`."""
+
+    @functools.cache
+    def deep_range() -> tuple[int, int]:
+        """One for the whole file, or a dark page would be taken for a bright one."""
+        deep = (np.asarray(page) for page in _pages(path, size) if page.mode in ("I", "F"))
+        return value_range(np.array([(values.min(), values.max()) for values in deep]))
+
+    count = 0
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
-            if picture.format == "EPS":  # a program, which Pillow would hand to Ghostscript
-                raise UnidentifiedImageError
-            picture.draft(None, (4 * size, 4 * size))
-            return _in_eight_bits(ImageOps.exif_transpose(picture)).convert("RGBA")
+        with warnings.catch_warnings(action="ignore"):
+            for page in _pages(path, size):
+                yield _in_eight_bits(ImageOps.exif_transpose(page), deep_range).convert("RGBA")
+                count += 1
     except UnidentifiedImageError:
         raise Unreadable("it is not a picture that Pillow reads") from None
     except Unreadable:
         raise
     except Exception as error:  # each of Pillow's decoders fails in its own way
-        raise Unreadable(getattr(error, "strerror", None) or f"it is damaged ({error})") from None
+        damage = f"it is damaged{f' after page {count}, and kept up to there' * bool(count)}"
+        raise Unreadable(getattr(error, "strerror", None) or f"{damage} ({error})") from None
+
+
+def _pages(path: Path, size: int) -> Iterator[Image.Image]:
+    with Image.open(path) as picture:
+        if picture.format == "EPS":  # a program, which Pillow would hand to Ghostscript
+            raise UnidentifiedImageError
+        picture.draft(None, (4 * size, 4 * size))
+        if picture.format in ONE_PICTURE or not getattr(picture, "is_animated", False):
+            yield picture
+            return
+        for page in ImageSequence.Iterator(picture):
+            if not getattr(page, "tag_v2", {}).get(SUBFILE_TYPE, 0) & PREVIEW_OR_MASK:
+                yield page
 
 
 def fit(picture: Image.Image, settings: PaintingSettings) -> np.ndarray:
@@ -87,12 +119,12 @@ def to_bytes(values: np.ndarray, black: int, white: int) -> np.ndarray:
     return np.rint((values.astype(np.float32) - black) * (255 / (white - black))).astype(np.uint8)
 
 
-def _in_eight_bits(picture: Image.Image) -> Image.Image:
+def _in_eight_bits(picture: Image.Image, deep_range: Callable[[], tuple[int, int]]) -> Image.Image:
     """Pillow's own conversion would clip deeper values at 255."""
     if not picture.mode.startswith(("I", "F")):
         return picture
     values = np.asarray(picture)
-    black, white = (0, 65535) if picture.mode.startswith("I;16") else value_range(values)
+    black, white = (0, 65535) if picture.mode.startswith("I;16") else deep_range()
     grey = Image.fromarray(to_bytes(values, black, white))
     if (clear := picture.info.get("transparency")) is not None:
         grey.putalpha(Image.fromarray(values != clear))

@@ -1,7 +1,6 @@
 """A user's pictures, fitted to the canvas once and kept in a file that all processes map."""
 
 import hashlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -14,10 +13,11 @@ from rl_suite.envs.painting.fitting import Unreadable, fit, is_blank
 from rl_suite.envs.painting.sources import files_under, pictures_in
 from rl_suite.envs.painting.split import lot
 from rl_suite.errors import Refusal
+from rl_suite.runs.files import replacing
 from rl_suite.runs.locking import in_turn
 from rl_suite.schemas.painting import ImagesSettings
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when reading or fitting changes, so that older caches are rebuilt."""
 
 EXAMPLES = 3
@@ -59,18 +59,15 @@ def _build(files: list[Path], settings: ImagesSettings, pixels: Path, index: Pat
     # Deleted rather than overwritten, since a running job may have an older version mapped.
     for stale in (*index.parent.glob("*.npz"), *pixels.parent.glob("*.pixels")):
         stale.unlink()
-    with pixels.open("wb") as output:
+    with replacing(pixels) as output:
         lots, omissions = _write_targets(files, settings, output)
-        output.flush()
-        os.fsync(output.fileno())
     if not lots:
         raise Refusal(
             f"env.path={settings.path} has no picture to paint. {omissions or 'It is empty.'} "
             "Give a folder of pictures, or an IDX, npz or npy file."
         )
-    unfinished = index.with_name("unfinished.npz")
-    np.savez(unfinished, lots=lots, omissions=omissions)
-    unfinished.replace(index)
+    with replacing(index) as output:
+        np.savez(output, lots=lots, omissions=omissions)
 
 
 def _write_targets(

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from rl_suite.envs.painting.arrays import read_arrays
-from rl_suite.envs.painting.fitting import Unreadable, open_picture, to_bytes, value_range
+from rl_suite.envs.painting.fitting import Unreadable, read_pages, to_bytes, value_range
 from rl_suite.errors import Refusal
 
 MAX_CHANNELS = 4
@@ -41,11 +41,11 @@ def files_under(root: Path) -> list[Path]:
 
 
 def pictures_in(path: Path, size: int) -> Iterator[Image.Image]:
-    """The 8-bit pictures of one file. If it is `Unreadable`, that is raised before the first."""
+    """The 8-bit pictures of one file. A later page may be `Unreadable` when the first was not."""
     if not os.path.isfile(path):  # opening a pipe would wait for ever
         raise Unreadable("it is not a file that can be opened")
     if (arrays := read_arrays(path)) is None:
-        yield open_picture(path, size)
+        yield from read_pages(path, size)
         return
     stacks = [stack for array in arrays.values() if (stack := _as_stack(array)) is not None]
     if not stacks:
