@@ -10,8 +10,8 @@ from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.starcraft import StarCraftSettings
 from rl_suite.specs import MASK, VECTOR, Arrays, ArraySpec
 
-SELF, ALLY, NEUTRAL, ENEMY = 1, 2, 3, 4
-"""The classes of `player_relative`."""
+SELF, NEUTRAL, ENEMY = 1, 3, 4
+"""Classes of `player_relative`."""
 
 PLAYER_FIELDS = (
     "player_id",
