@@ -73,7 +73,7 @@ _NODE = (_STATE, types.int64, types.int64, types.float64, types.float64)
 @kernel(inline=True)
 def _first(ranks: np.ndarray, shift: int, index: int, count: int) -> int:
     """The highest from `index` on. Most nodes need only a move or two, so this beats sorting."""
-    top, most = np.int64(index), np.int64(ranks[index] >> shift)
+    top, most = index, np.int64(ranks[index] >> shift)
     for other in range(index + 1, count):
         if ranks[other] >> shift > most:
             top, most = other, ranks[other] >> shift
