@@ -12,10 +12,10 @@ import time
 from contextlib import closing
 
 import numpy as np
+from sc2_players import SCRIPTS, RandomPlayer, first_scores
 
 from rl_suite.config.compose import Composer
 from rl_suite.envs.base import make_env
-from rl_suite.envs.starcraft.baselines import SCRIPTS, RandomPlayer, first_scores
 from rl_suite.errors import Refusal
 from rl_suite.schemas.starcraft import StarCraftSettings
 from rl_suite.schemas.validation import validate

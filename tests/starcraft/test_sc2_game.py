@@ -14,8 +14,8 @@ import pytest
 from harness import is_alive, wait_for
 from starcraft_harness import call, open_env, settings_for
 
+from benchmarks.sc2_players import RandomPlayer
 from rl_suite.envs.base import describe_env
-from rl_suite.envs.starcraft.baselines import RandomPlayer
 from rl_suite.envs.starcraft.functions import Function
 from rl_suite.envs.starcraft.observations import LAYERS
 from rl_suite.errors import Refusal, RunError

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from starcraft_harness import call, open_env
 
-from rl_suite.envs.starcraft.baselines import SCRIPTS, RandomPlayer, first_scores
+from benchmarks.sc2_players import SCRIPTS, RandomPlayer, first_scores
 from rl_suite.envs.starcraft.functions import Function as F
 from rl_suite.envs.starcraft.observations import NEUTRAL
 from rl_suite.envs.starcraft.simulator.field import CENTRE
