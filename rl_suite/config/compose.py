@@ -19,12 +19,7 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from rl_suite.config.overrides import GROUPS, as_dict, key_of, parse
 from rl_suite.config.tuning import Origins, tune
-from rl_suite.config.user_source import (
-    ReleasedTuning,
-    addresses_of,
-    search_path_override,
-    sources_at,
-)
+from rl_suite.config.user_source import addresses_of, search_path_override, sources_at
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.expansion import require_few_interpolations
 from rl_suite.schemas.validation import flatten
@@ -81,8 +76,7 @@ class Composer:
 
     def origins(self, chosen: Sequence[str]) -> Origins:
         """Follows the files that these choices of options bring in."""
-        origins, network, includes_ours = Origins(), "", False
-        of_options: set[str] = set()
+        origins, network = Origins(), ""
         with _own_hydra():
             loader = GlobalHydra.instance().config_loader()
             found = loader.compute_defaults_list(
@@ -94,16 +88,9 @@ class Composer:
                 group, _, name = path.rpartition("/")
                 source = next(each for each in sources if each.is_config(path))
                 is_ours = source.provider in ("main", "hydra", "schema")
-                if isinstance(source, ReleasedTuning):
-                    algo, traits = source.meaning(path)
-                    origins.algos.append(algo)
-                    origins.traits |= traits
-                    includes_ours = True
-                elif group == "experiment" or not is_ours:
+                if group == "experiment" or not is_ours:
                     values = cast(dict, OmegaConf.to_container(source.load_config(path).config))
-                    is_option = path.partition("/")[0] in ("algo", "env", "network")
-                    keys = of_options if is_option else origins.own_keys
-                    keys.update(flatten(values, entry.package and f"{entry.package}."))
+                    origins.own_keys.update(flatten(values, entry.package and f"{entry.package}."))
                     origins.own_tuning += [f"your {path}.yaml"] * path.startswith("tuning/")
                 elif group == "algo":
                     origins.algos.append(name)
@@ -112,8 +99,6 @@ class Composer:
                 elif group == "network":
                     network = name
         origins.traits.add(network)
-        if not includes_ours:  # tuning that a user's tuning file asks for lies over their options
-            origins.own_keys |= of_options
         return origins
 
     def hydra_settings(self, overrides: Sequence[str]) -> DictConfig:

@@ -9,15 +9,18 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from rl_suite.config.spelling import PATHS_AND_NAMES, respelled
 from rl_suite.errors import Refusal
 from rl_suite.schemas.validation import flatten, merge
 
 GROUPS = ("env", "algo", "network", "cluster", "experiment")
 
-_TEXT = re.compile(
-    r"\+{0,2}(run_dir|init_from|env\.(positions|path|map)|eval\.(opponent|epd)"
-    r"|hydra\.sweep\.dir|wandb\.(project|entity|group|name))"
+_TEXT = re.compile(rf"\+{{0,2}}({PATHS_AND_NAMES})")
+_ITEM = re.compile(
+    r"""'(\\.|[^'])*'|"(\\.|[^"])*"|\$\{[^}]*\}"""
+    r"|(?<![^\[{,])(?P<head>\s*(?:(?P<name>[A-Za-z_]\w*):\s*)?)(?P<item>[\w.:+-]+)(?=\s*([\]},]|$))"
 )
+"""What is left alone in a value, or else one of its items, perhaps under a name."""
 _OPEN_ENDED = re.compile(r"\+?((env\.kwargs|eval\.env)\b.*)", re.DOTALL)
 
 
@@ -26,7 +29,7 @@ def normalize(override: str, sweep: bool = False) -> str:
 
     Paths and names need no second layer of quotes, and keys under `env.kwargs` and `eval.env`
     need no `+`. Lists of hosts need no brackets. In a sweep, a comma still separates values.
-    `hydra.run.dir` means `run_dir`.
+    `hydra.run.dir` means `run_dir`, and values are read by the rules of `spelling`.
     """
     key, equals, value = override.partition("=")
     if key == "hydra.run.dir" and not sweep:
@@ -36,17 +39,29 @@ def normalize(override: str, sweep: bool = False) -> str:
         hosts = (value[1:-1] if is_bracketed else value).replace(",", " ").split()
         return f"{key}=[{','.join(map(repr, hosts))}]"
     is_plain = (
-        value == "null"
+        value.lower() in ("null", "none")
         or value[:1] in ("'", '"')
         or (sweep and "," in value and "hydra" not in key)
     )
     if equals and _TEXT.fullmatch(key) and not is_plain:
         return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+    if equals and key_of(key) not in GROUPS and "/" not in key:
+        override = f"{key}={_respelled(key_of(key), value)}"
     if open_ended := _OPEN_ENDED.fullmatch(override):
         return f"++{open_ended[1]}"
     if key in (f"+{group}" for group in GROUPS):
         return override[1:]
     return override
+
+
+def _respelled(key: str, value: str) -> str:
+    def one(found: re.Match[str]) -> str:
+        if not found["item"] or (found["name"] and "{" not in value):  # such as module:Id-v0
+            return found[0]
+        own_key = f"{key}.{found['name']}" if found["name"] else key
+        return found["head"] + respelled(own_key, found["item"])
+
+    return _ITEM.sub(one, value)
 
 
 def key_of(override: str) -> str:

@@ -1,6 +1,7 @@
 """Plans a job: composes or reloads its config, fills in what is automatic, and checks it all."""
 
 import datetime
+import difflib
 import logging
 import os
 import secrets
@@ -17,7 +18,7 @@ from rl_suite.config.division import divide_work
 from rl_suite.config.overrides import normalize, parse
 from rl_suite.config.resume import require_same_experiment, resumed_values
 from rl_suite.envs.base import env_class
-from rl_suite.errors import Refusal
+from rl_suite.errors import Refusal, suggest
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.trust import outside_code, read_trusted_config
@@ -35,20 +36,23 @@ MIN_KEY_LENGTH = 20
 
 
 def plan(
-    overrides: Sequence[str], composer: Composer, trust: bool = False, elsewhere: bool = False
+    overrides: Sequence[str],
+    composer: Composer,
+    trust: bool = False,
+    elsewhere: bool = False,
+    in_sweep: bool = False,
 ) -> Job:
     """The job that the overrides describe. Writes nothing. A follower waits here for its leader.
 
     Args:
         elsewhere: it is to be submitted, so this machine's cores, memory and place do not count.
+        in_sweep: its `run_dir` is the sweep's choice, and so cannot be mistyped.
     """
     overrides = [normalize(override) for override in overrides]
     parsed = {override.key_or_group: override.value() for override in parse(overrides)}
     run_dir = parsed.get("run_dir")
     values: dict[str, Any] = {}
     if not (isinstance(run_dir, str) and Run(run_dir).exists()):
-        if run_dir and len(overrides) == 1 and not os.path.isdir(Run(str(run_dir))):
-            log.warning("%s holds no run to resume, so a new one starts there.", run_dir)
         values = composer.compose(overrides)
         run_dir = values["run_dir"]
     run = Run(str(run_dir) if run_dir else _new_directory(values))
@@ -66,6 +70,8 @@ def plan(
     stored = read_trusted_config(run, trust) if resumes else None
     if not resumes:
         _require_unclaimed(run)
+        if parsed.get("run_dir") and not in_sweep:
+            _require_task(run, parsed, composer, values["env"]["name"])
     _require_no_secret(values)
     config = validate(_fill_in(values, run, cluster_was_named="cluster" in parsed))
     if parsed.get("algo.lr_schedule") == "linear" and not getattr(config.algo, "anneal_lr", True):
@@ -194,6 +200,22 @@ def _new_directory(values: dict[str, Any]) -> Path:
     what = "-".join(str(section["name"]) for section in names if isinstance(section, dict))
     when = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
     return Path("outputs", f"{what.replace('/', '-')}-{when}-{secrets.token_hex(2)}")
+
+
+def _require_task(run: Run, given: dict[str, Any], composer: Composer, default: str) -> None:
+    """A command that names a folder and no task was meant to resume a run."""
+    others = ("algo", "network", "cluster", "hydra")
+    if any(
+        key.startswith("env.") or (composer.is_group(key) and key.partition("/")[0] not in others)
+        for key in given
+    ):
+        return
+    near = [str(Run(path.parent)) for path in run.path.parent.glob("*/config.yaml")]
+    hint = f" {suggest(str(run), near)}" if difflib.get_close_matches(str(run), near) else ""
+    raise Refusal(
+        f"{run} holds no run to resume, and the command names no task for a new one.{hint} "
+        f"To start one there, add env={default} or another."
+    )
 
 
 def _require_unclaimed(run: Run) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from pydantic import TypeAdapter, ValidationError
 
 from rl_suite.envs.families import traits_of
 from rl_suite.errors import Refusal
@@ -37,10 +38,10 @@ class Origins:
 def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) -> list[str]:
     """Changes `config`, except for the keys `given` by the command. Returns what applied."""
     named = {*map(_plain, origins.traits | {*origins.algos})}
-    if not OmegaConf.select(config, "algo.conditional", default=True):
+    if not _is_on(config, "algo.conditional", default=True):
         named.add("unconditional")
     named |= _atari_traits(config, origins.own_keys | given)
-    switched_on = (key for key in SWITCHES if OmegaConf.select(config, f"algo.{key}.enabled"))
+    switched_on = (key for key in SWITCHES if _is_on(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
 
@@ -51,9 +52,6 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
         return bool(keys)
 
     algos = dict.fromkeys(name for algo in origins.algos for name in _lineage(folder, algo))
-    first = _config_of_init_from(config)
-    if first and not any(each.startswith("spiral") for each in first.get("tuned_by") or ()):
-        algos.pop("spiral", None)  # it would change the actions and layers that the weights fit
     for algo in algos:
         for condition, section in _sections(folder, algo).items():
             if condition == "like" or not (words := {*map(_plain, condition.split())}) <= traits:
@@ -61,9 +59,10 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             values = flatten(section)
             if not words <= named:  # a user's variant of the task may need far longer
                 values.pop("env.default_steps", None)
-            applied += [f"{algo} for {condition}"] * fill_in(values)
-    fill_in(_as_first_trained(first, config.network) if first else {})
-    return applied + origins.own_tuning
+            applied += [f"{origins.algos[-1]} for {condition}"] * fill_in(values)
+    if first := _config_of_init_from(config):
+        fill_in(_as_first_trained(first, config.network))
+    return [*dict.fromkeys(applied), *origins.own_tuning]
 
 
 def _atari_traits(config: DictConfig, chosen: set[str]) -> set[str]:
@@ -72,10 +71,8 @@ def _atari_traits(config: DictConfig, chosen: set[str]) -> set[str]:
     if not (env.startswith("rl_suite.envs.atari.") and algo.startswith("rl_suite.")):
         return set()
     is_clipped = "env.reward_clip" in chosen and OmegaConf.select(config, "env.reward_clip")
-    is_curious = OmegaConf.select(config, "algo.curiosity.enabled")
-    is_scaled = OmegaConf.select(config, "algo.normalize_returns") and not (
-        is_clipped or is_curious
-    )
+    is_curious = _is_on(config, "algo.curiosity.enabled")
+    is_scaled = _is_on(config, "algo.normalize_returns") and not (is_clipped or is_curious)
     return {"native", "normalized"} if is_scaled else {"native"}
 
 
@@ -107,6 +104,13 @@ def _env_traits(config: DictConfig) -> set[str]:
             names = {"name": "gym", "_target_": "", "_schema_": ""}
             return traits_of(validate_section(GymSettings, own | names, "env"))
     return set()
+
+
+def _is_on(config: DictConfig, key: str, default: bool = False) -> bool:
+    """As the schema will read it, to which the text "false" is false."""
+    with suppress(ValidationError):
+        return TypeAdapter(bool).validate_python(OmegaConf.select(config, key))
+    return default
 
 
 def _has(config: DictConfig, key: str) -> bool:

@@ -3,24 +3,20 @@
 Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---` or a comment.
 """
 
-import math
+import json
 import re
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 
+from rl_suite.config.spelling import respelled_file
 from rl_suite.errors import Refusal
 from rl_suite.schemas.expansion import require_few_aliases
-
-ENCODINGS = ["utf_16", "utf_8", "cp1252", "cp437"]
-"""The first that fits is taken, since a config has too few words to guess from. The last fits any
-bytes, so that a comment in some other encoding does no harm."""
 
 
 class UserSource(ConfigSource):
@@ -30,13 +26,8 @@ class UserSource(ConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = self._file(config_path)
-        readings = charset_normalizer.from_bytes(
-            path.read_bytes(),
-            cp_isolation=ENCODINGS,
-            threshold=math.inf,
-            preemptive_behaviour=False,
-        )
-        text = str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
+        data = path.read_bytes()
+        text = data.decode(json.detect_encoding(data), errors="replace")  # harmless in a comment
         if not text.strip():
             raise Refusal(f"{path} is empty.")
         text = "\n".join(text.splitlines()) + "\n"
@@ -45,15 +36,19 @@ class UserSource(ConfigSource):
             raise Refusal(f"In {path}, `# @package` should be followed by one name, as `_global_`.")
         if odd := re.search(r"^[ -]*[\w.]+:\xa0.*", text, re.MULTILINE):
             raise Refusal(f"In {path}, a no-break space follows the colon of {odd[0].strip()!r}.")
+        package = packages[-1].strip() if packages else None
+        group = config_path.partition("/")[0]
+        section = (package or group).replace("_group_", group).removeprefix("_global_")
         try:
             require_few_aliases(text, path)
-            config = OmegaConf.create(text)
+            config = OmegaConf.create(respelled_file(text, section, path))
         except Refusal:
             raise
         except Exception as error:
             raise Refusal(f"{path} is not valid YAML. {error}") from None
-        header = {"package": packages[-1].strip() if packages else None}
-        return ConfigResult(self.provider, self.full_path(), config, header)
+        if group == "experiment" and package is None and set(config) - {"defaults"}:
+            raise Refusal(f"The keys of {path} need `# @package _global_` as its first line.")
+        return ConfigResult(self.provider, self.full_path(), config, {"package": package})
 
     def available(self) -> bool:
         return self.is_group("")
@@ -62,7 +57,16 @@ class UserSource(ConfigSource):
         return Path(self.path, config_path).is_dir()
 
     def is_config(self, config_path: str) -> bool:
-        return self._file(config_path).is_file()
+        if (path := self._file(config_path)).is_file():
+            return True
+        stem = path.stem.removesuffix(".yml")
+        for other in path.parent.glob("*"):
+            if re.fullmatch(rf"{re.escape(stem)}(?i:(\.ya?ml)+(\.txt)?)", other.name):
+                raise Refusal(
+                    f"Hydra reads only files that end in .yaml, and names them without that. "
+                    f"So {other} should be {stem}.yaml, and be chosen as {stem}."
+                )
+        return False
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
         folder = Path(self.path, config_path)
@@ -74,54 +78,10 @@ class UserSource(ConfigSource):
         return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
 
 
-class ReleasedTuning(UserSource):
-    """Answers for the tuning files of release 3c4bc95, which a user's own may include.
-
-    They are empty. To include `ppo_hopper` is to ask for PPO's tuning, and for Hopper's.
-    """
-
-    PATHS = re.compile(
-        r"tuning/(?:env|network|both)/(a3c|ppo|impala|feudal|ddpg|td3|sac|td_leaf)_"
-        r"(atari|pong|breakout|mspacman|continuous|cartpole|(?:inverted_)?pendulum|reacher|hopper"
-        r"|half_cheetah|sc2(?:_sim)?|tictactoe|auto|general|mlp)(?:_atari_net)?(?:\.yaml)?"
-    )
-
-    @staticmethod
-    def scheme() -> str:
-        return "released"
-
-    def meaning(self, config_path: str) -> tuple[str, set[str]]:
-        """The algorithm, and the traits of the task."""
-        algo, name = next(self.PATHS.finditer(config_path)).groups()
-        if name in ("pong", "breakout", "mspacman"):
-            return algo, {"atari"}
-        if name in ("pendulum", "inverted_pendulum", "reacher", "hopper", "half_cheetah"):
-            return algo, {name, "continuous"}
-        return algo, {name, *("classic_control", "discrete") * (name == "cartpole")}
-
-    def load_config(self, config_path: str) -> ConfigResult:
-        empty = OmegaConf.create()
-        return ConfigResult(self.provider, self.full_path(), empty, {"package": "_global_"})
-
-    def available(self) -> bool:
-        return True
-
-    def is_group(self, config_path: str) -> bool:
-        return False
-
-    def is_config(self, config_path: str) -> bool:
-        return bool(self.PATHS.fullmatch(config_path))
-
-    def list(self, config_path: str, results_filter: ObjectType | None) -> list[str]:
-        return []
-
-
 def addresses_of(*places: Path | str) -> list[str]:
     """Where Hydra looks after the suite's own configs. A place is a folder, or as `pkg://...`."""
-    for source in (UserSource, ReleasedTuning):
-        Plugins.instance().register(source)
-    addresses = [f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places]
-    return [*addresses, f"{ReleasedTuning.scheme()}://tuning"] if places else []
+    Plugins.instance().register(UserSource)
+    return [f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places]
 
 
 def search_path_override(addresses: list[str]) -> str:

@@ -61,7 +61,7 @@ class SweepJob:
     """A composer's, which holds its folders wherever the job's working directory is."""
 
     def run(self, config: DictConfig) -> float | None:
-        """The run's score. A failure is raised, which Hydra records without ending the sweep."""
+        """The run's score. A failure is raised, which Hydra notes without ending the sweep."""
         settings = HydraConfig.get()
         own = own_overrides(config, settings)  # type: ignore[arg-type]
         on_slurm = os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
@@ -69,7 +69,7 @@ class SweepJob:
             own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
         print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
         try:
-            job = plan(own, Composer(self.config_dir, self.search_path), self.trust)
+            job = plan(own, Composer(self.config_dir, self.search_path), self.trust, in_sweep=True)
             ending = start(job, own)
         except Exception as error:  # under cluster=single, a job's own exception comes through
             is_foreseen = isinstance(error, Refusal | RunError)

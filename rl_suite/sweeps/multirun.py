@@ -113,10 +113,10 @@ class Overseer:
         for name, config in zip(names, configs, strict=True):
             try:
                 own = own_overrides(config, config.hydra)
-                job = plan(own, self.composer, self.trust, elsewhere=True)
+                job = plan(own, self.composer, self.trust, elsewhere=True, in_sweep=True)
                 if (nodes := self._nodes(job)) != job.config.cluster.nodes:
                     spread = [*own, f"cluster.nodes={nodes}"]
-                    job = plan(spread, self.composer, self.trust, elsewhere=True)
+                    job = plan(spread, self.composer, self.trust, elsewhere=True, in_sweep=True)
                 if self._on_slurm and job.config.device == "gpu" and not self._has_gpu:
                     raise Refusal(
                         "device=gpu, but the job asks SLURM for no GPU. Add "

@@ -53,18 +53,16 @@ def test_a_user_s_tuning_lies_over_ours_and_under_the_command():
     assert values["tuned_by"][-1] == "your tuning/env/ppo_cartpole.yaml"
 
 
-def test_a_user_s_tuning_may_still_include_a_file_of_the_release():
-    own = "# @package _global_\ndefaults: [a3c_cartpole, _self_]\nalgo: {lr: 0.5}"
-    algo = composed(*probe("Bandit"), tuning__env__a3c_gym=own)["algo"]
-    assert (algo["unroll"], algo["lr"]) == (64, 0.5)
+@pytest.mark.parametrize("algo", ["sac", "td3", "impala"])
+def test_borrowed_tuning_goes_by_the_name_of_the_runs_own_algorithm(algo):
+    first = "continuous" if algo == "impala" else "auto"
+    found = composed(f"algo={algo}", "env=pendulum")["tuned_by"]
+    assert found == [f"{algo} for {first}", f"{algo} for pendulum"]
 
 
-def test_such_an_include_lies_over_the_user_s_own_option():
-    files = {
-        "algo__mine": "defaults: [a3c, _self_]\nunroll: 3",
-        "tuning__env__mine_gym": "# @package _global_\ndefaults: [a3c_cartpole]",
-    }
-    assert composed(*probe("Bandit"), "algo=mine", **files)["algo"]["unroll"] == 64
+def test_no_tuning_saves_less_often_than_every_minute():
+    assert composed("algo=dqn", "env=pong")["checkpoint"]["every_seconds"] == 60
+    assert not any("every_seconds" in path.read_text() for path in CONF.glob("tuning/*"))
 
 
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
@@ -137,7 +135,7 @@ def test_a_warm_start_is_as_wide_as_its_source(source, heir, width):
     assert composed("init_from=source", "network=nature")["network"]["dense"] == 512
 
 
-def test_a_painter_is_tuned_unless_its_pen_or_its_first_weights_say_otherwise():
+def test_a_painter_is_tuned_unless_its_pen_or_its_network_says_otherwise():
     def chosen(*overrides):
         values = composed("env=paint_mnist", "algo=spiral", *overrides)
         return values["env"]["free_starts"], values["network"]["aim"], values["network"]["styles"]
@@ -146,13 +144,6 @@ def test_a_painter_is_tuned_unless_its_pen_or_its_first_weights_say_otherwise():
     assert chosen("env.jumps=false") == (False, 0.18, 0)
     assert chosen("algo.conditional=false") == chosen("algo.conditional=0") == (False, 0.075, 64)
     assert chosen("network=painter_paper") == (True, None, 0)
-    released = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/spiral"
-    assert chosen(released) == (False, None, 0)
-    Path("tuned").mkdir()
-    Path("tuned/config.yaml").write_text(yaml.safe_dump(composed("env=paint_mnist", "algo=spiral")))
-    assert chosen("init_from=tuned") == chosen()
-    Path("tuned/config.yaml").write_text(yaml.safe_dump(composed() | {"tuned_by": None}))
-    assert chosen("init_from=tuned") == chosen(released)  # as when a released run has been resumed
 
 
 def test_an_experiment_lies_over_tuning():

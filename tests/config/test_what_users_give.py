@@ -31,11 +31,16 @@ def printed_config(capsys, *arguments):
     return yaml.safe_load(capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("name", ["±1", "5 €", "Größe", "é"])
 def test_an_overlay_reads_the_same_in_each_encoding(name, encoding):
     overlay(f"wandb:\n  name: {name}", encoding)
     assert Composer("conf").compose(["experiment=mine"])["wandb"]["name"] == name
+
+
+def test_a_value_in_another_encoding_is_not_guessed_at(capsys):
+    overlay("wandb:\n  name: Größe", "cp1252")
+    assert "line 3, wandb.name is not UTF-8" in refusal(capsys, *MINE)
 
 
 def test_a_comment_in_any_other_encoding_does_no_harm():
