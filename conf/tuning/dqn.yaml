@@ -21,7 +21,6 @@ atari:
     epsilon: {end: 0.05, steps: 50_000}
     normalize_returns: false  # rewards are clipped there already
   eval: {every_steps: 250_000}
-  checkpoint: {every_seconds: 300}  # each saves the replay
 atari gym:
   algo: {normalize_returns: true, replay_size: 50_000}  # its frames are large
 

@@ -12,17 +12,17 @@ SLOW = 10
 
 class Heartbeat:
     def __init__(self) -> None:
-        self._memory = mmap.mmap(-1, 16)
+        self._memory = mmap.mmap(-1, 17)
         self._allowance = SLOW
         self.beat()
         self._allowance = 1
 
     def beat(self) -> None:
-        self._memory[:] = struct.pack("qq", time.monotonic_ns(), self._allowance)
+        self._memory[:16] = struct.pack("qq", time.monotonic_ns(), self._allowance)
 
     def read(self) -> tuple[int, int]:
         """A number that changes with each beat, and the multiple of the limit that applies."""
-        return struct.unpack("qq", self._memory[:])
+        return struct.unpack("qq", self._memory[:16])
 
     @contextmanager
     def slow(self) -> Iterator[None]:
@@ -33,6 +33,20 @@ class Heartbeat:
         finally:
             self._allowance = 1
             self.beat()
+
+    @property
+    def is_saving(self) -> bool:
+        return bool(self._memory[16])
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        """Slow work that the end of a run waits for."""
+        self._memory[16] = True
+        try:
+            with self.slow():
+                yield
+        finally:
+            self._memory[16] = False
 
 
 own = Heartbeat()

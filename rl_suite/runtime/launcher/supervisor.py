@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import multiprocessing
 import os
 import signal
@@ -18,12 +19,15 @@ from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task, gains_by_onednn
 from rl_suite.runtime.launcher.faults import Faults
 from rl_suite.runtime.launcher.lifecycle import Event, Lifecycle, Phase
 from rl_suite.runtime.launcher.peers import Peers
-from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit
+from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit, Saving
 from rl_suite.runtime.processes.watchdog import Watchdog
 
 log = logging.getLogger(__name__)
 
 STOP_DEADLINE_SECONDS = 12
+NEXT_SAVE_SECONDS = 6
+"""How long a role whose save outlasted the run has to end its work and begin its last save."""
+
 FORK_SERVER = Task("forkserver", 0)
 
 ROLE_ENVIRONMENT = {
@@ -36,6 +40,8 @@ class Supervisor:
     def __init__(self, job: Job, status: Status, stop: StopRequest, peers: Peers) -> None:
         self._job, self._status, self._stop, self._peers = job, status, stop, peers
         self._faults, self._roles = Faults(job.hang_seconds), Lifecycle()
+        self._awaited_until: dict[Task, float] = {}
+        self._is_awaiting = False
 
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
@@ -65,7 +71,7 @@ class Supervisor:
         watchdog = Watchdog(process.pid)
         try:
             self._forker.send(handover.pack(self._job.config.model_dump()))
-            while self._is_needed():
+            while self._is_needed() or self._awaits_a_save():
                 self._keep_in_step()
                 if self._forker.poll(0.2):
                     self._hear(*self._forker.recv())
@@ -98,6 +104,14 @@ class Supervisor:
             return not is_running or CHIEF in pids or EVALUATOR in pids
         return in_time and is_running and pids.get(CHIEF) is not None
 
+    def _awaits_a_save(self) -> bool:
+        """However long it takes. One that is stuck is killed like any other work."""
+        saving = [t for t in self._roles.pids if self._awaited_until[t] > time.monotonic()]
+        if saving and not self._is_awaiting and self._stop.signal:
+            self._is_awaiting = True
+            log.info("Waiting for %s to save. A second Ctrl-C gives that up.", saving[0])
+        return bool(saving)
+
     def _keep_in_step(self) -> None:
         self._peers.poll()
         if self._roles.follow(self._peers.generation):
@@ -109,16 +123,21 @@ class Supervisor:
             self._kill_roles()
 
     def _start(self, task: Task) -> None:
-        self._roles.pids[task] = None
+        self._roles.pids[task], self._awaited_until[task] = None, 0
         self._forker.send((task, self._job.node, self._roles.generation))
 
-    def _hear(self, task: Task, news: int | Exit) -> None:
+    def _hear(self, task: Task, news: int | Saving | Exit) -> None:
         if isinstance(news, int):
             self._roles.pids[task] = news
             self._status.started(*task, news)
+        elif isinstance(news, Saving):
+            # A lone worker leaves a run that goes on, and so has no last save.
+            grace = NEXT_SAVE_SECONDS if self._stop.run else 0
+            self._awaited_until[task] = math.inf if news.is_going_on else time.monotonic() + grace
         else:
             del self._roles.pids[task]
-            is_wanted = task == EVALUATOR or not exists(self._job.run.outcome_file)
+            has_trained = self._peers.is_over or exists(self._job.run.outcome_file)
+            is_wanted = task == EVALUATOR or not has_trained
             if news.status != DONE and is_wanted and self._roles.phase is Phase.RUNNING:
                 self._recover(task, news)
 

@@ -32,6 +32,12 @@ class Exit(NamedTuple):
     """A traceback, or the message of an error that was foreseen."""
 
 
+class Saving(NamedTuple):
+    """A role has begun or ended a save."""
+
+    is_going_on: bool
+
+
 class Child:
     """Forks. Last words go through memory, since the disk may be what failed.
 
@@ -51,6 +57,7 @@ class Child:
         with contextlib.suppress(OSError):
             os.setpgid(self.pid, self.pid)  # the child does so too; either may come first
         self._watchdog = Watchdog(self.pid, own_heartbeat, job.hang_seconds)
+        self._heartbeat, self._was_saving = own_heartbeat, False
         self._log: BinaryIO | None = None
         with contextlib.suppress(OSError):  # the child says why, as it fails to open it too
             _log_file(job, task).touch()
@@ -72,6 +79,10 @@ class Child:
             time.sleep(0.2)
         if self._verdict:
             os.kill(self.pid, signal.SIGKILL)
+
+    def news(self) -> Saving | None:
+        was_saving, self._was_saving = self._was_saving, self._heartbeat.is_saving
+        return None if was_saving == self._was_saving else Saving(self._was_saving)
 
     def reap(self) -> Exit:
         """Ends it and whatever it started, such as a game, while the id is still its own."""

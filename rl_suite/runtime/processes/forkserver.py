@@ -3,7 +3,7 @@ and, if oneDNN is to compute, --onednn.
 
 It has imported TensorFlow but never run it, so a role starts in a moment and shares its pages.
 Over the socket FD it takes the caller's objects once. Then it takes `(task, node, generation)`,
-answers `(task, pid)`, and later `(task, Exit)`.
+answers `(task, pid)`, then `(task, Saving)` around each long save, and at last `(task, Exit)`.
 It kills roles that are frozen or stuck, and all of them once the socket closes.
 """
 
@@ -42,6 +42,8 @@ def serve(job: Job, launcher: Connection, turn: int) -> None:
                     launcher.send((child.task, children.pop(pid).reap()))
                 else:
                     child.watch()
+                    if news := child.news():
+                        launcher.send((child.task, news))
     except (EOFError, ConnectionError):
         pass
     finally:

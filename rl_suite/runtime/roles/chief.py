@@ -1,4 +1,4 @@
-"""The chief: it initialises, keeps the clock, writes the record, checkpoints and stops the run.
+"""The chief: it initialises, keeps the clock, writes the metrics, checkpoints and stops the run.
 
 It does no training, so every trainer is disposable.
 """
@@ -32,7 +32,10 @@ START_PATIENCE_SECONDS = 120
 """How long trainers that are ready wait for those that are not."""
 
 STOP_PATIENCE_SECONDS = 8
-"""How long the last checkpoint waits for trainers to end their piece of work."""
+"""How long the last checkpoint waits for trainers to end their piece of work.
+
+The launcher goes on waiting for those that are saving by then.
+"""
 
 PROGRESS_SECONDS, DRAIN_SECONDS = 0.1, 0.5
 
@@ -125,9 +128,9 @@ class Chief:
         header = Header(counters.env_steps, counters.episodes, counters.seconds, evaluate)
         if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
             header = replace(header, evaluate=True)
-        self._drain(header.env_steps)  # the record must hold every episode that it counts
+        self._drain(header.env_steps)  # the metrics must hold every episode that it counts
         self._recorder.flush()
-        with heartbeat.own.slow():
+        with heartbeat.own.saving():
             self._checkpoints.save(Checkpoint(header, shared), self._job.config.checkpoint.keep)
         self._saved = header
         self._announce(header)

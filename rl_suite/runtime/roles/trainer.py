@@ -25,7 +25,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
         role = _resume(algorithm, task, context, load_private(job.run, str(task)))
 
         def save() -> None:
-            with heartbeat.own.slow():
+            with heartbeat.own.saving():
                 replay = {} if role.replay is None else role.replay.state()
                 private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
                 save_private(job.run, str(task), private)
