@@ -17,7 +17,7 @@ defaults:
 total_steps: null  # the budget in agent steps, over all workers and resumes; with no budget set, env.default_steps
 total_episodes: null  # the budget in training episodes
 max_seconds: null  # the budget in seconds of training, without the start and the last evaluation
-stop_at_score: null  # the first evaluation with this score finishes the run, with its checkpoint
+stop_at_score: null  # the first evaluation with this score finishes the run, with its checkpoint and a score from fresh episodes
 schedule_steps: null  # the step at which schedules end, such as the learning rate's; null follows the budget
 
 seed: 0  # seeds the first weights, the environments and all sampling
@@ -32,7 +32,7 @@ task_index: null  # under cluster=manual, the number of this launcher's task amo
 checkpoint:
   every_seconds: 60  # the time between checkpoints, which is the most training that a crash can lose
   every_steps: null  # also saves a checkpoint after every so many steps
-  keep: 3  # how many of the newest checkpoints are kept, besides the best one
+  keep: 3  # how many of the newest checkpoints are kept, besides the best one and each with which the run finished
 
 eval:
   every_steps: 100_000  # the steps between evaluations; null scores only the final checkpoint

@@ -29,7 +29,7 @@ class Header:
     evaluate: bool = False
     """Whether the evaluator is to score this checkpoint."""
     score: float | None = None
-    """Set in `best.npz` only."""
+    """Set in `best.npz` only, unless that is to be scored again."""
     format: int = FORMAT
 
 
@@ -61,6 +61,7 @@ class Checkpoints:
         return self._run.checkpoints / f"step-{step:012}.npz"
 
     def save(self, checkpoint: Checkpoint, keep: int) -> None:
+        """Prunes all but the `keep` newest, and those with which the run has finished."""
         steps = checkpoint.header.env_steps
         with suppress(OSError):  # what cannot be removed now goes at the next checkpoint
             for leftover in self._run.checkpoints.glob(".step-*.partial"):  # of a killed chief
@@ -68,6 +69,7 @@ class Checkpoints:
         write(self.path_of(steps), checkpoint)
         files = self.files()
         kept = [step for step in files if step <= steps][-keep:]
+        kept += [finish["env_steps"] for finish in self._run.finishes]
         for step, path in files.items():
             # A later file is one that `newest` passed over as damaged: it stays, out of the way.
             if step > steps:

@@ -21,7 +21,7 @@ FORMAT = 1
 """The version of the run directory's layout, and of its checkpoints."""
 
 BALLAST_BYTES = 1 << 16
-"""Held while a run goes on, so that there is room to record a full disk as its failure."""
+"""Held while a run goes on, so that there is room to report a full disk as its failure."""
 
 _SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -72,8 +72,18 @@ class Run:
 
     @property
     def score(self) -> float | None:
-        """The final checkpoint's evaluation. None until the run is finished."""
+        """The evaluation with which the run last finished. None until it has."""
         return self.status().get("score")
+
+    @property
+    def finishes(self) -> list[dict[str, Any]]:
+        """The `env_steps` and `score` of each time that it has finished, oldest first.
+
+        `reached` is the evaluation that met `stop_at_score`, where one did.
+        """
+        status = self.status()
+        now = {key: status.get(key) for key in ("env_steps", "score")}
+        return status.get("finishes") or [now] * (status.get("state") == "finished")
 
     @property
     def error(self) -> str | None:

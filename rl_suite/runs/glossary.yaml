@@ -1,4 +1,4 @@
-# What each metric of a run's record means, and who logs it. `by` is left out where every run does.
+# What each metric of a run means, and who logs it. `by` is left out where every run does.
 # The manual is generated from this file, and the tests fail on a metric that it lacks.
 episode/return: {is: "The raw score of one training episode, exploration included."}
 episode/length: {is: The number of agent steps in that episode.}
@@ -9,6 +9,7 @@ eval/length: {is: The mean number of steps in those episodes.}
 eval/episodes: {is: How many episodes were played.}
 
 system/steps_per_second: {is: "Agent steps per second of training, over all workers."}
+system/memory_gb: {is: "The gigabytes that the run's processes hold on the chief's host, with shared pages counted once. It levels off once any replay buffer is full, unless something leaks."}
 system/cores/environment: {is: The cores that the trainers kept busy stepping environments.}
 system/cores/acting: {is: The cores spent choosing actions.}
 system/cores/gradient: {is: "The cores spent learning, and on any work that is none of the others."}

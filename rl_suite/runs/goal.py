@@ -1,7 +1,8 @@
 """Ends a run with the checkpoint that reached `stop_at_score`.
 
 Training goes on while a checkpoint is scored, and the later weights might score less. So the run
-goes back to the one that was scored.
+goes back to the one that was scored. That score was picked for being high, so the run's own comes
+from fresh episodes.
 """
 
 from dataclasses import replace
@@ -12,6 +13,11 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.files import exists
 from rl_suite.runs.metrics import append_rows
 from rl_suite.runs.provenance import attempt_number
+
+
+def fresh_seed(seed: int) -> int:
+    """That of those episodes. It is far from the seeds of the other runs of a sweep."""
+    return (seed + 2**31) % 2**32
 
 
 def announce_goal(run: Run, checkpoint: Checkpoint, score: float) -> None:

@@ -1,4 +1,4 @@
-"""`metrics.jsonl`: the append-only record of a run."""
+"""`metrics.jsonl`: the append-only log of a run's metrics and events."""
 
 import io
 import json

@@ -54,7 +54,8 @@ class Status:
             "env_steps": before.get("env_steps", 0),
             "episodes": before.get("episodes", 0),
             "seconds": before.get("seconds", 0.0),
-            "score": None,
+            "score": before.get("score"),
+            "finishes": run.finishes,
             "simulated": simulated,
             "restarts": self._earlier_restarts,
             "error": None,
@@ -88,6 +89,11 @@ class Status:
             write_json(
                 self._run.status_file, strict_json(self._fields | now), durable=bool(changes)
             )
+
+    def finish(self, finish: dict[str, Any], **counts: Any) -> None:
+        """Takes an entry of `Run.finishes`."""
+        earlier = [e for e in self._fields["finishes"] if e["env_steps"] < finish["env_steps"]]
+        self.write(state="finished", score=finish["score"], finishes=[*earlier, finish], **counts)
 
     def fail(self, error: str) -> None:
         with contextlib.suppress(OSError):

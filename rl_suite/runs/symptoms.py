@@ -21,6 +21,9 @@ EVENT = "warning"
 LEAST_STEPS, PATIENCE_STEPS, PATIENCE_SHARE = 2000, 500_000, 0.5
 """A run is judged after so many steps or so much of its budget, whichever comes first."""
 
+STALLED_SECONDS = 20
+"""A budget of episodes is not being spent if none has ended for so long."""
+
 EPISODES, LEAST_EPISODES, SUMMARIES = 100, 10, 5
 """How many of the first and the latest are looked at."""
 
@@ -61,10 +64,13 @@ class Symptoms:
         self._lacking: set[str] = set()
         self._never_true = {key for key in config.env.log_info if is_flag(key)}
         self._last_end = self._longest = 0
+        self._seconds = self._last_end_seconds = 0.0
         self._said: set[str] = set()
 
     def see(self, row: Row) -> None:
+        self._seconds = max(self._seconds, row.get("seconds", 0))
         if "episode/return" in row:
+            self._last_end_seconds = self._seconds
             self._last_end = max(self._last_end, row.get("env_steps", 0))
             self._longest = max(self._longest, row.get("episode/length", 0))
         if row.get("event") == EVENT:
@@ -86,21 +92,25 @@ class Symptoms:
     def new_warnings(self, env_steps: int, budget_spent: float) -> list[Row]:
         """The keys of a row for each symptom that has not been reported."""
         is_due = env_steps >= PATIENCE_STEPS or budget_spent >= PATIENCE_SHARE
-        if not is_due or env_steps < LEAST_STEPS or self._spec.is_game:
-            return []
-        found = [pair for pair in self._found(env_steps) if pair[0] not in self._said]
+        is_due &= env_steps >= LEAST_STEPS and not self._spec.is_game
+        symptoms = [*self._endless(env_steps, is_due), *(self._found() if is_due else ())]
+        found = [pair for pair in symptoms if pair[0] not in self._said]
         self._said |= {name for name, _ in found}
         return [{"event": EVENT, "symptom": name, "text": self._text(name, x)} for name, x in found]
 
-    def _found(self, env_steps: int) -> Iterator[tuple[str, object]]:
+    def _endless(self, env_steps: int, is_due: bool) -> Iterator[tuple[str, object]]:
+        since = (env_steps - self._last_end) // self._envs
+        has_waited = self._seconds - self._last_end_seconds >= STALLED_SECONDS
+        is_overdue = (is_due and since >= 100) or (self._config.total_episodes and has_waited)
+        if self.may_be_endless and is_overdue and since >= 10 * self._longest:
+            yield "endless_episodes", since
+
+    def _found(self) -> Iterator[tuple[str, object]]:
         """Each symptom, with the figure for its message."""
         if self._lacking:
             yield "missing_info", ", ".join(sorted(self._lacking))
         if self._never_true and self._has_risen():
             yield "flag_never_true", ", ".join(sorted(self._never_true))
-        since = (env_steps - self._last_end) // self._envs
-        if self.may_be_endless and since >= max(100, 10 * self._longest):
-            yield "endless_episodes", since
         # A run that starts from trained weights need not get any better.
         if self._config.init_from or self._config.algo.score_caveat() or self._has_risen():
             return

@@ -46,7 +46,7 @@ def outside_code(value: Any, key: str = "", ids_are_modules: bool = False) -> It
 
 
 def remember(run: Run, values: dict[str, Any]) -> None:
-    """Records that this user started `run` with this config."""
+    """Notes that this user started `run` with this config."""
     if any(outside_code(values)):
         mark = _mark(run, values)
         try:

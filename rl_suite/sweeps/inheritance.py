@@ -15,7 +15,7 @@ def inherit(
 ) -> None:
     """Repeating this completes it, wherever it was cut off, as long as neither run has trained.
 
-    The heir gets all shared state, and the parent's config with `changes`. It keeps its record,
+    The heir gets all shared state, and the parent's config with `changes`. It keeps its metrics,
     replay and episodes in progress. It keeps its counts too, unless it has failed and so is behind.
     """
     values = merge(trust.read_trusted_config(parent, is_trusted), changes)
@@ -27,4 +27,12 @@ def inherit(
         trust.remember(heir, values)
         own.save(unscored, values["checkpoint"]["keep"])
         if status := heir.status():
-            write_json(heir.status_file, status | {"state": "interrupted", "score": None})
+            unfinished = {"state": "interrupted", "score": None, "finishes": []}
+            write_json(heir.status_file, status | unfinished)
+
+
+def release_checkpoints(member: Run) -> None:
+    """A member finishes at every interval, and only the latest of those checkpoints is to stay."""
+    if finishes := member.finishes[1:]:
+        with explaining_disk_errors(member.path):
+            write_json(member.status_file, member.status() | {"finishes": finishes[-1:]})

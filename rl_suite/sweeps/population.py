@@ -28,7 +28,7 @@ from rl_suite.schemas.envs import AtariSettings
 from rl_suite.schemas.population import PopulationSettings
 from rl_suite.schemas.run import Config
 from rl_suite.schemas.validation import flatten, validate_section
-from rl_suite.sweeps.inheritance import inherit
+from rl_suite.sweeps.inheritance import inherit, release_checkpoints
 from rl_suite.sweeps.job import naming_overrides
 from rl_suite.sweeps.lineage import (
     Generation,
@@ -181,6 +181,7 @@ class Breeder:
 
     def _copy(self, population: Population) -> None:
         for number, member in enumerate(population.generations[-1].members):
+            release_checkpoints(self._run(number))
             if member.parent != number:
                 before, heir = population.generations[-2].members, self._run(number)
                 changes = self._changes(before[member.parent], member)
@@ -217,10 +218,6 @@ class Breeder:
                     member.error = str(outcome) or repr(outcome)
                 else:
                     member.score = outcome
-            for name, number in list(left.items()):
-                run = self._run(number)
-                if run.state == "finished" and run.env_steps >= budget[0] and run.score is None:
-                    generation.members[left.pop(name)].error = "Its score is not a number."
             time.sleep(PATIENCE_SECONDS * bool(left))
         if not generation.ranking():
             raise RunError(f"Every member failed. The first: {generation.members[0].error}")

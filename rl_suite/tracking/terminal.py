@@ -105,13 +105,19 @@ class Terminal(logging.Handler):
         status, run = self._run.status(), self._run
         extent = f"{run.env_steps:,} steps in {tqdm.format_interval(status.get('seconds', 0))}"
         if run.state == "finished":
-            score = "not a number" if run.score is None else f"{run.score:,.2f}"
             name = f"{self._label}score".capitalize()
-            self._say(f"Finished {extent}. {name} {score}, the mean of the final evaluation.")
+            self._say(
+                f"Finished {extent}. {name} {run.score:,.2f}, the mean of the final evaluation."
+            )
             self._say(f"Run: {run}")
         else:
             ending = "Interrupted" if run.state == "interrupted" else "Failed"
             self._say(f"{ending} after {extent}. Logs: {run}/logs")
+            if run.score is not None and (finishes := run.finishes):
+                self._say(
+                    f"It keeps the checkpoint and the {self._label}score, {run.score:,.2f}, with "
+                    f"which it finished at step {finishes[-1]['env_steps']:,}."
+                )
             self._say(f"Resume with: {self._resume_command()}")
 
     def _resume_command(self) -> str:
@@ -140,6 +146,8 @@ class Terminal(logging.Handler):
                 f"Evaluation at {step}: {row['eval/return']:,.2f} +- {row['eval/return_std']:,.2f} "
                 f"over {counted(row['eval/episodes'], self._label + 'episode')}{_game_figures(row)}"
             )
+        elif "eval/return" in row:
+            self._say(f"Evaluation at {step}: a reward was NaN or infinite.", problem=True)
         elif row.get("event") == "warning":
             self._say(f"Warning at {step}: {row['text']}", problem=True)
         elif row.get("event") == "rollback":

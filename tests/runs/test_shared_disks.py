@@ -19,8 +19,8 @@ from rl_suite.runs import locking
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.ownership import FolderLost, Ownership
 from rl_suite.runs.provenance import record_attempt
-from rl_suite.runs.tenure import FolderLost, Tenure
 
 
 @pytest.fixture
@@ -138,7 +138,7 @@ def test_a_launcher_knows_when_the_folder_at_its_path_is_no_longer_its_own():
     run = Run("run")
     run.path.mkdir()
     record_attempt(run, ["first"])
-    leader, follower = Tenure(run, is_leader=True), Tenure(run, is_leader=False)
+    leader, follower = Ownership(run, is_leader=True), Ownership(run, is_leader=False)
     record_attempt(run, ["second"])
     with pytest.raises(FolderLost, match="taken over"):
         leader.poll()

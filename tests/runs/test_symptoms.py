@@ -69,6 +69,22 @@ def test_episodes_that_have_stopped_ending_are_noticed(ended_at, warns):
     assert ("No episode has ended" in texts([row])) == warns
 
 
+@pytest.mark.parametrize(
+    ("budget", "seconds", "warns"),
+    [
+        ("total_episodes=10", 20, True),
+        ("total_episodes=10", 4, False),
+        ("total_steps=1e6", 20, False),
+    ],
+)
+def test_a_budget_of_episodes_that_is_not_being_spent_is_noticed_early(budget, seconds, warns):
+    job = job_for("env=pendulum", "cluster=single", budget)
+    symptoms = Symptoms(job.config, job.spec, envs=16)
+    symptoms.may_be_endless = True
+    symptoms.see({"env_steps": 320, "seconds": seconds})
+    assert [row["symptom"] for row in symptoms.new_warnings(320, 0)] == ["endless_episodes"] * warns
+
+
 def test_a_constant_reward_is_reported_once_in_the_terminal_and_the_report(capsys):
     train(*probe("Walk"), "total_steps=2500")
     run = train("total_steps=3500")

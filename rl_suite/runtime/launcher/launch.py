@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
-from rl_suite.runs.files import explaining_disk_errors, read_json
+from rl_suite.runs.files import exists, explaining_disk_errors, read_json, write_json
 from rl_suite.runs.goal import return_to_goal
-from rl_suite.runs.metrics import standing_rows
+from rl_suite.runs.ownership import FolderLost, Ownership
 from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.progress import COUNTS
 from rl_suite.runs.provenance import record_attempt
+from rl_suite.runs.scores import current_scores, retire_scores, standing_finish
 from rl_suite.runs.status import Status
-from rl_suite.runs.tenure import FolderLost, Tenure
-from rl_suite.runtime.host.backend import import_tensorflow
+from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 from rl_suite.runtime.host.signals import StopRequest, stop_requests
 from rl_suite.runtime.job import Job, gains_by_onednn
 from rl_suite.runtime.launcher.announcement import describe_setup
@@ -41,7 +41,7 @@ class Ending(NamedTuple):
 def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: None) -> Ending:
     """Runs or resumes a job, and calls `watch` often meanwhile.
 
-    Under `cluster=single`, an exception of the user's code is recorded and then raised again.
+    Under `cluster=single`, an exception of the user's code is noted and then raised again.
     """
     run = job.run
     if not job.is_leader:
@@ -50,13 +50,13 @@ def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: Non
     with run.locked(), ExitStack() as stack:
         terminal = stack.enter_context(Terminal(job.config, run))
         if job.is_complete():
-            is_enough = job.config.is_enough(run.score)
+            is_enough = job.config.is_enough(run.finishes[-1].get("reached", run.score))
             done = "reached stop_at_score" if is_enough else "spent its budget"
             log.info("%s has already %s. Raise it to train further.", run, done)
             terminal.conclude()
             return Ending(0)
 
-        tenure = stack.enter_context(_occupied(job, command))
+        ownership = stack.enter_context(_occupied(job, command))
         stop = stack.enter_context(stop_requests(run))
         status = Status(run, job.config.env.simulated)
         terminal.introduce(job.spec)
@@ -74,14 +74,14 @@ def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: Non
             with WandbProcess(job, stop) as feed:
 
                 def tick() -> None:
-                    tenure.poll()
+                    ownership.poll()
                     terminal.refresh()
                     watch()
                     feed.check()
                     if events:
                         events.refresh()
 
-                exit_status = _attempt(job, status, stop, tenure, tick)
+                exit_status = _attempt(job, status, stop, ownership, tick)
                 terminal.finish_progress()
         except KeyboardInterrupt:
             exit_status = 0 if run.state == "finished" else 128 + signal.SIGINT
@@ -105,13 +105,13 @@ def _join(job: Job) -> Ending:
                 job.run,
                 ", ".join(map(str, job.here.tasks)),
             )
-            tenure = Tenure(job.run, is_leader=False)
+            ownership = Ownership(job.run, is_leader=False)
 
             def tick() -> None:
-                tenure.poll()
+                ownership.poll()
                 terminal.refresh()
 
-            with tenure.confirmed():
+            with ownership.confirmed():
                 exit_status = run_follower(job, stop, tick)
         if job.run.state == "running":
             log.info("%s has left. The same command joins the run again.", job.here.name)
@@ -121,14 +121,14 @@ def _join(job: Job) -> Ending:
 
 
 @contextmanager
-def _occupied(job: Job, command: list[str]) -> Iterator[Tenure]:
+def _occupied(job: Job, command: list[str]) -> Iterator[Ownership]:
     """Readies the folder for an attempt, and clears up afterwards if it is still this run's."""
-    tenure = None
+    ownership = None
     try:
         _prepare(job, command)
-        yield (tenure := Tenure(job.run, is_leader=True))
+        yield (ownership := Ownership(job.run, is_leader=True))
     finally:
-        if not (tenure and tenure.is_lost):
+        if not (ownership and ownership.is_lost):
             shutil.rmtree(job.run.live, ignore_errors=True)
 
 
@@ -139,6 +139,9 @@ def _prepare(job: Job, command: list[str]) -> None:
             run.clear_live()
             for role, count in job.config.algo.roles(job.config.cluster.workers).items():
                 redistribute_replay(run, role, count)
+            retire_scores(run, job.config.eval)
+            if finish := standing_finish(run, job.config):  # only the evaluator has work left
+                write_json(run.outcome_file, finish | {"finished": True})
             run.write_config(values, job.spec)
             record_attempt(run, command)
     except RunError as error:
@@ -147,15 +150,12 @@ def _prepare(job: Job, command: list[str]) -> None:
 
 
 def _attempt(
-    job: Job, status: Status, stop: StopRequest, tenure: Tenure, tick: Callable[[], None]
+    job: Job, status: Status, stop: StopRequest, ownership: Ownership, tick: Callable[[], None]
 ) -> int:
     try:
-        with tenure.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
+        with ownership.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
             if job.config.cluster.in_process:
-                import_tensorflow(convolutions=gains_by_onednn(job.config, job.spec))
-                from rl_suite.runtime.roles.single import run_in_process
-
-                run_in_process(job, status, tick)
+                _in_process(job, status, tick)
             else:
                 peers = Leader(job, status)
                 peers.gather(lambda: stop.signal is None)
@@ -174,15 +174,32 @@ def _attempt(
         status.fail(traceback.format_exc())
         raise
 
+    outcome, counts = read_json(job.run.outcome_file), {}
     if goal:
-        log.info("The checkpoint at step %s reached stop_at_score.", f"{goal.env_steps:,}")
-        status.write(state="finished", score=goal.score, **{k: getattr(goal, k) for k in COUNTS})
-        return 0
-    outcome = read_json(job.run.outcome_file)
-    if outcome.get("finished"):
-        for row in reversed(standing_rows(job.run.metrics_file)):
-            if "eval/return" in row and row["env_steps"] == outcome["env_steps"]:
-                status.write(state="finished", score=row["eval/return"])
-                return 0
+        log.info(
+            "The checkpoint at step %s reached stop_at_score, and was scored on fresh episodes.",
+            f"{goal.env_steps:,}",
+        )
+        outcome = {"finished": True, "env_steps": goal.env_steps, "reached": goal.score}
+        counts = {key: getattr(goal, key) for key in COUNTS}
+    if outcome.pop("finished", False):
+        score = current_scores(job.run).get(outcome["env_steps"])
+        if score is not None:
+            status.finish(outcome | {"score": score}, **counts)
+            return 0
     status.write(state="interrupted")
     return 128 + (stop.signal or signal.SIGTERM)
+
+
+def _in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
+    import_tensorflow(convolutions=gains_by_onednn(job.config, job.spec))
+    from rl_suite.runtime.agents import build_algorithm
+    from rl_suite.runtime.roles.evaluator import run_evaluator
+    from rl_suite.runtime.roles.single import run_in_process
+
+    if not exists(job.run.outcome_file):
+        run_in_process(job, status, tick)
+        return
+    limit_threads(job.threads)
+    for _ in run_evaluator(job, lambda: build_algorithm(job.config, job.spec)):
+        tick()

@@ -13,15 +13,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from rl_suite.algorithms.base import Algorithm
-from rl_suite.errors import Refusal
+from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import checkpoints as files
 from rl_suite.runs.archives import Damaged
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.files import exists, read_json, replacing
-from rl_suite.runs.goal import announce_goal
-from rl_suite.runs.metrics import Row, append_rows, standing_rows
+from rl_suite.runs.goal import announce_goal, fresh_seed
+from rl_suite.runs.metrics import Row, append_rows
 from rl_suite.runs.progress import Progress
 from rl_suite.runs.provenance import attempt_number
+from rl_suite.runs.scores import current_scores
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runs.watching import REOPEN_SECONDS, Flag
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
@@ -40,8 +41,13 @@ def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Iterator[bool]:
     """
     algorithm = functools.cache(build)
     run, checkpoints = job.run, Checkpoints(job.run)
-    scored = {row["env_steps"] for row in standing_rows(run.metrics_file) if "eval/return" in row}
-    seen, progress = set(scored), Progress(run)
+    scored = set(current_scores(run))
+    finished_at = max((finish["env_steps"] for finish in run.finishes), default=-1)
+    seen = scored | {step for step in checkpoints.files() if step <= finished_at}
+    progress = Progress(run)
+    with suppress(Damaged):  # or there is none
+        if files.read_header(checkpoints.best_file).score is None:
+            _score_best_again(job, algorithm(), files.read(checkpoints.best_file))
     while True:
         saves, looked = progress.read().get("saves"), time.monotonic()
         if outcome := read_json(run.outcome_file):
@@ -53,59 +59,99 @@ def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Iterator[bool]:
                 with suppress(Damaged):  # pruned since it was listed
                     if files.read_header(path).evaluate:
                         due = files.read(path)  # having fallen behind, it takes the newest
-        if due and (score := _evaluate(job, algorithm(), due)) is not None:
+        if due and (score := _evaluate(job, algorithm(), due)) is not None and math.isfinite(score):
             scored.add(due.header.env_steps)
-            if job.config.is_enough(score):
+            if job.config.is_enough(score) and _conclude(job, algorithm(), due, afresh=True):
                 announce_goal(run, due, score)
         yield due is not None
         while progress.read().get("saves") == saves and time.monotonic() < looked + REOPEN_SECONDS:
             yield False
     progress.close()
     if outcome["finished"] and outcome["env_steps"] not in scored:
-        _evaluate(job, algorithm(), checkpoints.choose(step=outcome["env_steps"]))
+        final = checkpoints.choose(step=outcome["env_steps"])
+        _conclude(job, algorithm(), final, afresh="reached" in outcome)
 
 
-def _evaluate(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> float | None:
-    """Scores a checkpoint and records that. None if a request to stop came first."""
-    config, header = job.config, checkpoint.header
-    env = change_env(config.env, config.eval.env, "eval.env")
-    stamp = {
-        "env_steps": header.env_steps,
-        "seconds": header.seconds,
-        "attempt": attempt_number(job.run),
-    }
+def _conclude(job: Job, algorithm: Algorithm, checkpoint: Checkpoint, afresh: bool) -> bool:
+    """Gives the run its score. False if a request to stop came first."""
+    if afresh:
+        seed = fresh_seed(job.config.seed)
+        job = replace(job, config=job.config.model_copy(update={"seed": seed}))
+    score = _evaluate(job, algorithm, checkpoint, competes=not afresh)
+    if score is not None and not math.isfinite(score):
+        raise RunError(
+            f"The final evaluation scored {score}, since the environment gave a reward that is NaN "
+            f"or infinite. Mend that{' or eval.env' * bool(job.config.eval.env)}, and resume the "
+            f"run. Its checkpoint at step {checkpoint.header.env_steps:,} is unharmed."
+        )
+    return score is not None
 
+
+def _score_best_again(job: Job, algorithm: Algorithm, best: Checkpoint) -> None:
+    if figures := _play(job, algorithm, best):
+        _keep_if_best(job, best, figures["return"])
+        log.info(
+            "Since eval has changed, the best checkpoint (step %s) was scored again: %s.",
+            f"{best.header.env_steps:,}",
+            f"{figures['return']:,.2f}",
+        )
+
+
+def _evaluate(
+    job: Job, algorithm: Algorithm, checkpoint: Checkpoint, competes: bool = True
+) -> float | None:
+    """Scores a checkpoint and logs that. None if a request to stop came first."""
+    if not (figures := _play(job, algorithm, checkpoint)):
+        return None
+    if competes:
+        _keep_if_best(job, checkpoint, figures["return"])
+    stamp = _stamp(job, checkpoint)
+    append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
+    if not job.spec.is_game:
+        env, abandon = _env(job), _stop_check(job)
+        _add_video(job, stamp, lambda path: film(path, algorithm, env, job.config, abandon))
+    return figures["return"]
+
+
+def _play(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> dict[str, float]:
+    """The figures of an evaluation. Empty if a request to stop came first."""
+    config, env, abandon = job.config, _env(job), _stop_check(job)
+    if job.spec.is_game:
+        with heartbeat.own.slow():  # a whole match's ply, or a whole suite, is searched in one call
+            return _judge_player(job, env, checkpoint, _stamp(job, checkpoint), abandon)
+    algorithm.load(checkpoint.shared)
+    episodes = play_episodes(
+        algorithm, env, config.eval, config.seed, job.threads, job.run.path, abandon
+    )
+    return summarize(episodes) if episodes else {}
+
+
+def _keep_if_best(job: Job, checkpoint: Checkpoint, score: float) -> None:
+    best_file, best = Checkpoints(job.run).best_file, None
+    with suppress(Damaged):
+        best = files.read_header(best_file).score
+    is_ranked = math.isfinite(score) and not job.config.algo.score_caveat()
+    if is_ranked and (best is None or score >= best):
+        files.write(best_file, replace(checkpoint, header=replace(checkpoint.header, score=score)))
+
+
+def _env(job: Job) -> EnvSettings:
+    return change_env(job.config.env, job.config.eval.env, "eval.env")
+
+
+def _stamp(job: Job, checkpoint: Checkpoint) -> Row:
+    header, attempt = checkpoint.header, attempt_number(job.run)
+    return {"env_steps": header.env_steps, "seconds": header.seconds, "attempt": attempt}
+
+
+def _stop_check(job: Job) -> Callable[[], bool]:
     stop = Flag(job.run.stop_file)
 
     def abandon() -> bool:
         heartbeat.own.beat()
         return stop.is_set()
 
-    if job.spec.is_game:
-        with (
-            heartbeat.own.slow()
-        ):  # a deep search of a whole match's ply, or of a suite, is one call
-            figures = _judge_player(job, env, checkpoint, stamp, abandon)
-    else:
-        algorithm.load(checkpoint.shared)
-        episodes = play_episodes(
-            algorithm, env, config.eval, config.seed, job.threads, job.run.path, abandon
-        )
-        figures = summarize(episodes) if episodes else {}
-    if not figures:
-        return None
-
-    best_file, best = Checkpoints(job.run).best_file, None
-    with suppress(Damaged):
-        best = files.read_header(best_file).score
-    is_ranked = math.isfinite(score := figures["return"]) and not config.algo.score_caveat()
-    if is_ranked and (best is None or score >= best):
-        files.write(best_file, replace(checkpoint, header=replace(header, score=score)))
-
-    append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
-    if not job.spec.is_game:
-        _add_video(job, stamp, lambda path: film(path, algorithm, env, config, abandon))
-    return score
+    return abandon
 
 
 def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:

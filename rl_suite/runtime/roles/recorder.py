@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from statistics import fmean
 from typing import Any
 
+import psutil
+
+from rl_suite.runs.memory import MemoryGauge
 from rl_suite.runs.merging import Allowance, is_frequent, merge
 from rl_suite.runs.metrics import Appender, Row, standing_rows
 from rl_suite.runs.provenance import attempt_number
@@ -31,6 +34,8 @@ class Recorder:
         self._totals: dict[str, int] = {}
         self._cpu_seconds: Counter[str] = Counter()
         self._summarized: Counters | None = None
+        launcher = job.run.status().get("launcher", {}).get("pid")
+        self._memory = MemoryGauge(psutil.Process(launcher))
         self._config, self._symptoms = job.config, Symptoms(job.config, job.spec, job.total_envs)
 
     def start(self, counters: Counters) -> None:
@@ -83,6 +88,8 @@ class Recorder:
             row["system/steps_per_second"] = round(steps / seconds, 1)
             for phase, spent in self._cpu_seconds.items():
                 row[f"system/cores/{phase}"] = round(spent / seconds, 4)
+        if gigabytes := self._memory.read_if_due():
+            row["system/memory_gb"] = gigabytes
         self._symptoms.see(row)
         share = self._config.budget_spent(counters.env_steps, counters.episodes, counters.seconds)
         warnings = self._symptoms.new_warnings(counters.env_steps, share)

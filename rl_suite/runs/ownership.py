@@ -17,7 +17,7 @@ class FolderLost(RunError):
     """Whatever is at the run's path now is not this launcher's to write to."""
 
 
-class Tenure:
+class Ownership:
     """Knows the folder by its `provenance.json`. A follower's outlasts its leader's attempts."""
 
     def __init__(self, run: Run, is_leader: bool) -> None:
