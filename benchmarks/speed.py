@@ -27,8 +27,7 @@ CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
 ENDLESS = "total_steps=1e12"
 NATURE = f"env.sticky=0 network=nature {ENDLESS}"
 CARTPOLE = f"env=cartpole network=mlp {ENDLESS}"
-# The two workers' environments and minibatches add up to the peer's.
-PPO = "algo=ppo cluster.workers=2 env.num_envs=4 algo.unroll=128 algo.epochs=4 algo.batch_size=128"
+PPO = "algo=ppo algo.total_envs=8 algo.unroll=128 algo.epochs=4 algo.minibatch_size=256"
 # SB3's defaults, on 16 environments.
 DQN = (
     "algo=dqn algo.batch_size=32 algo.updates_per_step=0.25 algo.warmup_steps=100 algo.n_step=1 "
@@ -53,7 +52,7 @@ RACES = {
         *(peer(SB3, "ppo", setup) for setup in ATARI),
     ],
     "ddpg": [
-        ours(f"env=reacher experiment=ddpg_classic algo.exchange_every=16 {ENDLESS}"),
+        ours(f"env=reacher experiment=ddpg_classic {ENDLESS}"),
         *(peer(SB3, "ddpg", setup) for setup in THREADS),
     ],
     "sac": [
@@ -71,8 +70,8 @@ RACES = {
         *(peer(SB3, "cartpole_short", setup) for setup in THREADS),
     ],
     "workers": [
-        ours(ENDLESS, "2 workers on 2 cores", ",".join(CORES[:2])),
-        ours(ENDLESS, "1 worker on 1 core", CORES[0]),
+        ours(f"env=mspacman {ENDLESS}", "2 workers on 2 cores", ",".join(CORES[:2])),
+        ours(f"env=mspacman {ENDLESS}", "1 worker on 1 core", CORES[0]),
     ],
     "impala": [ours(f"env=pong algo=impala {ENDLESS}")],
     "chess": [ours(f"env=chess algo=td_leaf eval.at_start=false {ENDLESS}")],

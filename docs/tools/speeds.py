@@ -31,4 +31,4 @@ def _of_parts(
         if record := read_json(RESULTS / f"speed/{part}.json"):
             first, *others = rows_of([Entry(*each) for each in record["contenders"]])
             rows += [[f"`{part}`", *first], *(["", *row] for row in others)]
-    return table(["Part", *header], rows) if rows else "No part has a record of today's code."
+    return table(["Part", *header], rows) if rows else "No part has been measured."
