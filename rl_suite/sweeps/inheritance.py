@@ -27,7 +27,7 @@ def inherit(
         trust.remember(heir, values)
         own.save(unscored, values["checkpoint"]["keep"])
         if status := heir.status():
-            unfinished = {"state": "interrupted", "score": None, "finishes": []}
+            unfinished: dict[str, Any] = {"state": "interrupted", "score": None, "finishes": []}
             write_json(heir.status_file, status | unfinished)
 
 
