@@ -1,6 +1,6 @@
 """The runs of docs/scaling.md.
 
-python benchmarks/scaling.py scores waiting --release ../checkout-of-3c4bc95
+python benchmarks/scaling.py scores waiting
 
 Each run leaves a record under benchmarks/results/scaling/. One that has its record is not repeated.
 """
@@ -22,7 +22,6 @@ from rl_suite.runs.metrics import read_rows
 
 HERE = Path(__file__).resolve().parent
 SEEDS = (1, 2, 3)
-RELEASE, NOW = "3c4bc95", "now"
 
 
 class Case(NamedTuple):
@@ -30,8 +29,8 @@ class Case(NamedTuple):
 
     name: str
     overrides: str
-    columns: tuple[int | str, ...]
-    """Numbers of workers, or a version with its default cluster."""
+    columns: tuple[int, ...]
+    """Numbers of workers."""
     goal: float | None = None
     """The run is timed to its first evaluation with this score, and stopped."""
 
@@ -40,11 +39,10 @@ def sleeping(seconds: float) -> str:
     return f"env.wrappers=[{{_target_:sleepy.Sleepy,seconds:{seconds}}}] eval.env.wrappers=[]"
 
 
-ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32, RELEASE)
+ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
-PUSHING, BOTH = "algo.exchange_every=1", (NOW, RELEASE)
-OFTEN = "eval.every_steps=5000 eval.episodes=3"
+PUSHING = "algo.exchange_every=1"
 PARTS = {
     "scores": [
         Case(
@@ -66,17 +64,10 @@ PARTS = {
         Case("a3c-cartpole", f"algo=a3c {CARTPOLE}", (1, 16), 475),
         Case("sac-pendulum", f"algo=sac {PENDULUM} {sleeping(0.1)}", (1, 16), -200),
     ],
-    "race": [
-        Case("sac-pendulum", f"algo=sac {PENDULUM}", BOTH, -160),
-        Case("ddpg-pendulum", f"algo=ddpg {PENDULUM}", BOTH, -160),
-        Case("ddpg-reacher", "env=reacher algo=ddpg eval.every_steps=2000", BOTH, -4),
-        Case("sac-half_cheetah", f"experiment=sac_half_cheetah {OFTEN}", BOTH, 5000),
-        Case("ppo-pong", "experiment=ppo_pong eval.every_steps=1e5 eval.episodes=4", BOTH, 17),
-    ],
 }
 
 
-def planned(part: str) -> Iterator[tuple[str, Case, int | str, int]]:
+def planned(part: str) -> Iterator[tuple[str, Case, int, int]]:
     """The columns take turns, so that a drift in the machine's speed falls on all alike."""
     for seed in SEEDS:
         for case in PARTS[part]:
@@ -90,14 +81,18 @@ def reached(run: Run, goal: float) -> dict[str, float] | None:
     return row and {key: row[key] for key in ("env_steps", "seconds")}
 
 
-def train(run: Run, case: Case, column: int | str, seed: int, tree: Path) -> None:
+def train(run: Run, case: Case, column: int, seed: int) -> None:
     if run.state == "finished" or (case.goal and run.exists() and reached(run, case.goal)):
         return
-    workers = [f"cluster.workers={column}"] * isinstance(column, int)
-    words = [*case.overrides.split(), *workers, f"seed={seed}", "wandb.mode=disabled"]
+    words = [
+        *case.overrides.split(),
+        f"cluster.workers={column}",
+        f"seed={seed}",
+        "wandb.mode=disabled",
+    ]
     command = [sys.executable, "-m", "rl_suite", *words, f"run_dir={run.path}"]
-    path = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (tree, HERE)))}
-    with subprocess.Popen(command, cwd=tree, env=path, stdout=subprocess.DEVNULL) as launcher:
+    path = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (HERE.parent, HERE)))}
+    with subprocess.Popen(command, env=path, stdout=subprocess.DEVNULL) as launcher:
         while launcher.poll() is None and not (case.goal and reached(run, case.goal)):
             time.sleep(1)
         launcher.terminate()
@@ -109,16 +104,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
     parser.add_argument("--only", default="*", help="a pattern for the names of runs")
-    parser.add_argument("--release", type=Path, help=f"a checkout of {RELEASE}, for its columns")
     parser.add_argument("--runs", type=Path, default=Path("outputs/scaling"))
     parser.add_argument("--results", type=Path, default=RESULTS / "scaling")
     options = parser.parse_args()
     for part in options.parts:
         for name, case, column, seed in planned(part):
             path, run = options.results / f"{name}.json", Run(options.runs / name)
-            tree = options.release if column == RELEASE else HERE.parent
-            if tree and fnmatch.fnmatch(name, options.only) and not path.exists():
-                train(run, case, column, seed, tree.resolve())
+            if fnmatch.fnmatch(name, options.only) and not path.exists():
+                train(run, case, column, seed)
                 goal = {"goal": case.goal, "reached": reached(run, case.goal)} if case.goal else {}
                 write_record(run, path, **goal)
                 print(name, goal or run.score, flush=True)

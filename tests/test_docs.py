@@ -63,6 +63,8 @@ class Parsed(Exception):
 def test_every_command_is_accepted(command, users_files, monkeypatch):
     """Training is composed and checked, as a dry run. Other commands have their flags parsed."""
     words = shlex.split(command)
+    if words[0].startswith("run_dir=outputs/"):  # it resumes what an earlier command began
+        shutil.copytree("RUN", words[0].removeprefix("run_dir="))
     if words[0] not in OTHER_COMMANDS:
         words = [re.sub(r"^(env|seed)=(\w+),.*", r"\1=\2", word) for word in words]  # for speed
         trials = ["hydra.sweeper.n_trials=1"] * ("experiment=search" in command)

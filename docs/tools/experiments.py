@@ -68,7 +68,7 @@ def on_clusters(part: str) -> str:
             times = [[record["reached"]["seconds"] for record in cell] for cell in cells]
             texts = [summary(each, ".0f", median) for each in times]
         rows.append([algo.upper(), TASKS.get(task, task.title()), lead, *texts])
-    names = {1: "1 worker", scaling.NOW: "Now", scaling.RELEASE: "Release 3c4bc95"}
+    names = {1: "1 worker"}
     columns = [names.get(column, f"{column} workers") for column in cases[0].columns]
     return table(["Algorithm", "Task", "Score" if cases[0].goal else "Steps", *columns], rows)
 

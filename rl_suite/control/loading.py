@@ -11,6 +11,7 @@ from rl_suite.config.checks import require_same_spaces
 from rl_suite.errors import Refusal
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runs.goal import fresh_seed
 from rl_suite.runs.trust import read_trusted_config
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 from rl_suite.runtime.job import gains_by_onednn
@@ -59,6 +60,9 @@ class StoredAgent:
         changes = _given(
             seed=seed, eval=_given(policy=policy, **evaluation or {}), algo=_given(depth=depth)
         )
+        is_final = step is None and not best and run.state == "finished"
+        if seed is None and is_final and "reached" in run.finishes[-1]:
+            changes["seed"] = fresh_seed(stored["seed"])  # which gave the run its score
         config = validate(merge(stored, changes))
         env = change_env(config.env, merge(config.eval.env, env_changes or {}), "env")
         for key in env.split_keys:

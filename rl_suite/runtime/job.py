@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
+from rl_suite.runs.scores import is_complete
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.placement import Node, Task, divide
 from rl_suite.schemas.run import Config, split_address
@@ -87,10 +87,7 @@ class Job:
         return [task for task in self.here.tasks if task in trainers]
 
     def is_complete(self) -> bool:
-        """Whether the run is finished, and the budget that it now has would add nothing."""
-        if self.run.state != "finished" or not (checkpoint := Checkpoints(self.run).newest()):
-            return False
-        return self.config.is_finished(checkpoint.header) or self.config.is_enough(self.run.score)
+        return is_complete(self.run, self.config)
 
     def port(self, server: Task) -> int:
         """0 is any free one."""

@@ -5,7 +5,7 @@ import subprocess
 import time
 
 from rl_suite.runs.files import size_of
-from rl_suite.runs.tenure import FolderLost
+from rl_suite.runs.ownership import FolderLost
 from rl_suite.runtime.host.signals import StopRequest
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import Job
