@@ -8,6 +8,7 @@ import gymnasium
 
 from rl_suite.envs.gym import is_atari, make_one
 from rl_suite.envs.spaces import ActionCodec
+from rl_suite.plugins.user_code import noticing_hangs
 from rl_suite.schemas.envs import GymSettings
 
 
@@ -20,6 +21,7 @@ def traits_of(settings: GymSettings) -> set[str]:
         return {"atari", "discrete"}
     with (
         suppress(Exception),
+        noticing_hangs(f"start the environment {settings.id!r}"),
         warnings.catch_warnings(action="ignore"),
         closing(make_one(settings, None)) as env,
     ):
