@@ -1,7 +1,7 @@
 """The Python API. Its names are those of `rl_suite` itself, and docs/python.md describes them.
 
 A run stores no code. The `Run` that `train` returns remembers the caller's objects. With a
-path instead, `env` takes the function again, and `classes` any class that its name does not find.
+path instead, `env` and `classes` take again the function and the classes that cannot be imported.
 """
 
 import os
@@ -208,7 +208,7 @@ def export(
     Args:
         out: a SavedModel's directory, or an .onnx file.
         format: by default it follows from `out`.
-        action_mask: makes an ONNX model take a mask, even if the environment showed none.
+        action_mask: makes a mask one of the model's inputs, even if the run never saw one.
     """
     which = {"policy": policy, "seed": None, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, check_spaces=False, **which) as agent:

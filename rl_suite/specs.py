@@ -6,11 +6,15 @@ batch of environments.
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import numpy as np
+
+log = logging.getLogger(__name__)
 
 Arrays: TypeAlias = dict[str, np.ndarray]
 
@@ -19,6 +23,9 @@ VECTOR = "vector"
 
 MASK = "action_mask"
 """The observation key of the flags, one per logit, that say which choices are allowed."""
+
+MASKED = "masked"
+"""The event in a run's metrics that tells of a mask given beside the observation."""
 
 OWN_RETURN = "return/"
 """Followed by an agent's name, the key of its return in an episode's `info`."""
@@ -124,10 +131,48 @@ class Agents:
 
 
 @dataclass(frozen=True)
+class Meaning:
+    """What the agent's numbers stand for in the environment's own terms."""
+
+    observation: tuple[str, ...]
+    """A line for each part, in the order in which the agent gets them."""
+    action: tuple[str, ...] = ()
+    low: tuple[float, ...] = ()
+    """With `high`, the bounds of real-valued actions in the environment's units."""
+    high: tuple[float, ...] = ()
+    learning_wrappers: tuple[str, ...] = ()
+
+    @property
+    def bounds(self) -> str:
+        each = [f"[{low:.7g}, {high:.7g}]" for low, high in zip(self.low, self.high, strict=True)]
+        return " x ".join(each[:1] if len({*each}) == 1 else each)
+
+    def overlaps(self, other: Meaning) -> bool:
+        return len(self.low) == len(other.low) and bool(
+            (np.maximum(self.low, other.low) <= np.minimum(self.high, other.high)).all()
+        )
+
+    def mismatch(self, other: Meaning) -> str | None:
+        for own, now in ((self.observation, other.observation), (self.action, other.action)):
+            for old, new in zip_longest(own, now, fillvalue="nothing"):
+                if old != new:
+                    return f"which knows {old}, where there is now {new}"
+        if (self.low, self.high) != (other.low, other.high):
+            return f"which acts within {self.bounds}, where one now acts within {other.bounds}"
+        if added := [
+            name for name in other.learning_wrappers if name not in self.learning_wrappers
+        ]:
+            return f"which was trained without {added[0]}"
+        return None
+
+
+@dataclass(frozen=True)
 class EnvSpec:
     observation: dict[str, ArraySpec]
     action: ActionSpec
     agents: Agents | None = None
+    meaning: Meaning | None = None
+    """None where the spaces say it all, or where a run did not store it."""
 
     @property
     def seats(self) -> int:
@@ -173,7 +218,39 @@ class EnvSpec:
             return "whose functions take other arguments"
         if self.action != other.action:
             return f"which acts within {self.action}, where one now acts within {other.action}"
-        return None
+        own, now = (each.agents.names if each.agents else () for each in (self, other))
+        if own != now and sorted(own) == sorted(now):
+            return f"which knows the agents in the order {own}, where they are now {now}"
+        return self.meaning.mismatch(other.meaning) if self.meaning and other.meaning else None
+
+    def as_seen_by(self, trained: EnvSpec) -> EnvSpec:
+        """With the bounds, and the order of observations, that an agent had in `trained`."""
+        old, new, parts = trained.meaning, self.meaning, self.observation
+        if not (old and new):
+            return self
+        if sorted(old.observation) == sorted(new.observation):
+            new = replace(new, observation=old.observation)
+            parts = {name: parts[name] for name in trained.observation if name in parts} | parts
+        if self.action == trained.action and old.overlaps(new):
+            new = replace(new, low=old.low, high=old.high)
+        return replace(self, observation=parts, meaning=new)
+
+    def carried_to(self, now: EnvSpec) -> EnvSpec:
+        """`now` as this agent sees it, with a warning of what its user may not expect."""
+        seen = now.as_seen_by(self)
+        if not (now.meaning and seen.meaning) or self.mismatch(seen):
+            return seen
+        if seen.meaning.bounds != now.meaning.bounds:
+            log.warning(
+                "The agent was trained to act within %s, and the bounds are now %s. Its actions "
+                "keep their size, and stay within both. To stretch them over the new bounds, wrap "
+                "the environment in Gymnasium's RescaleAction with the old ones.",
+                seen.meaning.bounds,
+                now.meaning.bounds,
+            )
+        for name in now.meaning.learning_wrappers:
+            log.warning("The run holds no statistics of %s, which starts afresh.", name)
+        return seen
 
     def to_dict(self) -> dict[str, Any]:
         return {key: part for key, part in asdict(self).items() if part is not None}
@@ -185,9 +262,12 @@ class EnvSpec:
             for name, part in stored["observation"].items()
         }
         action = {name: _parse(part) for name, part in stored["action"].items()}
-        agents = stored.get("agents")
+        agents, meaning = stored.get("agents"), stored.get("meaning")
         return cls(
-            observation, action, agents and Agents(**agents | {"names": (*agents["names"],)})
+            observation,
+            action,
+            agents and Agents(**agents | {"names": (*agents["names"],)}),
+            meaning and Meaning(**{key: tuple(each) for key, each in meaning.items()}),
         )
 
 

@@ -11,7 +11,7 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument
     add("--out", required=True, metavar="PATH", help="a SavedModel's directory, or FILE.onnx")
     add("--format", choices=FORMATS, help="by default it follows from --out")
-    add("--action-mask", action="store_true", help="for ONNX: take a mask, even if none is seen")
+    add("--action-mask", action="store_true", help="take a mask, even if the run saw none")
     options = parser.parse_intermixed_args(arguments)
     agent = open_agent(options, check_spaces=False)
     usage = export_agent(agent, options.out, options.format, options.action_mask)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -75,7 +76,7 @@ class StoredAgent:
         return cls(run, config, env, spec, Checkpoints(run).choose(step, best), stored["seed"])
 
     def algorithm(self, alone: bool = True) -> "Algorithm":
-        """Unless it is `alone` in this process, it leaves threads and devices as they are."""
+        """Unless it is `alone` in this process, it neither limits threads nor hides devices."""
         import_tensorflow(
             convolutions=alone and gains_by_onednn(self.config, self.spec), alone=alone
         )
@@ -85,6 +86,8 @@ class StoredAgent:
         if alone:
             limit_threads(1)
             choose_device("cpu", 0)
+        else:
+            _take_gpu_memory_as_needed()
         with borrowed_globals(np.random.default_rng(0)):
             trained = self.config.model_copy(update={"seed": self.training_seed})
             algorithm = build_algorithm(trained, self.spec)
@@ -96,6 +99,16 @@ class StoredAgent:
 
         name = self.run.path.name
         return SearchPlayer.trained(name, self.config, self.spec, self.checkpoint.shared)
+
+
+def _take_gpu_memory_as_needed() -> None:
+    """By default TensorFlow's first operation takes nearly all the memory of every card."""
+    import tensorflow as tf
+
+    with suppress(RuntimeError):  # it has run already, as the caller chose
+        for card in tf.config.list_physical_devices("GPU"):
+            if not tf.config.get_logical_device_configuration(card):
+                tf.config.experimental.set_memory_growth(card, True)
 
 
 def _given(**values: Any) -> dict[str, Any]:

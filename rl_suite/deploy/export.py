@@ -9,14 +9,20 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.deploy import graph_codecs
-from rl_suite.envs.spaces import Codecs
+from rl_suite.envs.codecs import Codecs
 from rl_suite.specs import MASK
 
 
 class Exported:
-    """`step` acts in one environment, on tensors like `observation`, `state` and `mask`."""
+    """`step` acts in one environment, on tensors like `observation`, `state` and `mask`.
 
-    def __init__(self, algorithm: Algorithm, codecs: Codecs | None, samples: bool) -> None:
+    Args:
+        needs_mask: whether a model whose inputs are fixed is to have the mask among them.
+    """
+
+    def __init__(
+        self, algorithm: Algorithm, codecs: Codecs | None, samples: bool, needs_mask: bool
+    ) -> None:
         self._algorithm, self._codecs, self._samples = algorithm, codecs, samples
         parts = algorithm.spec.observation
         self.observation = (
@@ -26,6 +32,7 @@ class Exported:
         )
         self.state = tf.TensorSpec([1 + algorithm.initial_state(1).shape[1]])
         self.mask = tf.TensorSpec(parts[MASK].shape if codecs and MASK in parts else [0], tf.bool)
+        self.mask_input = {MASK: self.mask} if needs_mask and self.mask.shape[0] else {}
         signature = [self.observation, self.state, self.mask]
         self.step = tf.function(self._one_step, autograph=False).get_concrete_function(*signature)
 
@@ -45,11 +52,12 @@ class Exported:
         for batch, floats, *others in ways:
             module.act.get_concrete_function(*_varied((self.observation, *others), batch, floats))
 
-        def serve(observation: Any, state: tf.Tensor) -> dict[str, tf.Tensor]:
-            action, state = self._act(observation, state)
+        def serve(**given: Any) -> dict[str, tf.Tensor]:
+            action, state = self._act(**given)
             return by_name(action, "action") | {"state": state}
 
-        inputs = _varied({"observation": self.observation, "state": self.state}, [None], None)
+        inputs = {"observation": self.observation, "state": self.state} | self.mask_input
+        inputs = _varied(inputs, [None], None)
         named = [tf.TensorSpec(s.shape, s.dtype, name) for name, s in by_name(inputs).items()]
         inputs = tf.nest.pack_sequence_as(inputs, named)
         serving = tf.function(serve, autograph=False).get_concrete_function(**inputs)
@@ -73,6 +81,8 @@ class Exported:
     def _one_step(self, observation: Any, state: tf.Tensor, mask: tf.Tensor) -> Any:
         codecs = self._codecs
         parts = graph_codecs.encode(codecs.observations, observation) if codecs else observation
+        if codecs and codecs.mask_parts:
+            mask &= graph_codecs.observed_mask(codecs, observation)
         parts = parts | ({MASK: mask} if mask.shape[0] else {})
         seed = tf.random.uniform([2], maxval=2**62, dtype=tf.int64) if self._samples else None
         action, state = self._algorithm.act_in_graph(

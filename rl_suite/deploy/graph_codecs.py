@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 from gymnasium import spaces
 
+from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.spaces import (
     ActionCodec,
     ObservationCodec,
@@ -42,6 +43,16 @@ def encode(codec: ObservationCodec, observation: Any) -> Tensors:
         columns += [tf.zeros([codec.padding])] if codec.padding else []
         parts[VECTOR] = tf.concat(columns, axis=0)
     return parts
+
+
+def observed_mask(codecs: Codecs, observation: Any) -> tf.Tensor:
+    columns = [
+        tf.cast(tf.reshape(at(observation, path), [-1]), tf.float32)[-size:]
+        if path
+        else tf.ones([size])
+        for path, size in codecs.mask_parts
+    ]
+    return tf.concat(columns, axis=0) > 0
 
 
 def decode(codec: ActionCodec, action: Tensors) -> Any:

@@ -9,10 +9,11 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from onnx import helper
+from onnx import helper, numpy_helper
 
 from rl_suite.deploy.export import Exported, by_name
 from rl_suite.errors import Refusal
@@ -21,11 +22,9 @@ OPSET = 17
 _DRAW_NUMBERS = itertools.count()
 
 
-def convert(exported: Exported, takes_mask: bool) -> onnx.ModelProto:
+def convert(exported: Exported) -> onnx.ModelProto:
     observation = by_name(exported.observation, "observation")
-    inputs = dict(observation)
-    if takes_mask and exported.mask.shape[0]:
-        inputs["action_mask"] = exported.mask
+    inputs = observation | exported.mask_input
     if is_recurrent := exported.state.shape[0] > 1:
         inputs["state"] = exported.state
     outputs = [
@@ -45,11 +44,39 @@ def convert(exported: Exported, takes_mask: bool) -> onnx.ModelProto:
 
     model = _converted(step, list(inputs.values()))
     results = tf.nest.flatten(step.get_concrete_function(*inputs.values()).structured_outputs)
-    scan = helper.make_node("Scan", inputs, outputs, body=model.graph, num_scan_inputs=len(inputs))
-    ends = (_batched(inputs), _batched(dict(zip(outputs, results, strict=True))))
-    model.graph.CopyFrom(helper.make_graph([scan], "policy", *ends))
+    named = dict(zip(outputs, results, strict=True))
+    nodes = _along_batch(model.graph, list(inputs), named)
+    model.graph.CopyFrom(helper.make_graph(nodes, "policy", _batched(inputs), _batched(named)))
     onnx.checker.check_model(model)
     return model
+
+
+def _along_batch(
+    step: onnx.GraphProto, inputs: list[str], outputs: dict[str, Any]
+) -> list[onnx.NodeProto]:
+    """onnxruntime cannot scan an empty batch, so that gets constants."""
+    full, empty = ({f"{case}/{n}": each for n, each in outputs.items()} for case in ("some", "no"))
+    scan = helper.make_node("Scan", inputs, full, body=step, num_scan_inputs=len(inputs))
+    blanks = [
+        helper.make_node(
+            "Constant",
+            [],
+            [name],
+            value=numpy_helper.from_array(np.zeros([0, *each.shape], each.dtype.as_numpy_dtype)),
+        )
+        for name, each in empty.items()
+    ]
+    return [
+        helper.make_node("Size", inputs[:1], ["batch/size"]),
+        helper.make_node("Cast", ["batch/size"], ["batch/has_rows"], to=onnx.TensorProto.BOOL),
+        helper.make_node(
+            "If",
+            ["batch/has_rows"],
+            outputs,
+            then_branch=helper.make_graph([scan], "rows", [], _batched(full)),
+            else_branch=helper.make_graph(blanks, "no_rows", [], _batched(empty)),
+        ),
+    ]
 
 
 def _converted(step: Any, specs: list[tf.TensorSpec]) -> onnx.ModelProto:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
-from rl_suite.envs.base import env_class
-from rl_suite.envs.spaces import Codecs
+from rl_suite.envs.base import describe_env, env_class
+from rl_suite.envs.codecs import Codecs
 from rl_suite.errors import Refusal
 from rl_suite.games.tables import Tables
 from rl_suite.schemas.envs import EnvSettings
@@ -72,9 +72,10 @@ class Policy(ABC):
 
 def codecs_for(env: EnvSettings, spec: EnvSpec) -> Codecs | None:
     """None where an environment has no other spaces than the suite's."""
-    codecs = env_class(env).codecs(env)
-    if codecs and (difference := spec.mismatch(env_class(env).describe(env))):
-        raise Refusal(f"The environment no longer fits the agent, {difference}.")
+    if codecs := env_class(env).codecs(env):
+        if difference := spec.mismatch(spec.carried_to(describe_env(env))):
+            raise Refusal(f"The environment no longer fits the agent, {difference}.")
+        codecs.serve(spec)
     return codecs
 
 
@@ -83,7 +84,7 @@ class NetworkPolicy(Policy):
 
     def __init__(self, algorithm: "Algorithm", env: EnvSettings, config: Config) -> None:
         self._algorithm, self._spec = algorithm, algorithm.spec
-        self._codecs, self._reward_scale = codecs_for(env, algorithm.spec), env.reward_scale
+        self._codecs, self._reward_scale = codecs_for(env, self._spec), config.env.reward_scale
         self._rng = np.random.default_rng(config.seed) if config.eval.policy == "sample" else None
 
     def initial_state(self) -> np.ndarray:
@@ -119,6 +120,8 @@ class NetworkPolicy(Policy):
     def _inputs(
         self, observation: Any, state: Any, mask: Any
     ) -> tuple[Arrays, np.ndarray, int | None]:
+        if mask is not None and not self._codecs:
+            raise ValueError("This policy takes a mask only as a part of its observation.")
         try:
             batch, count = self._encode(observation, mask)
         except (KeyError, IndexError, TypeError, ValueError) as error:
@@ -157,7 +160,9 @@ class NetworkPolicy(Policy):
         if codecs and MASK in parts:
             batch[MASK] = np.ones((count or 1, *parts[MASK].shape), bool)
             for row, flags in enumerate([] if mask is None else mask if count else [mask]):
-                batch[MASK][row] = codecs.actions.encode_mask(flags)
+                batch[MASK][row] = codecs.actions.encode_mask(flags, MASK)
+            if codecs.mask_parts:
+                batch[MASK] &= codecs.observed_masks(each)
         for name, part in parts.items():
             if batch[name].shape[1:] != part.shape:
                 raise ValueError(f"it gives a {name} of {list(batch[name].shape[1:])}")

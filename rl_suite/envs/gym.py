@@ -1,30 +1,39 @@
 """Any Gymnasium environment, stepped in a batch."""
 
 import copy
+import logging
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.factories import has_limit, make_from_factory
 from rl_suite.envs.goals import Goals
+from rl_suite.envs.learning_wrappers import learning_wrappers
 from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
 from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
-from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
+from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.envs.step_info import read_info
 from rl_suite.envs.trial import Fitting, Keeping, random_steps, take_trial_steps
 from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.plugins import handover
 from rl_suite.plugins.importing import locate
+from rl_suite.plugins.user_code import attempt, origin
 from rl_suite.schemas.envs import EnvSettings, GymSettings
-from rl_suite.specs import MASK, Arrays, ArraySpec, EnvSpec, nested, part_of
+from rl_suite.specs import MASK, Arrays, EnvSpec, nested, part_of
+
+log = logging.getLogger(__name__)
+
+Found = TypeVar("Found")
 
 MASK_METHOD = "action_masks"
 EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
@@ -33,6 +42,7 @@ EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
 
 class Gym(VectorEnv):
     gives_step_info = True
+    translation: Codecs
 
     def __init__(
         self, settings: GymSettings, seeds: np.ndarray, threads: int, step_cap: int | None
@@ -43,75 +53,64 @@ class Gym(VectorEnv):
         first = self._envs[0]
         self.may_be_endless = not has_limit(first)
         self._has_mask_method, self._rewards = first.has_wrapper_attr(MASK_METHOD), Rewards()
-        self._has_shown_mask = False
         self._observations = ObservationCodec(self._envs[0].observation_space)
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
-        observation = dict(self._observations.spec)
-        if self._actions.num_logits:
-            observation[MASK] = ArraySpec((self._actions.num_logits,), "bool")
-        self.spec = EnvSpec(observation, self._actions.spec)
+        self.translation = Codecs(self._observations, self._actions)
+        self.spec = self.translation.spec(learning=learning_wrappers(first))
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
-        return cls._examine(settings, lambda env: env.start())
+        return cls._examine(settings, lambda env: env._started().spec)
 
     @classmethod
     def try_out(cls, settings: EnvSettings) -> EnvSpec:
-        return cls._examine(settings, cls._try)
-
-    def _try(self) -> None:
-        self._envs[0] = Fitting(self._envs[0])
-        take_trial_steps(self, self._envs[0])
-
-    @classmethod
-    def _examine(cls, settings: EnvSettings, use: Callable[["Gym"], object]) -> EnvSpec:
-        assert isinstance(settings, GymSettings)
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                closing(cls(settings, np.zeros(1, int), 1, None)) as env,
-            ):
-                use(env)
-                return env.spec
-        except RunError as error:
-            raise Refusal(f"Cannot use the environment {settings.id!r}. {error}") from None
-        except gymnasium.error.DependencyNotInstalled as error:
-            named = (extra for word, extra in EXTRAS.items() if word in str(error).lower())
-            extra = next(named, None)
-            hint = f"It needs an extra: pip install 'rl-suite[{extra}]'." if extra else error
-            raise Refusal(f"Cannot start the environment {settings.id!r}. {hint}") from None
-        except Refusal:
-            raise
-        except gymnasium.error.UnregisteredEnv:
-            hint = suggest(settings.id.rpartition(":")[2], gymnasium.registry)
-            raise Refusal(
-                f"Gymnasium has no environment {settings.id!r}. {hint} "
-                "Name your own as env.id=module:Id-v0, where importing the module registers it."
-            ) from None
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise Refusal(f"Cannot start the environment {settings.id!r}. {cause}") from error
+        return cls._examine(settings, lambda env: env._tried().spec)
 
     @classmethod
     def codecs(cls, settings: EnvSettings) -> Codecs:
-        cls.describe(settings)  # which words any failure
-        assert isinstance(settings, GymSettings)
-        with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
-            return Codecs(env._observations, env._actions)
+        return cls._examine(settings, lambda env: env._started().translation)
 
     @classmethod
     def gives_masks(cls, settings: EnvSettings) -> bool:
-        masked = []
+        return cls._examine(settings, lambda env: env._tried()._actions.has_read_mask)
 
-        def look(env: Gym) -> None:
-            env._try()
-            masked.append(env._has_mask_method or env._has_shown_mask)
+    @classmethod
+    def _examine(cls, settings: EnvSettings, look: Callable[["Gym"], Found]) -> Found:
+        """What `look` finds in a batch of one. Any failure is a `Refusal`."""
+        assert isinstance(settings, GymSettings)
+        what = f"start the environment {settings.id!r}"
+        with attempt(what), warnings.catch_warnings(action="ignore"):
+            try:
+                with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+                    return look(env)
+            except gymnasium.error.DependencyNotInstalled as error:
+                named = (extra for word, extra in EXTRAS.items() if word in str(error).lower())
+                if extra := next(named, None):
+                    raise RunError(f"It needs an extra: pip install 'rl-suite[{extra}]'.") from None
+                raise
 
-        cls._examine(settings, look)
-        return masked[0]
+    def _started(self) -> "Gym":
+        self.start()
+        return self
+
+    def _tried(self) -> "Gym":
+        env = self._envs[0] = Fitting(self._envs[0])
+        take_trial_steps(self, env)
+        spaces = (getattr(each, "observation_space", None) for each in (env, env.unwrapped))
+        has_key = any(isinstance(s, gymnasium.spaces.Dict) and MASK in s.spaces for s in spaces)
+        is_used = self.translation.mask_parts or self._actions.has_read_mask
+        if has_key and self._actions.num_logits and not is_used:
+            log.warning(
+                "The observation's %s forbids nothing. To do so, it must be a key of the outermost "
+                "wrapper's observation, with a flag of 0 or 1 for each of the %d choices.",
+                MASK,
+                self._actions.num_logits,
+            )
+        return self
 
     def goals(self) -> Goals:
         env = self._envs[0] = Keeping(self._envs[0])
+        env.observation_space = self._observations.space  # whose keys are in the agent's order
         self._seeds = [0]  # so that every process finds the same
         return Goals(env, self.settings, random_steps(self, env))
 
@@ -184,26 +183,34 @@ class Gym(VectorEnv):
             batch[MASK] = np.ones((len(infos), self._actions.num_logits), bool)
             for row, info in enumerate(infos):
                 if info.get("action_mask") is not None:
-                    self._has_shown_mask = True
                     batch[MASK][row] = self._actions.encode_mask(info["action_mask"])
                 elif self._has_mask_method and not (terminated is not None and terminated[row]):
                     mask = envs[row].get_wrapper_attr(MASK_METHOD)
                     flags = mask() if callable(mask) else mask
                     batch[MASK][row] = self._actions.encode_mask(flags, f"{MASK_METHOD}()")
+            if self.translation.mask_parts:
+                batch[MASK] &= self.translation.observed_masks(observations)
         return batch
 
 
 def is_atari(id: str) -> bool:
-    return id.rpartition(":")[2].startswith("ALE/") or "NoFrameskip" in id
+    module, _, name = id.rpartition(":")
+    if name.startswith("ALE/") or "NoFrameskip" in name:
+        return True
+    if module not in ("", "ale_py") or not re.fullmatch(r"\w+-v[04]", name):
+        return False
+    if name not in gymnasium.registry:
+        import ale_py  # noqa: F401 (which registers the likes of Pong-v4)
+    return str(getattr(gymnasium.registry.get(name), "entry_point", "")).startswith("ale_py")
 
 
 def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
+    if spec := handover.find(settings.id):  # as the caller of this run registered it
+        gymnasium.registry[spec.id] = spec
     if is_atari(settings.id):
         import ale_py
 
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    if spec := handover.find(settings.id):  # as the caller of this run registered it
-        gymnasium.registry[spec.id] = spec
     make = make_from_factory if settings.factory else _make_by_id
     env = make(settings, copy.deepcopy(settings.kwargs))
     registered = env.spec and env.spec.max_episode_steps
@@ -219,6 +226,14 @@ def _make_by_id(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
         kwargs["max_episode_steps"] = settings.max_episode_steps
     try:
         return gymnasium.make(settings.id, **kwargs)
+    except gymnasium.error.UnregisteredEnv as error:
+        if origin(error):  # the user's own code asked for another id
+            raise
+        hint = suggest(settings.id.rpartition(":")[2], gymnasium.registry)
+        raise Refusal(
+            f"Gymnasium has no environment {settings.id!r}. {hint} "
+            "Name your own as env.id=module:Id-v0, where importing the module registers it."
+        ) from None
     except (TypeError, gymnasium.error.Error) as error:
         if kwargs.get("render_mode") != "rgb_array" or "render_mode" not in str(error):
             raise

@@ -1,8 +1,8 @@
 """Translates between Gymnasium's spaces and the suite's dictionaries of arrays."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -28,7 +28,15 @@ class ObservationCodec:
     """
 
     def __init__(self, space: spaces.Space, padding: int = 0) -> None:
-        self.space, self.padding = space, padding
+        self.padding = padding
+        self._read(space)
+
+    def arrange(self, lines: Sequence[str]) -> None:
+        """Takes the parts in the order of these lines, which `explained` gave."""
+        self._read(_arranged(self.space, {line: rank for rank, line in enumerate(lines)}, ()))
+
+    def _read(self, space: spaces.Space) -> None:
+        self.space = space
         self.images: dict[str, Path] = {}
         self.flat: list[tuple[Path, spaces.Space]] = []
         self.spec: dict[str, ArraySpec] = {}
@@ -40,7 +48,7 @@ class ObservationCodec:
                 self.spec[name] = ArraySpec(shape, "uint8" if is_bytes(leaf) else "float32")
             else:
                 self.flat.append((path, leaf))
-        if size := sum(spaces.flatdim(leaf) for _, leaf in self.flat) + padding:
+        if size := sum(spaces.flatdim(leaf) for _, leaf in self.flat) + self.padding:
             self.spec[VECTOR] = ArraySpec((int(size),), "float32")
 
     def batch_size(self, observation: Any) -> int | None:
@@ -82,9 +90,10 @@ class ActionCodec:
         self.low = np.array([bound for box in boxes for bound in box.low.flat], float)
         self.high = np.array([bound for box in boxes for bound in box.high.flat], float)
         self.low[self.low < -BOUNDLESS], self.high[self.high > BOUNDLESS] = -np.inf, np.inf
-        scaled = np.isfinite(self.low) & np.isfinite(self.high) & rescale
-        low, high = np.where(scaled, self.low, -1), np.where(scaled, self.high, 1)
-        self.middle, self.radius = (high + low) / 2, (high - low) / 2
+        self._scaled = scaled = np.isfinite(self.low) & np.isfinite(self.high) & rescale
+        self.keep_within(self.low, self.high)
+        self.has_read_mask = False
+        self.on_first_mask: Callable[[], None] = lambda: None
 
         self.spec: ActionSpec = {}
         sizes = tuple(int(size) for _, ranges in self._choices for size in ranges[1])
@@ -96,6 +105,15 @@ class ActionCodec:
                 tuple(np.where(scaled, -1.0, self.low).tolist()),
                 tuple(np.where(scaled, 1.0, self.high).tolist()),
             )
+
+    def keep_within(self, low: np.ndarray, high: np.ndarray) -> None:
+        """Maps the policy's range to these bounds. Actions stay within the space's own as well."""
+        self.low, self.high = np.maximum(self.low, low), np.minimum(self.high, high)
+        low, high = np.where(self._scaled, low, -1), np.where(self._scaled, high, 1)
+        self.middle, self.radius = (high + low) / 2, (high - low) / 2
+
+    def logits_by_path(self) -> dict[Path, int]:
+        return {path: int(sum(ranges[1])) for path, ranges in self._choices}
 
     def decode(self, action: Arrays) -> list[Any]:
         """Each environment's own action, inside its space."""
@@ -134,18 +152,53 @@ class ActionCodec:
     def encode_mask(self, mask: Any, source: str = "info['action_mask']") -> np.ndarray:
         """One flag per logit, from a flat array or from masks nested as the space is."""
         if isinstance(mask, Mapping):
-            mask = [_mask_at(mask, path, sum(ranges[1])) for path, ranges in self._choices]
+            mask = [_mask_at(mask, *each) for each in self.logits_by_path().items()]
         flags = _concatenate(mask).astype(bool)
         if flags.size != self.num_logits:
             raise ValueError(
                 f"{source} has {flags.size} flags, but {self.space} has {self.num_logits} choices."
             )
+        if not self.has_read_mask:
+            self.has_read_mask = True
+            self.on_first_mask()
         return flags
 
 
-class Codecs(NamedTuple):
-    observations: ObservationCodec
-    actions: ActionCodec
+def explained(space: spaces.Space, what: str, path: Path = ()) -> tuple[str, ...]:
+    """A line for each part, of all that its reading depends on. Runs store and compare these."""
+    return tuple(
+        f"{what}{''.join(f'[{str(key)!r}]' for key in own)} as {_reading(leaf, what)}"
+        for own, leaf in leaves_of(space, what, path)
+    )
+
+
+def _reading(leaf: Any, what: str) -> str:
+    is_counted = isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete)
+    if is_counted or (what == "action" and is_choice(leaf)):
+        each = [
+            f"{start} to {start + size - 1}"
+            for start, size in zip(*choice_ranges(leaf), strict=True)
+        ]
+        if len(each) > 1 and len({*each}) == 1:
+            return f"{len(each)} choices from {each[0]}"
+        return f"a choice from {' and from '.join(each)}"
+    unit = "bytes" if is_bytes(leaf) else "numbers"
+    if what == "observation" and _is_image(leaf):
+        return f"an image of {unit}"
+    return f"{unit} {[side for side in map(int, leaf.shape) if side > 1] or [1]}"
+
+
+def _arranged(space: spaces.Space, ranks: Mapping[str, int], path: Path) -> spaces.Space:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return space
+    parts = {key: _arranged(child, ranks, (*path, key)) for key, child in _children(space)}
+    if isinstance(space, spaces.Tuple):
+        return spaces.Tuple(parts.values())
+
+    def rank(key: Any) -> list[int]:
+        return [ranks[line] for line in explained(parts[key], "observation", (*path, key))]
+
+    return spaces.Dict([(key, parts[key]) for key in sorted(parts, key=rank)])
 
 
 def leaves_of(space: spaces.Space, what: str, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -5,9 +5,10 @@ starts, and never into a run's files.
 """
 
 import functools
+import pkgutil
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from types import MappingProxyType
@@ -35,6 +36,16 @@ def lending(objects: Mapping[str, Any]) -> Iterator[None]:
 
 def name_of(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def address_of(thing: Any) -> str | None:
+    """`module:name`, if another process that imports that would get this function or class."""
+    module, name = getattr(thing, "__module__", None), getattr(thing, "__qualname__", "")
+    if module == "__main__" or not getattr(sys.modules.get(module or ""), "__spec__", None):
+        return None
+    with suppress(AttributeError, ValueError):
+        return address if pkgutil.resolve_name(address := f"{module}:{name}") is thing else None
+    return None
 
 
 def find(name: str) -> Any:

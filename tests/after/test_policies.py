@@ -135,6 +135,9 @@ def test_recurrent_policies_on_images_act_as_in_evaluation(overrides):
             own, states[index] = actor.act(native, states[index])
             assert same([own, states[index][1:]], [*action.values(), state[0]])
         seen = env.step(action).observation
+    if "image" not in seen:
+        with pytest.raises(ValueError, match="only as a part"):
+            actors[0].act(native, None, [1])
 
 
 LEAVES = st.sampled_from(
