@@ -4,6 +4,7 @@ _schema_: rl_suite.schemas.envs.GymSettings
 
 id: ???  # Id-v0, or module:Id-v0 to import the module that registers it
 factory: null  # set by rl_suite.train(env=FUNCTION), to the classes that the function makes
+made_by: null  # set with factory, to the function's module:name if it can be imported
 kwargs: {}  # keyword arguments for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds

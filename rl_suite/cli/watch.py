@@ -30,7 +30,7 @@ def watch(agent: StoredAgent, episodes: int | None) -> None:
         raise Refusal(f"Cannot open a window: {error}. {instead}") from None
 
     require_same_spaces(agent.env, agent.spec)
-    with closing(Camera(agent.env, agent.config)) as camera:
+    with closing(Camera(agent.env, agent.config, agent.spec)) as camera:
         algorithm, window, clock = agent.algorithm(), None, pygame.time.Clock()
         pygame.display.set_caption(agent.run.path.name + " (simulated)" * agent.env.simulated)
         print("Close the window, or press Esc, to stop.", flush=True)

@@ -85,7 +85,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
 
 
 def require_same_spaces(env: EnvSettings, trained_on: EnvSpec) -> None:
-    if difference := trained_on.mismatch(describe_env(env.for_evaluation())):
+    if difference := trained_on.mismatch(trained_on.carried_to(describe_env(env.for_evaluation()))):
         raise Refusal(f"The evaluation's environment does not fit the agent, {difference}.")
 
 

@@ -12,12 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rl_suite.config.agent_spaces import agent_spaces
 from rl_suite.config.checks import check_job
 from rl_suite.config.compose import Composer
 from rl_suite.config.division import divide_work
 from rl_suite.config.overrides import normalize, parse
 from rl_suite.config.resume import require_same_experiment, resumed_values
-from rl_suite.envs.base import env_class
 from rl_suite.errors import Refusal, suggest
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
@@ -81,7 +81,7 @@ def plan(
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
-    spec = env_class(config.env).try_out(config.env)
+    spec = agent_spaces(config, run if has_started else None)
     _warn_of_idle_keys(config, spec, parsed)
     sized_by_cores = not values["cluster"]["workers"]
     config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere, has_started)

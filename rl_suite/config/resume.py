@@ -70,6 +70,7 @@ def _inert(stored: Any) -> Any:
 def require_same_experiment(run: Run, stored: dict[str, Any], config: Config) -> None:
     before = flatten(validate(stored).model_dump(include=set(FIXED)))
     after = flatten(config.model_dump(include=set(FIXED)))
+    before["env.made_by"] = after.get("env.made_by")  # it may move, since env.factory is compared
     keys = (key for key in before | after if before.get(key) != after.get(key))
     if changes := [f"{key}: {before.get(key)} -> {after.get(key)}" for key in keys]:
         raise _changed(run, changes)

@@ -10,7 +10,8 @@ from ale_py.vector_env import AtariVectorEnv
 from gymnasium import spaces
 
 from rl_suite.envs.base import RawStep, VectorEnv
-from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec
+from rl_suite.envs.codecs import Codecs
+from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.envs import AtariSettings, EnvSettings
 from rl_suite.specs import Arrays, ArraySpec, Discrete, EnvSpec

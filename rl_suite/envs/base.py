@@ -13,11 +13,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.goals import Goals
-from rl_suite.envs.spaces import Codecs
 from rl_suite.envs.step_info import is_absent_flag
 from rl_suite.errors import Refusal, RunError
 from rl_suite.plugins.importing import locate
+from rl_suite.plugins.user_code import noticing_hangs
 from rl_suite.runs import stopwatch
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep, nested, part_of
@@ -54,6 +55,8 @@ class VectorEnv(ABC):
     """
 
     spec: EnvSpec
+    translation: Codecs | None = None
+    """Of its own observations and actions, where those are in Gymnasium's spaces."""
     folder: Path | None = None
     """The run directory, for files such as replays. Set before `start`, where there is a run."""
     frames_per_second: float = 30
@@ -80,7 +83,10 @@ class VectorEnv(ABC):
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
         """The spaces. Raises a `Refusal` if the environment cannot be made."""
-        with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+        with (
+            noticing_hangs(f"start env={settings.name}"),
+            closing(cls(settings, np.zeros(1, int), 1, None)) as env,
+        ):
             return env.spec
 
     @classmethod
@@ -227,9 +233,13 @@ def make_env(
     threads: int = 1,
     step_cap: int | None = None,
     folder: Path | None = None,
+    agent: EnvSpec | None = None,
 ) -> VectorEnv:
-    """`num_envs` environments, each seeded from `rng`."""
+    """`num_envs` environments, each seeded from `rng`, whose numbers mean what `agent` expects."""
     seeds = rng.integers(2**31 - 1, size=num_envs)
     env = env_class(settings)(settings, seeds, threads, step_cap)
     env.folder = folder
+    if agent and env.translation:
+        env.translation.serve(agent)
+        env.spec = env.spec.as_seen_by(agent)
     return env

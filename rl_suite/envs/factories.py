@@ -1,6 +1,7 @@
 """Environments that a function of a Python caller makes."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -10,19 +11,16 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from rl_suite.errors import Refusal
 from rl_suite.plugins import handover
+from rl_suite.plugins.user_code import attempt
 from rl_suite.schemas.envs import GymSettings
 
 Factory = Callable[..., gymnasium.Env]
 
 
-def settings_for(factory: Factory, kwargs: dict[str, Any]) -> dict[str, str]:
+def settings_for(factory: Factory, kwargs: dict[str, Any]) -> dict[str, Any]:
     """The keys that stand for it in a config. A resume compares them."""
-    try:
+    with attempt("call the function that makes the environment"):
         one, another = (_made(factory, kwargs) for _ in range(2))
-    except Refusal:
-        raise
-    except Exception as error:
-        raise Refusal(f"The function in env= failed. {type(error).__name__}: {error}") from error
     if one.unwrapped is another.unwrapped:
         raise Refusal(
             "The function in env= returns the same environment each time. A run steps many, so "
@@ -30,11 +28,14 @@ def settings_for(factory: Factory, kwargs: dict[str, Any]) -> dict[str, str]:
         )
     with closing(one), closing(another):
         spec = one.unwrapped.spec
-        return {"id": spec.id if spec else type(one.unwrapped).__name__, "factory": _layers(one)}
+        id = spec.id if spec else type(one.unwrapped).__name__
+        return {"id": id, "factory": _layers(one), "made_by": handover.address_of(factory)}
 
 
 def make_from_factory(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
-    if not (factory := handover.find(handover.FACTORY)):
+    if not (factory := handover.find(handover.FACTORY)) and settings.made_by:
+        factory = pkgutil.resolve_name(settings.made_by)
+    if not factory:
         raise Refusal(
             f"This run's environment, {settings.factory}, came from a function, and a run stores "
             "no code. Give the function again, as env=FUNCTION, to rl_suite.train, evaluate, "

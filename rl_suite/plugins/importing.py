@@ -2,10 +2,12 @@
 
 import importlib
 import sys
+from contextlib import nullcontext
 from typing import TypeVar
 
 from rl_suite.errors import Refusal, suggest
 from rl_suite.plugins import handover
+from rl_suite.plugins.user_code import attempt
 
 T = TypeVar("T")
 
@@ -29,10 +31,8 @@ def _imported(name: str) -> object:
             f"{name} was defined by the script or notebook that started the run, and a run stores "
             f"no code. Define it again, and call rl_suite from there with classes=[{attribute}]."
         )
-    try:
+    with nullcontext() if module_name in sys.modules else attempt(f"import {name!r}"):
         module = importlib.import_module(module_name)
-    except Exception as error:
-        raise Refusal(f"Cannot import {name!r}: {type(error).__name__}: {error}") from error
     if (found := getattr(module, attribute, None)) is None:
         classes = (key for key in dir(module) if key[0].isupper())
         raise Refusal(f"{module_name} has no {attribute!r}. {suggest(attribute, classes)}")

@@ -39,7 +39,8 @@ def outside_code(value: Any, key: str = "", ids_are_modules: bool = False) -> It
         text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
         names_class = key in _CLASS_KEYS and not text.startswith(_SUITE)
         names_program = key == "opponent" and text not in OPPONENTS
-        if names_class or names_program or (key == "id" and (ids_are_modules or ":" in text)):
+        names_module = key == "made_by" or (key == "id" and (ids_are_modules or ":" in text))
+        if names_class or names_program or names_module:
             yield text
         elif key == "download" and value is not False:
             yield "data from the mirror that it names"

@@ -67,6 +67,8 @@ class GymSettings(EnvSettings):
     rescale_actions: bool
     factory: str | None = None
     """What the caller's function made, if `id` is only its name. See `envs.factories`."""
+    made_by: str | None = None
+    """That function as `module:name`, if it can be imported."""
 
     def for_filming(self) -> Self:
         return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})

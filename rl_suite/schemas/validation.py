@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from rl_suite.errors import Refusal, suggest
 from rl_suite.plugins.importing import locate
+from rl_suite.plugins.user_code import origin
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.base import Component
 from rl_suite.schemas.envs import EnvSettings
@@ -86,5 +87,6 @@ def _explain(schema: type[BaseModel], problem: Mapping[str, Any], where: tuple[s
             schema = schema.model_fields[name].annotation  # type: ignore[assignment]
         known = (name for name, field in schema.model_fields.items() if not field.alias)
         return f"There is no key {key}. {suggest(last, known)}"
+    where_raised = origin(problem.get("ctx", {}).get("error"))
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
-    return f"{key} cannot be {problem['input']!r}. {reason}."
+    return f"{key} cannot be {problem['input']!r}. {reason}.{where_raised}"

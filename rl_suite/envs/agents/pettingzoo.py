@@ -14,12 +14,14 @@ import numpy as np
 from rl_suite.envs.agents.seats import Seats
 from rl_suite.envs.agents.turns import Game, Parallel, Turn, TurnBased
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
-from rl_suite.envs.spaces import ActionCodec, Codecs, ObservationCodec, is_bytes
+from rl_suite.envs.spaces import ActionCodec, ObservationCodec, is_bytes
 from rl_suite.envs.trial import MOST_STEPS, any_action
 from rl_suite.errors import Refusal, RunError
+from rl_suite.plugins.user_code import attempt
 from rl_suite.schemas.envs import EnvSettings, PettingZooSettings
-from rl_suite.specs import MASK, OWN_RETURN, VECTOR, Agents, Arrays, ArraySpec, EnvSpec, Episode
+from rl_suite.specs import MASK, OWN_RETURN, VECTOR, Agents, Arrays, EnvSpec, Episode
 
 Found = TypeVar("Found")
 
@@ -48,13 +50,11 @@ class PettingZoo(VectorEnv):
         state_size = _state_size(first) if settings.critic_state else 0
         self._observations = ObservationCodec(self.seats.observation_space, state_size)
         self._actions = ActionCodec(self.seats.action_space, settings.rescale_actions)
-        observation = dict(self._observations.spec)
-        if self._actions.num_logits:
-            observation[MASK] = ArraySpec((self._actions.num_logits,), "bool")
+        self.translation = Codecs(self._observations, self._actions)
         agents = Agents(tuple(map(str, self.seats.names)), isinstance(first, TurnBased), state_size)
-        self.spec = EnvSpec(observation, self._actions.spec, agents)
+        self.spec = self.translation.spec(agents)
 
-        self._rewards, self._has_shown_mask = Rewards(), False
+        self._rewards = Rewards()
         self._seen = self.spec.zeros(self.num_envs)
         self.acting = np.zeros(self.num_envs, bool)
         self._is_playing = np.zeros(self.num_envs, bool)
@@ -79,25 +79,21 @@ class PettingZoo(VectorEnv):
 
     @classmethod
     def gives_masks(cls, settings: EnvSettings) -> bool:
-        return cls.examine(settings, lambda env: env._tried()._has_shown_mask)
+        return cls.examine(settings, lambda env: env._tried()._actions.has_read_mask)
 
     @classmethod
     def examine(cls, settings: EnvSettings, look: Callable[["PettingZoo"], Found]) -> Found:
         """What `look` finds in one game. Any failure is a `Refusal`."""
         assert isinstance(settings, PettingZooSettings)
-        try:
-            with (
-                warnings.catch_warnings(action="ignore"),
-                closing(cls(settings, np.zeros(1, int), 1, None)) as env,
-            ):
-                return look(env)
-        except Refusal:
-            raise
-        except Exception as error:
-            cause = error if isinstance(error, RunError) else f"{type(error).__name__}: {error}"
-            if isinstance(error, ImportError) and error.name == "pettingzoo":
-                cause = "It needs an extra: pip install 'rl-suite[pettingzoo]'."
-            raise Refusal(f"Cannot use the environment {settings.id!r}. {cause}") from error
+        what = f"use the environment {settings.id!r}"
+        with attempt(what), warnings.catch_warnings(action="ignore"):
+            try:
+                with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+                    return look(env)
+            except ImportError as error:
+                if error.name != "pettingzoo":
+                    raise
+                raise RunError("It needs an extra: pip install 'rl-suite[pettingzoo]'.") from None
 
     def _tried(self) -> "PettingZoo":
         observation, rng = self.start(), np.random.default_rng(0)
@@ -210,7 +206,6 @@ class PettingZoo(VectorEnv):
             batch[MASK] = np.ones((len(rows), self._actions.num_logits), bool)
             for row, mask in enumerate(masks):
                 if mask is not None:
-                    self._has_shown_mask = True
                     batch[MASK][row] = self._actions.encode_mask(mask, MASK)
         self._seen = {name: array.copy() for name, array in self._seen.items()}
         for name, array in self._seen.items():

@@ -11,7 +11,7 @@ from rl_suite.envs.planes import in_colour
 from rl_suite.envs.starcraft.functions import Command, call_space, decode
 from rl_suite.envs.starcraft.observations import Frame, FrameEncoder
 from rl_suite.schemas.starcraft import StarCraftSettings
-from rl_suite.specs import Arrays, EnvSpec, TimeStep
+from rl_suite.specs import Arrays, EnvSpec, Meaning, TimeStep
 
 LOOPS_PER_SECOND = 16
 """Of game time, in which maps state their limits and units their speeds."""
@@ -50,7 +50,11 @@ class MatchBatch(VectorEnv):
         self._seeds = seeds.tolist()
         self._encoder = FrameEncoder(settings)
         self._calls = call_space(settings)
-        self.spec = EnvSpec(self._encoder.spec, {"call": self._calls})
+        layers = (
+            f"screen as {', '.join(settings.screen_layers)}",
+            f"minimap as {', '.join(settings.minimap_layers)}",
+        )
+        self.spec = EnvSpec(self._encoder.spec, {"call": self._calls}, meaning=Meaning(layers))
         self.step_limit = settings.max_episode_steps
         self.matches: list[Match] = []
         self.frames_per_second = 2 * LOOPS_PER_SECOND / settings.step_mul

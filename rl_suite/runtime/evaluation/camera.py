@@ -27,6 +27,7 @@ from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import random_stream, seed_globals
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config
+from rl_suite.specs import EnvSpec
 
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
@@ -38,7 +39,7 @@ PATIENCE_SECONDS = 45
 class Camera:
     """Raises a `Refusal` whenever the environment cannot be drawn."""
 
-    def __init__(self, env: EnvSettings, config: Config) -> None:
+    def __init__(self, env: EnvSettings, config: Config, agent: EnvSpec | None = None) -> None:
         self._config, self._patience = config, PATIENCE_SECONDS * env.slowness
         self._rng = random_stream(config.seed, EVALUATOR)
         self._folder = tempfile.TemporaryDirectory()
@@ -47,7 +48,7 @@ class Camera:
         self._process: Any = start_module(__name__, [], self._log, {}, **pipes)
         try:
             values = env.for_filming().model_dump()
-            request = (handover.pack(values), values, config.seed, config.eval.step_cap)
+            request = (handover.pack(values), values, config.seed, config.eval.step_cap, agent)
             self.frames_per_second, self._spec, self._shown, self._frame = self._ask(request)
         except BaseException:
             self.close()
@@ -101,11 +102,11 @@ def _serve() -> None:
         answers.flush()
 
     try:
-        packed, values, seed, step_cap = pickle.load(sys.stdin.buffer)
+        packed, values, seed, step_cap, agent = pickle.load(sys.stdin.buffer)
         handover.receive(packed)
         settings = locate(values["_schema_"], EnvSettings).model_validate(values)
         seed_globals(rng := random_stream(seed, EVALUATOR))
-        with closing(make_env(settings, 1, rng, step_cap=step_cap)) as env:
+        with closing(make_env(settings, 1, rng, step_cap=step_cap, agent=agent)) as env:
             env.prepare_to_draw()
             observation = env.start()
             shown = (observation, np.ones(env.num_envs, bool), env.acting)

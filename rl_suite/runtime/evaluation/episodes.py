@@ -46,7 +46,9 @@ def play_episodes(
     rows, episodes = num_envs * seats, []
     with (
         borrowed_globals(rng),
-        closing(make_env(env_settings, rows, rng, threads, settings.step_cap, folder)) as env,
+        closing(
+            make_env(env_settings, rows, rng, threads, settings.step_cap, folder, algorithm.spec)
+        ) as env,
     ):
         observation, first = env.start(), np.ones(rows, bool)
         lineup = Lineup(algorithm, env.spec, rows, settings, rng, trust)
@@ -82,7 +84,7 @@ def film(
             if abandon():
                 return
 
-    with closing(Camera(env_settings, config)) as camera:
+    with closing(Camera(env_settings, config, algorithm.spec)) as camera:
         episode = camera.episode(algorithm, trust)
         save_video(path, frames(), camera.frames_per_second)
         return next(episode, None) is None

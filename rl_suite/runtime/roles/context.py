@@ -19,7 +19,7 @@ from rl_suite.runtime.ps.counters import Attendance, Counters
 from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
-from rl_suite.specs import Arrays, TimeStep
+from rl_suite.specs import MASKED, Arrays, TimeStep
 from rl_suite.training.shared import SharedQueue, SharedWeights
 
 MAX_DROPPED_IN_A_ROW = 50
@@ -74,7 +74,13 @@ class TaskContext:
     def make_env(self, at_most: int | None = None) -> VectorEnv:
         job, own = self._job, self._job.envs_of(self._task)
         count, threads = min(own, at_most or own), job.threads_for(self._task)
-        env = make_env(job.config.env, count, self.rng, threads, folder=job.run.path)
+        env = make_env(
+            job.config.env, count, self.rng, threads, folder=job.run.path, agent=job.spec
+        )
+        if env.translation:  # an export needs to know, and a trial may be too short to show it
+            env.translation.actions.on_first_mask = lambda: self._store.post(
+                {"row": {"event": MASKED}}
+            )
         env.on_step = self._record
         if env.may_be_endless:
             self._store.post({"may_be_endless": True})
