@@ -118,7 +118,7 @@ CASES = [
         SAC=(-157, "SAC", "20k"),
     ),
     _reacher("DDPG", -3.3),
-    _reacher("DDPG, asynchronous", -3.3, "algo.exchange_every=1 cluster.workers=2"),
+    _reacher("DDPG, asynchronous", -3.3, "algo.asynchronous=true cluster.workers=2"),
     _reacher("TD3", -2.7),
     _reacher("SAC", -2.6),
     *_mujoco("Hopper", "hopper", ppo=2383, sac=1103, ppo_seeds=FIVE),

@@ -21,7 +21,6 @@ CASES = (
     "env=cartpole network=mlp",
     *(f"env=pong network={name}" for name in ("compact", "universe_lstm", "nips", "nature")),
     *(f"env=sc2_sim network={name}" for name in ("atari_net", "fully_conv")),
-    "env=half_cheetah algo=ddpg algo.warmup_steps=0 algo.exchange_every=16 env.num_envs=4",
 )
 COMMON = (
     "cluster.workers=1 cluster.threads=1 wandb.mode=disabled eval.every_steps=null "
@@ -54,9 +53,8 @@ def measure(overrides: str, seconds: float) -> tuple[int, float, float]:
             launcher.terminate()
         config, shared = run.read_config(), Checkpoints(run).choose().shared["agent"]
     steps, server, worker = (late - early for early, late in zip(before, after, strict=True))
-    merges = config["algo"].get("exchange_every")
-    exchanges = steps / (merges or config["algo"]["unroll"] * config["algo"]["envs_per_update"])
-    size = sum(array.nbytes for key, array in shared.items() if merges or "." not in key)
+    exchanges = steps / (config["algo"]["unroll"] * config["algo"]["envs_per_update"])
+    size = sum(array.nbytes for key, array in shared.items() if "." not in key)
     return size, server / exchanges, worker / exchanges
 
 

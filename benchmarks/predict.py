@@ -1,6 +1,6 @@
 """Predicts the speed of Atari runs on more cores than this machine has, for docs/scaling.md.
 
-python benchmarks/predict.py [a3c] [ppo] [ppo-learner] [--seconds 6]
+python benchmarks/predict.py [a3c] [ppo] [--seconds 6]
 
 Each row is a real run of one worker, with the share of the work that it would have in the large
 cluster. What is measured is the time of a step, and the server's processor time for it. A worker
@@ -28,14 +28,7 @@ SETUPS = {
         *(Setup(2, 2, 32), Setup(16, 16, 32), Setup(16, 8, 32), Setup(16, 4, 32)),
         *(Setup(16, 16, 256), Setup(64, 4, 32), Setup(64, 16, 256)),
     ],
-    "ppo": [
-        Setup(2, 2, 16),
-        Setup(16, 8, 16),
-        Setup(16, 4, 16),
-        Setup(16, 2, 16),
-        Setup(64, 2, 16),
-    ],
-    "ppo-learner": [Setup(2, 2, 16), Setup(16, 16, 16), Setup(64, 16, 16)],
+    "ppo": [Setup(2, 2, 16), Setup(16, 16, 16), Setup(64, 16, 16)],
 }
 """The first of each is the default on 2 cores, which efficiency is measured against."""
 
@@ -65,14 +58,9 @@ def measure(overrides: str, threads: int, seconds: float) -> Costs:
 def predict(algo: str, setup: Setup, seconds: float) -> tuple[str, float, str]:
     """What was measured, the steps a second, and what limits them."""
     threads, share = setup.cores // setup.workers, f"algo.total_envs={setup.envs // setup.workers}"
+    if algo == "ppo":
+        return with_a_learner(f"env=pong algo=ppo {share}", setup, seconds)
     overrides = f"env=mspacman {share}"
-    if algo == "ppo-learner" and setup.cores > 2:
-        return with_a_learner(
-            f"env=pong algo=ppo algo.gradients_by=learner {share}", setup, seconds
-        )
-    if algo != "a3c":
-        size = f"algo.minibatch_size={256 // setup.workers}"
-        overrides = f"env=pong algo=ppo algo.gradients_by=workers {share} {size}"
     worker, server, _ = measure(overrides, 1, seconds)
     measured = f"worker {1e6 * worker:.0f}, server {1e6 * server:.0f}"
     if threads > 1:
@@ -80,13 +68,8 @@ def predict(algo: str, setup: Setup, seconds: float) -> tuple[str, float, str]:
         measured += f", two threads {1e6 * with_two:.0f}"
         parallel = min(max(2 * (worker - with_two), 0), worker - server)
         worker -= parallel * (1 - 1 / threads)
-    if algo != "a3c":  # workers wait while the server takes each one's gradient in turn
-        times = {"workers": (worker - server) / setup.workers, "the server": server}
-        step = sum(times.values())
-    else:  # a worker waits for no other
-        times = {"workers": worker / setup.workers, "the server": server}
-        step = max(times.values())
-    return measured, 1 / step, max(times, key=lambda name: times[name])
+    times = {"workers": worker / setup.workers, "the server": server}  # no worker waits for another
+    return measured, 1 / max(times.values()), max(times, key=lambda name: times[name])
 
 
 def with_a_learner(overrides: str, setup: Setup, seconds: float) -> tuple[str, float, str]:

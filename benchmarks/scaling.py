@@ -42,7 +42,7 @@ def sleeping(seconds: float) -> str:
 ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
-PUSHING = "algo.exchange_every=1"
+PUSHING = "algo.asynchronous=true"
 PARTS = {
     "scores": [
         Case(

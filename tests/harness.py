@@ -15,11 +15,11 @@ from rl_suite.envs.base import make_env
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runs.metrics import read_rows
-from rl_suite.runtime.agents import build_algorithm
+from rl_suite.runtime.agents import build_algorithm, restore
 from rl_suite.runtime.job import Job
 
 QUIET = ("wandb.mode=disabled", "eval.every_steps=null", "eval.episodes=2")
-CARTPOLE = ("env=cartpole", "env.num_envs=16", "algo.unroll=10")
+CARTPOLE = ("env=cartpole", "algo.total_envs=8", "algo.unroll=20")
 """With rollouts of 160 steps, which tests of budgets count on."""
 
 
@@ -59,7 +59,7 @@ def train(*overrides, run_dir="run", cluster="single"):
 def trained_agent(run):
     job = Job.stored(run)
     agent = build_algorithm(job.config, job.spec)
-    agent.load(final_values(run))
+    restore(agent, Checkpoints(run).choose(), str(run))
     return agent
 
 

@@ -16,7 +16,6 @@ aggregate: null  # N makes updates synchronous: each is the mean of N of the usu
 gamma: 0.99  # the discount
 gae_lambda: 0.95  # GAE's lambda: lower leans more on the value function
 total_envs: 32  # environments, dealt out among the workers
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
 envs_per_update: 16  # the servers average the gradients of this many environments' rollouts
 unroll: 10  # steps in a rollout
 entropy: 0.01  # the weight of the entropy bonus

@@ -25,7 +25,6 @@ units: 64  # the units of each level's LSTM
 
 gae_lambda: 0.95  # GAE's lambda: lower leans more on the value function
 total_envs: 16  # environments, dealt out among the workers
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
 envs_per_update: 8  # the servers average the gradients of this many environments' rollouts
 unroll: 40  # steps in a rollout; keep it 4 times the horizon, since the manager learns nothing from the last so many
 entropy: 0.01  # the weight of the entropy bonus

@@ -17,7 +17,6 @@ gae_lambda: 0.95  # V-trace's lambda
 unroll: 20  # steps in a trajectory
 batch_size: 16  # trajectories in one update
 total_envs: 32  # environments, dealt out among the workers
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
 queue_batches: 2  # the batches that the queue holds; null is one per actor, and at least 5
 entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule

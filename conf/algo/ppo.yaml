@@ -11,17 +11,13 @@ optimizer:
   decay: 0.999  # the decay of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
   weight_decay: null  # the weight decay, which only adamw has; null is 0.01
-aggregate: all  # a number makes an update the mean of that many workers' own minibatches
 
 gamma: 0.99  # the discount
 gae_lambda: 0.95  # GAE's lambda: lower leans more on the value function
 total_envs: 32  # environments, dealt out among the workers
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
 unroll: 64  # steps of each environment in one round
 epochs: 8  # passes over a rollout
 minibatch_size: 512  # steps in an update; an LSTM takes whole rollouts of environments
-batch_size: null  # a number counts a minibatch's steps per worker instead, so that it grows with the cluster
-gradients_by: auto  # who computes the gradients: learner or workers, which give the same updates; auto takes the faster
 clip: 0.2  # the loss stops rewarding a ratio of probabilities that is further than this from 1
 entropy: 0.0  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule

@@ -26,7 +26,6 @@ max_grad_norm: 5.0
 
 batch_size: 16  # the painter's episodes, or the discriminator's canvases, in an update
 total_envs: 32  # environments, dealt out among the workers
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
 queue_batches: 5  # the batches that a queue holds; null is one per actor, and at least 5
 
 discriminator:

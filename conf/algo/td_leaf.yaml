@@ -23,4 +23,3 @@ replay_ratio: 0.0  # leaves of earlier games that an update learns from, for eac
 replay_size: 500_000  # the leaves that are kept, over all workers
 result_weight: 0.0  # how far a replayed leaf's target leans from its return to its game's result
 total_envs: 100  # games, dealt out among the workers; no more than aggregate are played
-default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does

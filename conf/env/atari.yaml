@@ -14,7 +14,6 @@ env:
   full_action_space: false  # true offers all 18 actions, and false those that the game uses
   wrappers: []  # the native emulator takes none; env=gym env.id=ALE/Pong-v5 does
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 10_000_000
   max_episode_steps: null  # the most steps of an episode; null is 108,000 frames
   reward_clip: 1.0  # training rewards are clipped to +-this, and then scaled; scores stay raw

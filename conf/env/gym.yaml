@@ -9,7 +9,6 @@ kwargs: {}  # keyword arguments for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
-num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
 default_steps: 1_000_000  # the budget, if none is given
 max_episode_steps: null  # the most steps of an episode; null keeps the registered limit
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

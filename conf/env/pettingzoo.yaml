@@ -8,7 +8,6 @@ agent_ids: false  # true tells the policy which agent it is acting for
 critic_state: false  # true shows the environment's state() to the value function alone, as in MAPPO
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
-num_envs: ${oc.select:algo.default_num_envs,null}  # agents per worker; null deals out algo.total_envs
 default_steps: 1_000_000
 max_episode_steps: null  # the most steps or moves of a game; the environment's own limit holds too
 reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

@@ -19,7 +19,6 @@ env:
   replay_every: null  # saves each game's first episode, and every this many after, in replays/
   max_restarts: 5  # how often a game is restarted if it keeps crashing without finishing an episode
 
-  num_envs: null  # games per worker, each a process of its own; null deals out algo.total_envs
 
 eval:
   episodes: 4  # the episodes in each evaluation; up to 4 are played at once, each in a process of its own

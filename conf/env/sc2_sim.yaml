@@ -14,7 +14,6 @@ env:
   minimap_actions: true  # false masks every function that points at the minimap, the camera's too
   damage_reward: 0.0  # a training reward for each point of damage dealt, and a penalty for each taken; scores leave it out
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 1_000_000
   max_episode_steps: null  # the most steps of an episode; null leaves the end to the map
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

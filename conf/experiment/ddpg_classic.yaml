@@ -1,12 +1,10 @@
 # @package _global_
 # The settings of Lillicrap et al. (2015), for any environment, made asynchronous: each worker has
-# one environment and a replay of its own, and pushes every gradient to the servers.
+# a replay of its own, and pushes every gradient to the servers.
 defaults:
   - override /algo: ddpg
   - override /network: mlp
 
-env:
-  num_envs: 1
 network:
   hidden: [400, 300]
   action_layer: 1
@@ -23,7 +21,8 @@ algo:
   replay_size: 1_000_000
   warmup_steps: 0
   updates_per_step: 1.0
-  exchange_every: 1
+  asynchronous: true
+  total_envs: 8
   normalize_observations: false
   normalize_returns: false
   noise:

@@ -91,7 +91,7 @@ class A3C(ActorCriticAgent):
     ) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
         settings = self.settings.curiosity
         with tf.GradientTape() as tape:
-            inverse, forward = self.curiosity(*map(merge_time, (s_tm1, a_tm1, s_t)))
+            inverse, forward = self.curiosity(*map(merge_time, (s_tm1, a_tm1, s_t)), training=True)
             share = settings.forward_weight
             loss = tf.reduce_mean((1 - share) * inverse + share * forward)
         gradient, _ = self.clip(self.weights["curiosity"].gradient(tape, loss))

@@ -15,6 +15,7 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.training.normalization import Normalization
 from rl_suite.training.roles import Context, Report, Role
 from rl_suite.training.shared import SharedState
 
@@ -32,6 +33,7 @@ class Algorithm(ABC):
 
     def __init__(self, settings: AlgoSettings, network: NetworkSettings, spec: EnvSpec) -> None:
         self.spec = spec
+        self.normalize = Normalization(spec, vectors=False, images=False)
         if self.auxiliary_head:
             if not self.trains_auxiliary:
                 raise Refusal(

@@ -1,4 +1,4 @@
-"""DDPG (Lillicrap et al. 2015). Its roles are in `off_policy`.
+"""DDPG (Lillicrap et al. 2015).
 
 Departures from the paper: the actor's and the critic's gradients are taken at the same weights,
 layer norm stands in for batch norm, and the defaults are today's. `experiment=ddpg_classic` has

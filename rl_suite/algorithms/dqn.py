@@ -1,8 +1,8 @@
 """DQN (Mnih et al. 2015), with later additions that can each be switched off.
 
 They are double Q-learning (van Hasselt et al. 2016), dueling heads, quantile regression, Munchausen
-targets, and an epsilon for each environment (Horgan et al. 2018). `replay_agent` has its roles,
-and with them n-step returns, priorities and hindsight.
+targets, and an epsilon for each environment (Horgan et al. 2018). From `ReplayAgent` it has
+n-step returns, priorities and hindsight.
 
 Departures from the papers: dueling streams share all but the last layer, and a Munchausen bonus is
 paid for only the first of n steps. `experiment=dqn_classic` has the first paper's settings.
@@ -28,7 +28,7 @@ from rl_suite.training.shared import SharedWeights
 
 
 class DQN(ReplayAgent):
-    acting, weighs_samples = "q", True
+    acting = "q"
     settings: DQNSettings
 
     def __init__(self, settings: DQNSettings, network: TrunkSettings, spec: EnvSpec) -> None:

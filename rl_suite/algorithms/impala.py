@@ -24,7 +24,8 @@ from rl_suite.networks.whitening import Whitener
 from rl_suite.schemas.algos import ImpalaSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec, nested, part_of
-from rl_suite.training.shared import UPDATES, SharedQueue, SharedState
+from rl_suite.training import feeding
+from rl_suite.training.shared import SharedQueue, SharedState
 
 
 class Impala(ActorCriticAgent):
@@ -37,7 +38,7 @@ class Impala(ActorCriticAgent):
 
     def shared(self) -> SharedState:
         queue = SharedQueue(self.settings.batch_size, self.settings.queue_batches)
-        return {**super().shared(), "trajectories": queue}
+        return {**super().shared(), Learner.queue: queue}
 
     def role(self, name: str, context: Context) -> Role:
         return Actor(self, context) if name == "actor" else Learner(self, context)
@@ -95,41 +96,28 @@ class Impala(ActorCriticAgent):
         return self.clipped_gradient(tape, loss, report)
 
 
-class Actor(Unroller):
+class Actor(Unroller, feeding.Actor):
     agent: Impala
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context = self.agent, self.context
-        values = self.catch_up()
-        while True:
-            rollout = self.collect()
-            version = np.full(len(rollout.initial_state), values[UPDATES])
-            yield from context.put(
-                "trajectories", agent.trajectories(rollout) | {"version": version}
-            )
-            self.finish(rollout)
-            yield {}
-            values = context.weights("agent")
-            agent.load({"agent": values})
+    def rows(self, experience: Rollout) -> dict[str, Arrays]:
+        return {Learner.queue: self.agent.trajectories(experience)}
 
 
-class Learner(Role):
+class Learner(feeding.Learner):
+    agent: Impala
+    queue = "trajectories"
+
     def __init__(self, agent: Impala, context: Context) -> None:
-        self.agent, self.context = agent, context
+        super().__init__(agent, context)
         self._whiten = Whitener(agent.weights, agent.settings.whitening)
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context = self.agent, self.context
-        values = context.weights("agent")
-        while True:
-            batch, waiting = yield from context.take("trajectories")
-            agent.load({"agent": values, **agent.normalize.pull(context)})
-            lr, entropy_weight = agent.settings.annealed(context.progress)
-            lag = values[UPDATES] - batch.pop("version").mean()
-            gradient, report = agent.learn(batch, entropy_weight)
-            gradients = self._whiten({"actor_critic": gradient})
-            values = yield from context.push("agent", gradients, {"actor_critic": lr})
-            yield {**report, "lr": lr, "policy_lag": lag, "queue_depth": waiting}
+    def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
+        agent = self.agent
+        agent.normalize.load(agent.normalize.pull(self.context))
+        lr, entropy_weight = agent.settings.annealed(progress)
+        gradient, report = agent.learn(batch, entropy_weight)
+        self.optimizer.step(self._whiten({"actor_critic": gradient}), {"actor_critic": lr})
+        yield {**report, "lr": lr, "policy_lag": self.lag}
 
     def state(self) -> Arrays:
         return self._whiten.state()

@@ -1,15 +1,13 @@
-"""What DDPG, TD3 and SAC share: an actor network and a critic. `replay_agent` has their roles."""
+"""What DDPG, TD3 and SAC share: an actor network and a critic."""
 
 from abc import abstractmethod
 
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms import replay_agent
-from rl_suite.algorithms.base import Context, Role
+from rl_suite.algorithms.base import Context
 from rl_suite.algorithms.replay_agent import ERRORS, Explorer, ReplayAgent, explained_share
 from rl_suite.data.noise import Noise
-from rl_suite.data.replay import Transitions
 from rl_suite.data.sampling import Sample
 from rl_suite.losses.q_learning import td_error
 from rl_suite.networks.compiled import Compiled
@@ -36,9 +34,6 @@ class OffPolicy(ReplayAgent):
     @abstractmethod
     def action(self, observation: Tensors, noise: tf.Tensor) -> tf.Tensor:
         """Within the bounds, from normalised observations. It is greedy where the noise is 0."""
-
-    def role(self, name: str, context: Context) -> Role:
-        return Worker(self, context) if name == "worker" else super().role(name, context)
 
     def explorer(self, context: Context, envs: np.ndarray) -> Explorer:
         return Noisy(self, context.rng, len(envs))
@@ -81,18 +76,15 @@ class OffPolicy(ReplayAgent):
         return self._action(self.normalize(observation), noise.astype(np.float32))
 
     def critic_gradient(
-        self, values: Tensors, batch: Transitions | Sample, q_t: tf.Tensor
+        self, values: Tensors, batch: Sample, q_t: tf.Tensor
     ) -> tuple[tf.Tensor, Tensors]:
         """Of the squared distance to r + discount `q_t`, summed over the critics."""
-        s_tm1, a_tm1, r_t, terminated_t = batch[:4]
-        discount_t, weight = tf.where(terminated_t, 0.0, self.settings.gamma), tf.ones([])
-        if isinstance(batch, Sample):
-            discount_t, weight = batch.discount, batch.weight
+        s_tm1, a_tm1, r_t = batch.observation, batch.action, batch.reward
         with tf.GradientTape() as tape:
             tape.watch(values["critic"])
             q_tm1 = self.networks.networks["critic"].call(values["critic"], s_tm1, a_tm1)
-            errors = [td_error(q, r_t, discount_t, q_t) for q in tf.unstack(q_tm1)]
-            loss = sum(tf.reduce_mean(weight * error**2) for error in errors)
+            errors = [td_error(q, r_t, batch.discount, q_t) for q in tf.unstack(q_tm1)]
+            loss = sum(tf.reduce_mean(batch.weight * error**2) for error in errors)
         gradient = tape.gradient(loss, values["critic"])
         gradient += self.settings.critic_weight_decay * values["critic"]
         report = {
@@ -100,7 +92,7 @@ class OffPolicy(ReplayAgent):
             "q": tf.reduce_mean(q_tm1),
             "explained_variance": explained_share(q_tm1[0], q_tm1[0] + errors[0]),
         }
-        if isinstance(batch, Sample):
+        if self.settings.weighs_samples:
             report[ERRORS] = tf.reduce_mean(tf.abs(errors), axis=0)
         return gradient, report
 
@@ -121,21 +113,3 @@ class Noisy(Explorer):
 
     def load(self, state: Arrays) -> None:
         self.noise.value = state["noise"]
-
-
-class Worker(replay_agent.Worker):
-    """With its explorer's parts under the names by which subclasses know them."""
-
-    explorer: Noisy
-
-    @property
-    def action_shape(self) -> tuple[int, int]:
-        return self.explorer.shape
-
-    @property
-    def noise(self) -> Noise:
-        return self.explorer.noise
-
-    @noise.setter
-    def noise(self, noise: Noise) -> None:
-        self.explorer.noise = noise

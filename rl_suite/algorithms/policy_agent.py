@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -61,7 +62,9 @@ class PolicyAgent(Algorithm):
         torso = locate(network.target, keras.Layer)
         self._against_keeping = objection(
             type(self), "keeps_activations", *LEARNING_METHODS
-        ) or objection(torso, "keeps_activations", "__init__", "call", "planes", "features")
+        ) or objection(
+            torso, "keeps_activations", "__init__", "call", "planes", "features", "make_encoder"
+        )
         self._recent_advantages: dict[bool, list[np.ndarray]] = defaultdict(list)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
@@ -72,23 +75,13 @@ class PolicyAgent(Algorithm):
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
         """From one step as [1, N, ...]: the policy, and the rest of a `Decision` as [N, ...]."""
 
-    @property
-    def servers_clip(self) -> bool:
-        """Whether a gradient is only part of an update. It is the whole that is then clipped."""
-        return bool(self.settings.envs_per_update)
-
     def shared(self) -> SharedState:
-        settings = self.settings
-        quorum, batch = settings.aggregate, settings.envs_per_update
-        if quorum and batch:  # gradients then count by their environments
-            quorum = settings.total_envs if quorum == "all" else quorum * batch
-        agent = SharedWeights(
-            self.weights,
-            settings.optimizer,
-            quorum=quorum,
-            batch=None if quorum else batch,
-            max_norm=settings.max_grad_norm if self.servers_clip else None,
-        )
+        settings, batch = self.settings, self.settings.update_envs
+        agent = SharedWeights(self.weights, settings.optimizer)
+        if batch:  # a gradient is then only part of an update, and it is the whole that is clipped
+            parts = settings.aggregate
+            quorum = settings.total_envs if parts == "all" else parts and parts * batch
+            agent = replace(agent, quorum=quorum, batch=batch, max_norm=settings.max_grad_norm)
         return {"agent": agent, **self.normalize.shared(), **self.reward_scaling.shared()}
 
     def fast_paths(self) -> dict[str, str | None]:
@@ -96,7 +89,9 @@ class PolicyAgent(Algorithm):
 
     def clip(self, gradient: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The gradient as it is to be applied or pushed, and its length."""
-        return clip_norm(gradient, None if self.servers_clip else self.settings.max_grad_norm)
+        return clip_norm(
+            gradient, None if self.settings.update_envs else self.settings.max_grad_norm
+        )
 
     def load(self, shared: Mapping[str, Arrays]) -> None:
         for name, weights in self.weights.items():
@@ -183,7 +178,7 @@ class PolicyAgent(Algorithm):
 
         A second value function, such as that of FeUdal's manager, has statistics of its own.
         """
-        rollouts = max(round((self.settings.envs_per_update or 0) / advantage.shape[1]), 1)
+        rollouts = max(round((self.settings.update_envs or 0) / advantage.shape[1]), 1)
         recent = self._recent_advantages[is_main]
         recent[:] = [*recent, advantage][-rollouts:]
         pooled = np.concatenate(recent, axis=1)

@@ -6,7 +6,8 @@ return over independent steps:
 
     size^2 = (m / (1 - gamma (1 - p)))^2 + v / (1 - gamma^2 (1 - p))
 
-Nothing is clipped and nothing subtracted, since either could change which policy is best.
+Nothing is subtracted and only a new outlier is limited, since either could change which policy is
+best.
 """
 
 import math
@@ -16,7 +17,9 @@ import numpy as np
 
 from rl_suite.algorithms.base import Context
 from rl_suite.data.moments import Moments
+from rl_suite.data.outliers import RewardOutliers
 from rl_suite.specs import Arrays
+from rl_suite.training.normalization import step_of
 from rl_suite.training.shared import SharedMoments
 
 NAME = "rewards"
@@ -34,6 +37,7 @@ class RewardScaling:
     def __init__(self, is_on: bool, gamma: float, wanted: float, most: float | None = None) -> None:
         self.is_on, self.factor, self._most = is_on, np.float32(1), most or math.inf
         self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
+        self._outliers = RewardOutliers()
 
     def shared(self) -> dict[str, SharedMoments]:
         return {NAME: SharedMoments(2, inherited=False)} if self.is_on else {}
@@ -46,8 +50,28 @@ class RewardScaling:
         size = math.sqrt((mean / (1 - going_on)) ** 2 + variance / (1 - self._gamma * going_on))
         self.factor = np.float32(min(self._wanted / size if size > 1e-30 else 1, self._most))
 
-    def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> None:
-        """Adds steps to the shared statistics, and takes on the result."""
+    def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+        """Adds steps to the shared statistics. Returns their rewards, with outliers limited."""
+        limited, counted = self._outliers(reward)
         if self.is_on:
-            steps = np.stack([np.abs(reward), terminated], axis=-1)
+            steps = np.stack([np.abs(counted), terminated], axis=-1)
             self.load({NAME: context.observe(NAME, steps)._asdict()})
+        if limited is not reward and (cut := np.abs(limited) < np.abs(reward)).any():
+            at = int(cut.argmax())
+            context.warn(
+                "reward_outlier",
+                f"A reward of {reward.flat[at]:g} {step_of(context, at, cut.size)} is far beyond "
+                f"all before it, so it is learned from as {limited.flat[at]:g}. If such rewards "
+                "keep coming, they count in full.",
+            )
+        return limited
+
+    def report(self) -> dict[str, float]:
+        return {"reward_scale": float(self.factor)} if self.is_on else {}
+
+    def state(self) -> Arrays:
+        """What is this process's own."""
+        return {"believed_reward": np.array(self._outliers.believed)}
+
+    def restore(self, state: Arrays) -> None:
+        self._outliers.believed = float(state.get("believed_reward", 0))

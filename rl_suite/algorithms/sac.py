@@ -1,5 +1,11 @@
 """Soft actor-critic with a learned temperature (Haarnoja et al. 2018).
 
+    V(s) = min of two Q(s, a) - alpha log pi(a | s),  with a drawn from pi
+    for each minibatch from the replay:
+        move each Q(s, a) towards r + gamma V(s'), by the target critics
+        move pi to raise V(s)
+        move alpha until the entropy of pi is as wanted
+
 Departure from the paper: all three gradients are taken at the same weights.
 """
 
@@ -7,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.off_policy import OffPolicy
-from rl_suite.data.replay import Transitions
+from rl_suite.data.sampling import Sample
 from rl_suite.networks.deterministic import Critics
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.squashed import SquashedActor, Temperature
@@ -48,13 +54,13 @@ class SAC(OffPolicy):
         return found
 
     def batch(
-        self, transitions: Transitions, rng: np.random.Generator
-    ) -> tuple[Transitions, np.ndarray, np.ndarray]:
+        self, transitions: Sample, rng: np.random.Generator
+    ) -> tuple[Sample, np.ndarray, np.ndarray]:
         noise = rng.standard_normal((2, *transitions.action.shape), np.float32)
         return transitions, noise[0], noise[1]
 
     def gradients(
-        self, values: Tensors, batch: tuple[Transitions, tf.Tensor, tf.Tensor]
+        self, values: Tensors, batch: tuple[Sample, tf.Tensor, tf.Tensor]
     ) -> tuple[Tensors, Tensors]:
         settings, (transitions, noise_tm1, noise_t) = self.settings, batch
         alpha = self.weights["temperature"].call(
@@ -66,14 +72,16 @@ class SAC(OffPolicy):
             q = self.weights["critic"].call(values[critic], state, action)
             return tf.reduce_min(q, axis=0) - alpha * log_prob, log_prob
 
+        # The critics descend their squared distance from r + gamma V(s').
         v_t, _ = soft_value("critic.target", transitions.next_observation, noise_t)
         critic, report = self.critic_gradient(values, transitions, v_t)
+        # The actor ascends V(s).
         with tf.GradientTape() as tape:
             tape.watch(values["actor"])
             v_tm1, log_prob = soft_value("critic", transitions.observation, noise_tm1)
             actor_loss = -tf.reduce_mean(v_tm1)
 
-        # The slope of log(alpha) (entropy - wanted), in log(alpha).
+        # The temperature descends log(alpha) (entropy - wanted), whose slope is the surplus.
         entropy = -tf.reduce_mean(log_prob)
         surplus = entropy - settings.target_entropy * len(self.bounds.low)
         gradients = {

@@ -35,7 +35,8 @@ from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import SpiralSettings
 from rl_suite.schemas.networks import PainterSettings
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
-from rl_suite.training.shared import UPDATES, SharedQueue, SharedState, SharedWeights
+from rl_suite.training import feeding
+from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights
 
 BY_STEP = (CANVAS, VECTOR, "action", "log_prob", "reward")
 """The keys of an episode that have an entry for each step."""
@@ -170,7 +171,6 @@ class Spiral(Algorithm):
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         def pick(index: int, logits: tf.Tensor) -> tf.Tensor:
             head = self.painter.heads[index]
-            # A released painter has no aim, and keeps the draws that its stored scores came from.
             if seed is not None and isinstance(head, Pointer) and head.aim:
                 return sample_point(logits, self.painter.grid, seed + index)
             choice = Categorical(logits, (logits.shape[-1],))
@@ -249,101 +249,86 @@ def swap_time(episodes: Arrays) -> Arrays:
     return episodes | {key: episodes[key].swapaxes(0, 1) for key in BY_STEP}
 
 
-class Actor(Role):
+class Actor(feeding.Actor):
     """It paints at most a batch at a time, since more would only grow old in the queue."""
 
+    agent: Spiral
+
     def __init__(self, agent: Spiral, context: Context) -> None:
-        self.agent, self.context = agent, context
-        size = agent.settings.batch_size if agent.settings.total_envs else None
-        self._resting = deque((env, env.start()) for env in context.make_envs(size))
-        self.env, self.observation = self._resting.popleft()
+        super().__init__(agent, context)
+        envs = context.make_envs(agent.settings.batch_size)
+        self._resting = deque((env, env.start()) for env in envs)
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context = self.agent, self.context
-        while True:
-            values = context.weights("agent")
-            agent.load({"agent": values})
-            episodes = self.paint()
-            self._resting.append((self.env, self.observation))
-            self.env, self.observation = self._resting.popleft()
-            targets = episodes[TARGET]
-            if context.wants_pictures():
-                self.show(episodes[CANVAS], targets)
-            version = np.full(len(targets), values[UPDATES])
-            yield from context.put("episodes", swap_time(episodes) | {"version": version})
-            if agent.settings.reward == "gan":
-                yield from context.put("canvases", {CANVAS: episodes[CANVAS][-1], TARGET: targets})
-            yield {}
+    def rows(self, experience: Arrays) -> dict[str, Arrays]:
+        rows = {Learner.queue: swap_time(experience)}
+        if self.agent.settings.reward == "gan":
+            rows["canvases"] = {CANVAS: experience[CANVAS][-1], TARGET: experience[TARGET]}
+        return rows
 
-    def show(self, canvases: np.ndarray, targets: np.ndarray) -> None:
+    def finish(self, experience: Arrays) -> None:
+        if not self.context.wants_pictures():
+            return
+        canvases, targets = experience[CANVAS], experience[TARGET]
         count = max(SHOWN_PIXELS // targets.shape[1] ** 2, 1)
         aims = targets[:count] if self.agent.settings.conditional else None
         self.context.show("canvases", grid_picture(aims, canvases[-1, :count]))
         self.context.show("strokes", animation_frames(aims, canvases[:, :count]))
 
     @stopwatch.own.on("acting")
-    def paint(self) -> Arrays:
+    def collect(self) -> Arrays:
         """One episode in each environment. They all end at the same step."""
-        agent, env = self.agent, self.env
+        agent, (env, start) = self.agent, self._resting.popleft()
         first, state = np.ones(env.num_envs, bool), agent.initial_state(env.num_envs)
-        start, steps = self.observation, list[Arrays]()
+        seen, steps = start, list[Arrays]()
         while not (steps and first.all()):
-            seen = self.observation
             action, log_prob, state = agent.decide(seen, first, state, self.context.rng)
             step = env.step({ACTION: action})
             after = step.last_observation[CANVAS]
             entries = (after, seen[VECTOR], action, log_prob, step.reward)
             steps.append(dict(zip(BY_STEP, entries, strict=True)))
-            self.observation, first = step.observation, step.first
+            seen, first = step.observation, step.first
+        self._resting.append((env, seen))
         episodes = stack(steps)
         canvases = np.concatenate([start[CANVAS][None], episodes[CANVAS]])
         return episodes | {CANVAS: canvases, TARGET: start[TARGET], "noise": state[:, agent.noise]}
 
 
-class Learner(Role):
-    def __init__(self, agent: Spiral, context: Context) -> None:
-        self.agent, self.context = agent, context
+class Learner(feeding.Learner):
+    agent: Spiral
+    queue = "episodes"
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context, settings = self.agent, self.context, self.agent.settings
-        values = context.weights("agent")
-        while True:
-            episodes, waiting = yield from context.take("episodes")
-            agent.load({"agent": values})
-            if settings.reward == "gan":
-                agent.load({"discriminator": context.weights("discriminator")})
-            left = 1 - context.progress
-            lr = settings.lr * settings.lr_share(context.progress)
-            entropy_weight = settings.entropy * (left if settings.anneal_entropy else 1)
-            lag = values[UPDATES] - episodes.pop("version").mean()
-            gradient, report = agent.learn(swap_time(episodes), entropy_weight)
-            values = yield from context.push("agent", {"painter": gradient}, {"painter": lr})
-            yield {**report, "lr": lr, "policy_lag": lag, "queue_depth": waiting}
+    def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
+        agent, settings = self.agent, self.agent.settings
+        if settings.reward == "gan":
+            agent.load({"discriminator": self.context.weights("discriminator")})
+        lr, entropy_weight = settings.annealed(progress)
+        gradient, report = agent.learn(swap_time(batch), entropy_weight)
+        self.optimizer.step({"painter": gradient}, {"painter": lr})
+        yield {**report, "lr": lr, "policy_lag": self.lag}
 
 
-class DiscriminatorLearner(Role):
+class DiscriminatorLearner(feeding.Learner):
     """Each new batch of canvases joins a replay of the last few, and pays for some updates."""
 
+    agent: Spiral
+    queue, trains = "canvases", "discriminator"
+
     def __init__(self, agent: Spiral, context: Context) -> None:
-        self.agent, self.context, self.settings = agent, context, agent.settings.discriminator
+        super().__init__(agent, context)
+        self.settings = agent.settings.discriminator
         self.batches: deque[Arrays] = deque(maxlen=self.settings.replay_batches)
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context, rng = self.agent, self.context, self.context.rng
-        values = context.weights("discriminator")
-        while True:
-            batch, waiting = yield from context.take("canvases")
-            self.batches.append(batch)
-            size = len(batch[CANVAS])
-            for _ in range(self.settings.updates):
-                agent.load({"discriminator": values})
-                drawn = enumerate(rng.integers(len(self.batches), size=size))
-                pairs = stack([{k: v[i] for k, v in self.batches[age].items()} for i, age in drawn])
-                mix = rng.random(size, np.float32)
-                gradient, report = agent.critic_gradient(pairs[CANVAS], pairs[TARGET], mix)
-                rate = {"critic": self.settings.lr}
-                values = yield from context.push("discriminator", {"critic": gradient}, rate)
-                yield {**report, "canvas_queue_depth": waiting}
+    def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
+        rng, size = self.context.rng, len(batch[CANVAS])
+        self.measured = {"canvas_queue_depth": self.measured["queue_depth"]}
+        self.batches.append(batch)
+        for _ in range(self.settings.updates):
+            drawn = enumerate(rng.integers(len(self.batches), size=size))
+            pairs = stack([{k: v[i] for k, v in self.batches[age].items()} for i, age in drawn])
+            mix = rng.random(size, np.float32)
+            gradient, report = self.agent.critic_gradient(pairs[CANVAS], pairs[TARGET], mix)
+            self.optimizer.step({"critic": gradient}, {"critic": self.settings.lr})
+            yield report
 
     def state(self) -> Arrays:
         return stack(self.batches) if self.batches else {}

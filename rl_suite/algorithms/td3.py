@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.ddpg import DDPG
-from rl_suite.data.replay import Transitions
+from rl_suite.data.sampling import Sample
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import TD3Settings
 from rl_suite.schemas.networks import TrunkSettings
@@ -26,15 +26,13 @@ class TD3(DDPG):
         slow = ("actor", "actor.target", "critic.target")
         self.networks = replace(self.networks, periods=dict.fromkeys(slow, settings.delay))
 
-    def batch(
-        self, transitions: Transitions, rng: np.random.Generator
-    ) -> tuple[Transitions, np.ndarray]:
+    def batch(self, transitions: Sample, rng: np.random.Generator) -> tuple[Sample, np.ndarray]:
         sigma, limit = self.settings.target_noise, self.settings.target_noise_clip
         noise = sigma * rng.standard_normal(transitions.action.shape, np.float32)
         return transitions, noise.clip(-limit, limit)
 
     def gradients(
-        self, values: Tensors, batch: tuple[Transitions, tf.Tensor]
+        self, values: Tensors, batch: tuple[Sample, tf.Tensor]
     ) -> tuple[Tensors, Tensors]:
         transitions, noise = batch
         s_t = transitions.next_observation
@@ -45,7 +43,7 @@ class TD3(DDPG):
         return {"actor": actor, "critic": critic}, report
 
     def _when_due(self, values: Tensors, observation: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
-        """Local updates know their number, and skip a gradient that the actor would not take."""
+        """A learner knows each update's number, and skips a gradient that would go unused."""
         delay = self.settings.delay
         if UPDATES not in values:
             return self.actor_gradient(values, observation)

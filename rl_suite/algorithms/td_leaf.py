@@ -21,7 +21,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.base import Algorithm, Context, Role
 from rl_suite.data.leaves import LeafReplay
 from rl_suite.games.search.searcher import Found, Searcher
 from rl_suite.games.self_play import SelfPlay, game_of
@@ -32,6 +32,7 @@ from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import TDLeafSettings
 from rl_suite.schemas.networks import BoardSettings
 from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.training import pushing
 from rl_suite.training.scoresheets import Plies, Scoresheets
 from rl_suite.training.shared import SharedState, SharedWeights
 
@@ -111,38 +112,35 @@ class TDLeaf(Algorithm):
         return self.weights.gradient(tape, loss)
 
 
-class Worker(Role):
+class Worker(pushing.Worker):
+    agent: TDLeaf
     replay: LeafReplay | None = None
 
     def __init__(self, agent: TDLeaf, context: Context) -> None:
-        self.agent, self.context = agent, context
-        quorum = agent.settings.aggregate
-        # More games than its share would only make the other workers' gradients stale.
-        env = context.make_env(at_most=quorum and math.ceil(quorum / context.peers))
+        super().__init__(agent, context)
+        env, settings = context.make_env(), agent.settings
         assert isinstance(env, SelfPlay)
         self.env, self.observation = env, env.start()
-        settings = agent.settings
         self.sheets = Scoresheets(settings.td_lambda, settings.result_weight)
         if settings.replay_ratio:
             capacity = math.ceil(settings.replay_size / context.peers)
             self.replay = LeafReplay(capacity, len(env.game.start))
 
-    def run(self) -> Iterator[Report | None]:
-        agent, context, settings = self.agent, self.context, self.agent.settings
-        agent.load({"agent": context.pull("agent")})
-        while True:
-            self.env.progress = context.progress
-            lr = settings.lr * settings.lr_share(context.progress)
-            agent.searcher.allow()
-            played = [self.play() for _ in range(settings.unroll)]
-            plies = Plies(*map(np.stack, zip(*played, strict=True)))
-            gradients, report = agent.learn(plies)
-            if drawn := self.remember_and_draw(plies):
-                again, report["replay_loss"] = agent.relearn(*drawn)
-                gradients["value"] = gradients["value"] + again / self.env.num_envs
-            values = yield from context.push("agent", gradients, {"value": lr}, self.env.num_envs)
-            agent.load({"agent": values})
-            yield {**report, "lr": lr, "nodes_per_ply": agent.searcher.evaluated / plies.value.size}
+    def collect(self) -> Plies:
+        self.env.progress = self.context.progress
+        self.agent.searcher.allow()
+        played = [self.play() for _ in range(self.agent.settings.unroll)]
+        return Plies(*map(np.stack, zip(*played, strict=True)))
+
+    def gradients(self, experience: Plies, progress: float) -> Iterator[pushing.Gradient]:
+        agent, games = self.agent, self.env.num_envs
+        gradients, report = agent.learn(experience)
+        if drawn := self.remember_and_draw(experience):
+            again, report["replay_loss"] = agent.relearn(*drawn)
+            gradients["value"] = gradients["value"] + again / games
+        lr = agent.settings.lr * agent.settings.lr_share(progress)
+        report |= {"lr": lr, "nodes_per_ply": agent.searcher.evaluated / experience.value.size}
+        yield pushing.Gradient(gradients, {"value": lr}, report, games)
 
     def remember_and_draw(self, plies: Plies) -> tuple[np.ndarray, np.ndarray] | None:
         """Nothing is drawn until there is enough, or the first games would be learned by heart."""

@@ -169,8 +169,6 @@ def _check_opponent(job: Job) -> None:
 
 def _check_agents(job: Job) -> None:
     algo, network, agents = job.config.algo, job.config.network, job.spec.agents
-    if agents and isinstance(algo, ReplaySettings) and algo.exchange_every:
-        raise Refusal("Several agents need actors and a learner. Set algo.exchange_every=null.")
     if agents and agents.state_size:
         if not isinstance(algo, OnPolicySettings) or isinstance(algo, FeUdalSettings):
             raise Refusal(f"env.critic_state is for PPO, A3C and IMPALA, not algo={algo.name}.")
@@ -235,9 +233,7 @@ def _check_warm_start(job: Job, source: Run) -> None:
     """Reads the source's config as plain data, so it needs no trust."""
     stored = source.read_config()
     Checkpoints(source).choose()
-    theirs = {"network.gru": 0} | flatten(stored)
-    if any(image.dtype == "float32" for image in job.spec.images.values()):
-        theirs.setdefault("network.scale_floats", False)
+    theirs = flatten(stored)
     differences = [
         f"{key} is {theirs[key]} there and {value} here"
         for key, value in flatten(job.config.model_dump()).items()

@@ -84,7 +84,7 @@ def plan(
     spec = agent_spaces(config, run if has_started else None)
     _warn_of_idle_keys(config, spec, parsed)
     sized_by_cores = not values["cluster"]["workers"]
-    config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere, has_started)
+    config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere)
     job = Job(config, spec, run, sized_by_cores=sized_by_cores)
     if has_started and (difference := run.read_spec().mismatch(job.spec)):
         raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -38,7 +37,7 @@ class StoredAgent:
     spec: EnvSpec
     checkpoint: Checkpoint
     training_seed: int
-    """Weights that are not trainable follow from it, and are in no checkpoint."""
+    """Any weights that the checkpoint lacks follow from it."""
 
     @classmethod
     def load(
@@ -80,18 +79,18 @@ class StoredAgent:
         import_tensorflow(
             convolutions=alone and gains_by_onednn(self.config, self.spec), alone=alone
         )
-        from rl_suite.runtime.agents import build_algorithm
-        from rl_suite.runtime.devices import choose_device
+        from rl_suite.runtime.agents import build_algorithm, restore
+        from rl_suite.runtime.devices import choose_device, spare_gpu_memory
 
         if alone:
             limit_threads(1)
             choose_device("cpu", 0)
         else:
-            _take_gpu_memory_as_needed()
+            spare_gpu_memory()
         with borrowed_globals(np.random.default_rng(0)):
             trained = self.config.model_copy(update={"seed": self.training_seed})
             algorithm = build_algorithm(trained, self.spec)
-        algorithm.load_all(self.checkpoint.shared)
+        restore(algorithm, self.checkpoint, str(self.run))
         return algorithm
 
     def player(self) -> "SearchPlayer":
@@ -99,16 +98,6 @@ class StoredAgent:
 
         name = self.run.path.name
         return SearchPlayer.trained(name, self.config, self.spec, self.checkpoint.shared)
-
-
-def _take_gpu_memory_as_needed() -> None:
-    """By default TensorFlow's first operation takes nearly all the memory of every card."""
-    import tensorflow as tf
-
-    with suppress(RuntimeError):  # it has run already, as the caller chose
-        for card in tf.config.list_physical_devices("GPU"):
-            if not tf.config.get_logical_device_configuration(card):
-                tf.config.experimental.set_memory_growth(card, True)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 from rl_suite.control.dry_run import describe_job
+from rl_suite.control.own_networks import check_own_networks
 from rl_suite.errors import Refusal
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.launch import Ending, launch
@@ -12,6 +13,8 @@ from rl_suite.schemas.validation import flatten
 
 def start(job: Job, arguments: list[str], watch: Callable[[], None] = lambda: None) -> Ending:
     """Launches the job, or under `dry_run` only says what that would start."""
+    if job.is_leader:
+        check_own_networks(job)
     if not job.config.dry_run:
         _require_decoded(job)
         return launch(job, ["python", "-m", "rl_suite", *arguments], watch)

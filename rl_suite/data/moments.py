@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+MOST_AT_ONCE = 1 << 20
+"""Numbers, of which several copies in float64 are made."""
+
 
 class Moments(NamedTuple):
     """The fields are NumPy arrays in a worker and tensors on a parameter server."""
@@ -22,7 +25,10 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, batch: np.ndarray) -> Moments:
         """The moments of the finite rows of `batch`, whose last axis is the vector's."""
-        rows = batch.reshape(-1, batch.shape[-1]).astype(np.float64)
+        rows = batch.reshape(-1, batch.shape[-1])
+        if rows.size > MOST_AT_ONCE and (half := len(rows) // 2):
+            return cls.of(rows[:half]).merged(cls.of(rows[half:]))
+        rows = rows.astype(np.float64)
         rows = rows[np.isfinite(rows).all(axis=1)]
         mean = rows.sum(axis=0) / max(len(rows), 1)
         return cls(np.array(float(len(rows))), mean, ((rows - mean) ** 2).sum(axis=0))
@@ -34,10 +40,3 @@ class Moments(NamedTuple):
         shift = other.mean - self.mean
         squares = self.squares + other.squares + shift**2 * self.total * share
         return Moments(total, self.mean + shift * share, squares)
-
-    def without(self, earlier: Moments) -> Moments:
-        """The moments of what has been merged in since these were `earlier`."""
-        total = self.total - earlier.total
-        shift = (self.mean - earlier.mean) * self.total / total
-        squares = self.squares - earlier.squares - shift**2 * earlier.total * total / self.total
-        return Moments(total, earlier.mean + shift, np.maximum(squares, 0))

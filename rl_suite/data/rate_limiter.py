@@ -30,7 +30,7 @@ class RateLimiter:
         self._owed -= updates
 
     def state(self) -> Arrays:
-        return {"warmup_left": np.array(self.warmup_left), "updates_owed": np.array(self._owed)}
+        return {"updates_owed": np.array(self._owed)}
 
     def load(self, state: Arrays) -> None:
-        self.warmup_left, self._owed = int(state["warmup_left"]), float(state["updates_owed"])
+        self._owed = float(state["updates_owed"])

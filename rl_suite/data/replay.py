@@ -185,8 +185,6 @@ class Replay:
             self._frames[name.removeprefix("frames/").rpartition("/")[0]].load(state.pop(name))
         added, held = int(state["added"]), len(state["reward"])
         self._added = self._oldest = added - held if held == self.capacity else 0
-        # Format 1 may lack these. Its steps then stand alone.
-        state = {"env": np.full(held, -1), "truncated": np.zeros(held, bool)} | state
         order = np.roll(np.arange(held), -added)[-self.capacity :]
         names = state.keys() - {"added"}
         for start in range(0, len(order), LOADED_AT_ONCE):

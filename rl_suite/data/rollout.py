@@ -1,7 +1,7 @@
 """Unrolls a policy in a batch of environments."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -51,6 +51,22 @@ class Rollout:
     def next_observation(self) -> Arrays:
         """Where each action really led. Stacked on request, since few algorithms need it."""
         return stack([step.last_observation for step in self.steps])
+
+    def without_faults(self, gamma: float) -> "Rollout":
+        """A step whose reward is NaN gets no advantage, and earlier returns end at its value."""
+        if not (void := np.isnan(self.reward)).any():
+            return self
+        next_extra = {key: array.copy() for key, array in self.next_extra.items()}
+        for key, array in next_extra.items():
+            array[void] = self.extra[key][void]
+        return replace(
+            self,
+            reward=np.where(void, np.float32(1 - gamma) * self.value, self.reward),
+            terminated=self.terminated & ~void,
+            truncated=self.truncated | void,
+            next_value=np.where(void, self.value, self.next_value),
+            next_extra=next_extra,
+        )
 
     def rows(self) -> Arrays:
         """One for each environment, for a queue. They leave out `steps` and `activations`."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import closing
@@ -14,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rl_suite.envs.codecs import Codecs
+from rl_suite.envs.faults import Faults
 from rl_suite.envs.goals import Goals
 from rl_suite.envs.step_info import is_absent_flag
 from rl_suite.errors import Refusal, RunError
@@ -23,11 +23,8 @@ from rl_suite.runs import stopwatch
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Arrays, EnvSpec, Episode, TimeStep, nested, part_of
 
-MOST_SPOILT_EPISODES = 50
-"""In a row. One NaN in each long episode is rare among the steps, and still leaves no score."""
 
-
-@dataclass(frozen=True)
+@dataclass
 class RawStep:
     """A step as the game gives it. Fields mean what they do in `TimeStep`."""
 
@@ -78,7 +75,7 @@ class VectorEnv(ABC):
         self.on_step: Callable[[TimeStep], None] = lambda step: None
         self._scores = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)
-        self._spoilt = 0
+        self.faults = Faults(self.num_envs)
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
@@ -166,10 +163,14 @@ class VectorEnv(ABC):
 
     @stopwatch.own.on("environment")
     def step(self, action: Arrays) -> TimeStep:
+        """A step that cannot be learned from has the reward NaN. See `Faults`."""
         raw = self.advance(action)
+        void = self.faults.screen(vars(raw), raw.closed)
         reward = raw.reward if raw.bonus is None else raw.reward + raw.bonus
         if limit := self.settings.reward_clip:
             reward = reward.clip(-limit, limit)
+        if void is not None:
+            reward = np.where(void, np.nan, reward)
         step = TimeStep(
             observation=raw.observation,
             last_observation=raw.last_observation,
@@ -193,7 +194,7 @@ class VectorEnv(ABC):
     def _finish(self, index: int, info: Mapping[str, Any]) -> Episode:
         score, length = float(self._scores[index]), int(self._lengths[index])
         self._scores[index] = self._lengths[index] = 0
-        return self._sound(Episode(index, score, length, self._logged(info)))
+        return Episode(index, score, length, self._logged(info))
 
     def _logged(self, info: Mapping[str, Any]) -> dict[str, float]:
         logged = {
@@ -202,15 +203,6 @@ class VectorEnv(ABC):
             if key in info and _is_number(info[key])
         }
         return {key: 0.0 for key in self.settings.log_info if is_absent_flag(key, info)} | logged
-
-    def _sound(self, episode: Episode) -> Episode:
-        self._spoilt = 0 if math.isfinite(episode.score) else self._spoilt + 1
-        if self._spoilt > MOST_SPOILT_EPISODES:
-            raise RunError(
-                f"{self._spoilt} episodes in a row have had a reward that is not finite. The last "
-                f"scored {episode.score}. Check what the environment's step() gives as they end."
-            )
-        return episode
 
 
 def _is_number(value: Any) -> bool:

@@ -18,7 +18,7 @@ from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.factories import has_limit, make_from_factory
 from rl_suite.envs.goals import Goals
 from rl_suite.envs.learning_wrappers import learning_wrappers
-from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
+from rl_suite.envs.misbehaviour import encode_or_explain, read_rewards
 from rl_suite.envs.opengl import mujoco_backend
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, ObservationCodec
@@ -52,7 +52,7 @@ class Gym(VectorEnv):
         self._envs = [make_one(settings, step_cap) for _ in seeds]
         first = self._envs[0]
         self.may_be_endless = not has_limit(first)
-        self._has_mask_method, self._rewards = first.has_wrapper_attr(MASK_METHOD), Rewards()
+        self._has_mask_method = first.has_wrapper_attr(MASK_METHOD)
         self._observations = ObservationCodec(self._envs[0].observation_space)
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
         self.translation = Codecs(self._observations, self._actions)
@@ -132,7 +132,7 @@ class Gym(VectorEnv):
     def start(self) -> Arrays:
         starts = (env.reset(seed=seed) for env, seed in zip(self._envs, self._seeds, strict=True))
         observations, infos = zip(*starts, strict=True)
-        return self._encode(observations, infos, self._envs)
+        return self.faults.start(self._encode(observations, infos, self._envs))
 
     def advance(self, action: Arrays) -> RawStep:
         actions = self._actions.decode(action)
@@ -153,7 +153,7 @@ class Gym(VectorEnv):
             observation = {name: array.copy() for name, array in last_observation.items()}
             for name, array in observation.items():
                 array[ended] = fresh[name]
-        reward = self._rewards.read(rewards)
+        reward = read_rewards(rewards)
         return RawStep(
             observation, last_observation, reward, terminated, truncated, ended, final_info, info
         )

@@ -2,7 +2,6 @@
 
 import math
 import reprlib
-from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,41 +13,24 @@ from rl_suite.envs.spaces import ObservationCodec, Path, at, is_bytes, leaves_of
 from rl_suite.errors import RunError
 from rl_suite.specs import Arrays
 
-MOST_NOT_FINITE, WITHIN_STEPS = 50, 10_000
-"""A rare NaN costs only the update that it reaches. So many in so many steps fail the run."""
 
-
-class Rewards:
+def read_rewards(rewards: Sequence[Any]) -> np.ndarray:
     """Takes numbers of any type, and arrays that hold one."""
+    with suppress(TypeError, ValueError):
+        quick = np.array(rewards, float).reshape(len(rewards))
+        if not math.isnan(quick.dot(quick)):  # None would have become NaN
+            return quick
+    return np.array([*map(_number, rewards)])
 
-    def __init__(self) -> None:
-        self._steps = 0
-        self._not_finite_at: deque[int] = deque(maxlen=MOST_NOT_FINITE)
 
-    def read(self, rewards: Sequence[Any]) -> np.ndarray:
-        self._steps += len(rewards)
-        with suppress(TypeError, ValueError):
-            quick = np.array(rewards, float).reshape(len(rewards))
-            if math.isfinite(quick.sum()):  # None would have become NaN
-                return quick
-        return np.array([self._number(reward) for reward in rewards])
-
-    def _number(self, reward: Any) -> float:
-        try:
-            number = float(np.asarray(reward).item())
-        except (TypeError, ValueError):
-            raise RunError(
-                f"The environment's step() gave the reward {reprlib.repr(reward)}, which is not "
-                "one number. Check that every path through it sets the reward."
-            ) from None
-        if not math.isfinite(number):
-            (recent := self._not_finite_at).append(self._steps)
-            if len(recent) == MOST_NOT_FINITE and self._steps - recent[0] < WITHIN_STEPS:
-                raise RunError(
-                    f"{MOST_NOT_FINITE} of the environment's latest rewards were not finite. "
-                    f"Its step() last gave the reward {number}."
-                )
-        return number
+def _number(reward: Any) -> float:
+    try:
+        return float(np.asarray(reward).item())
+    except (TypeError, ValueError):
+        raise RunError(
+            f"The environment's step() gave the reward {reprlib.repr(reward)}, which is not "
+            "one number. Check that every path through it sets the reward."
+        ) from None
 
 
 def encode_or_explain(codec: ObservationCodec, observations: Sequence[Any]) -> Arrays:

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rl_suite.networks.modes import is_training
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays, Continuous, EnvSpec, nested, part_of
 
@@ -60,7 +61,7 @@ class AuxiliaryHead(keras.Layer):
         """`call` on an observation with what it carries. Arrays come back as their means."""
         carried = part_of(loaded, CARRIED)
         steps = Steps(unloaded(loaded), action, carried["reward"], part_of(carried, "info"))
-        loss, report = self(features, steps=steps)
+        loss, report = self(features, steps=steps, training=is_training())
         figures = {"auxiliary_loss": loss, **report}
         means = {key: tf.reduce_mean(tf.cast(each, tf.float32)) for key, each in figures.items()}
         return tf.reduce_mean(loss), means

@@ -1,14 +1,12 @@
 """`tf.function` for hot loops that live in NumPy."""
 
-import functools
-import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-
-log = logging.getLogger(__name__)
+from tensorflow.python.eager import context, execute
+from tensorflow.python.framework.ops import EagerTensor
 
 
 class Compiled:
@@ -44,26 +42,13 @@ class Compiled:
 
         specs = (tf.TensorSpec(leaf.shape, leaf.dtype) for leaf in leaves if leaf is not None)
         function = tf.function(flat, autograph=False, jit_compile=self._xla)
-        call = _PrivateCall if _private_calls_work() else _PublicCall
-        return call(function.get_concrete_function(*specs)), nestings[-1]
+        return _DirectCall(function.get_concrete_function(*specs)), nestings[-1]
 
 
-class _PublicCall:
-    def __init__(self, trace: Any) -> None:
-        self._trace = trace
-
-    def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        return [np.asarray(output) for output in self._trace(*map(tf.constant, arrays))]
-
-
-class _PrivateCall:
+class _DirectCall:
     """Runs a trace with none of the checks in Python, which take three times as long as a call."""
 
     def __init__(self, trace: Any) -> None:
-        from tensorflow.python.eager import context, execute
-        from tensorflow.python.framework.ops import EagerTensor
-
-        self._execute, self._tensor = execute.execute, EagerTensor
         self._trace, self._context = trace, context.context()
         self._name, self._count = trace.inference_fn.name.decode(), len(trace.outputs)
         self._options = sum(self._context.function_call_options.as_attrs().items(), ())
@@ -78,32 +63,10 @@ class _PrivateCall:
 
     def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         pairs = zip(arrays, self._blanks, strict=True)
-        inputs = [self._tensor(x, self._device) if blank is None else blank for x, blank in pairs]
+        inputs = [EagerTensor(x, self._device) if blank is None else blank for x, blank in pairs]
         inputs += self._captured
-        outputs = self._execute(self._name, self._count, inputs, self._options, self._context)
+        outputs = execute.execute(self._name, self._count, inputs, self._options, self._context)
         return [np.asarray(output) for output in outputs or ()]
-
-
-@functools.cache
-def _private_calls_work() -> bool:
-    """Tries one, since any release of TensorFlow may change what it does not publish."""
-    three = tf.constant(3.0)
-    trace = tf.function(lambda x: [three * x], autograph=False).get_concrete_function(
-        tf.TensorSpec([], tf.float32)
-    )
-    try:
-        if _PrivateCall(trace)([np.array(2, np.float32)]) == [6]:
-            return True
-        cause = "a wrong result"
-    except Exception as error:
-        cause = repr(error)
-    log.warning(
-        "TensorFlow %s has changed an interface that speeds up small networks (%s). Results are "
-        "the same, but slower. Install the version in requirements.txt.",
-        tf.__version__,
-        cause,
-    )
-    return False
 
 
 def _leaves(nest: Any) -> list[Any]:

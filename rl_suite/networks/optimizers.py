@@ -11,10 +11,9 @@ import tensorflow as tf
 from rl_suite.schemas.algos import OptimizerSettings
 
 
-def slot_decays(settings: OptimizerSettings) -> dict[str, float]:
-    """The running averages that the optimiser keeps, and the share of each that a step retains."""
-    mean, square = {"mean": settings.momentum}, {"square": settings.decay}
-    return {"rmsprop": square, "sgd": {}}.get(settings.name, mean | square)
+def slots_of(settings: OptimizerSettings) -> tuple[str, ...]:
+    """The running averages that the optimiser keeps."""
+    return {"rmsprop": ("square",), "sgd": ()}.get(settings.name, ("mean", "square"))
 
 
 def apply_gradient(

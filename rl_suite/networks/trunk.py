@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from rl_suite.networks.modes import is_training
 from rl_suite.networks.spatial import ConvLSTM, FullyConv
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
@@ -39,12 +40,17 @@ class Trunk(keras.Layer):
             self.cell = (keras.layers.GRUCell if settings.gru else keras.layers.LSTMCell)(
                 self.units
             )
+        self.built = True  # its layers build as they are first called
 
     def unroll(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor
     ) -> tuple[Percept, tf.Tensor]:
         """Takes what `ActorCritic.unroll` does. Also returns the state after the last step."""
+        return self(observation, first, state, training=is_training())
 
+    def call(
+        self, observation: Tensors, first: tf.Tensor, state: tf.Tensor
+    ) -> tuple[Percept, tf.Tensor]:
         def by_step(merged: tf.Tensor) -> tf.Tensor:
             return tf.reshape(merged, [*first.shape, *merged.shape[1:]])
 

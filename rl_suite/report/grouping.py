@@ -12,7 +12,7 @@ from rl_suite.errors import Refusal, suggest
 from rl_suite.report.records import POINTS, Record
 
 TRAINING_AIDS = {
-    *("env.num_envs", "env.default_steps", "env.reward_scale", "env.reward_clip", "env.log_info"),
+    *("env.default_steps", "env.reward_scale", "env.reward_clip", "env.log_info"),
     *("env.frame_size", "env.life_ends_return", "env.rescale_actions", "env.damage_reward"),
 }
 """Keys of an environment that leave its score's meaning alone, and so belong to the method."""

@@ -25,13 +25,6 @@ _INCIDENTAL = (
     *("cluster.host", "cluster.port", "cluster.ps_hosts", "cluster.worker_hosts"),
     *("cluster.interface", "cluster.private", "cluster.admit_all"),
 )
-_UNLESS_STORED = {
-    "algo.lr_schedule": "linear",
-    "algo.lr_warmup": 0.0,
-    "algo.normalize_returns": False,
-    "network.gru": 0,
-}
-"""What a run did whose config lacks the key."""
 _FILES = ("env.path", "env.positions", "eval.epd", "eval.opponent")
 
 
@@ -92,7 +85,7 @@ def _settings(config: dict[str, Any]) -> dict[str, Any]:
         for key, value in flatten(config).items()
         if key not in _INCIDENTAL and not key.startswith("wandb.")
     }
-    return _UNLESS_STORED | settings | {"init_from": bool(config.get("init_from"))}
+    return settings | {"init_from": bool(config.get("init_from"))}
 
 
 def _points(rows: list[Row], metric: str) -> np.ndarray:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ import numpy as np
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.archives import Damaged, read_archive, write_archive
-from rl_suite.runs.directory import FORMAT, Run
+from rl_suite.runs.directory import Run
 from rl_suite.runs.files import patiently
+from rl_suite.runs.migration import FORMAT, READABLE
 from rl_suite.specs import Arrays, nested
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ class Header:
     """Whether the evaluator is to score this checkpoint."""
     score: float | None = None
     """Set in `best.npz` only, unless that is to be scored again."""
-    format: int = FORMAT
+    weights: Mapping[str, list[str]] = field(default_factory=dict)
+    """By each network's key, the names and shapes of its weights."""
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def write(path: Path, checkpoint: Checkpoint) -> None:
             f"Training diverged: {', '.join(broken)} is not finite, so it was not saved. "
             "Try a lower algo.lr."
         )
-    write_archive(path, asdict(checkpoint.header), arrays)
+    write_archive(path, asdict(checkpoint.header) | {"format": FORMAT}, arrays)
 
 
 def read(path: Path) -> Checkpoint:
@@ -137,9 +139,8 @@ def read_header(path: Path) -> Header:
 
 
 def _parse_header(path: Path, header: dict[str, Any]) -> Header:
-    if header.get("format") != FORMAT:
+    if (stored := header.pop("format", None)) not in READABLE:
         raise Refusal(
-            f"{path} has format {header.get('format')}, and this release reads {FORMAT}. "
-            "Upgrade rl-suite."
+            f"{path} has format {stored}, and this release reads {FORMAT}. Upgrade rl-suite."
         )
     return Header(**header)

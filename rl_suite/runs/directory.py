@@ -13,12 +13,9 @@ import yaml
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
 from rl_suite.runs.locking import take_lock
-from rl_suite.runs.migration import migrate_config
+from rl_suite.runs.migration import FORMAT, READABLE, migrate_config
 from rl_suite.schemas.expansion import require_few_aliases
 from rl_suite.specs import EnvSpec
-
-FORMAT = 1
-"""The version of the run directory's layout, and of its checkpoints."""
 
 BALLAST_BYTES = 1 << 16
 """Held while a run goes on, so that there is room to report a full disk as its failure."""
@@ -97,6 +94,9 @@ class Run:
 
     def read_config(self) -> dict[str, Any]:
         """The stored config as plain data: nothing in it is interpolated or imported."""
+        return migrate_config(self.unmigrated_config())
+
+    def unmigrated_config(self) -> dict[str, Any]:
         if not self.exists():
             raise Refusal(f"{self} is not a run: it has no config.yaml.")
         try:
@@ -107,11 +107,11 @@ class Run:
             raise Refusal(f"Cannot read {self.config_file}: {error}") from None
         if not isinstance(values, dict) or not {"env", "algo", "network"} <= values.keys():
             raise Refusal(f"{self.config_file} is not the config of an rl_suite run.")
-        if (stored := self.status().get("format", FORMAT)) != FORMAT:
+        if (stored := self.status().get("format", FORMAT)) not in READABLE:
             raise Refusal(
                 f"{self} has format {stored}, and this release reads {FORMAT}. Upgrade rl-suite."
             )
-        return migrate_config(values)
+        return values
 
     def write_config(self, values: dict[str, Any], spec: EnvSpec) -> None:
         with replacing(self.config_file) as file:

@@ -45,7 +45,7 @@ train/grad_norm:
   by: [a3c, ppo, impala, feudal, dqn, td_leaf, spiral]
   is: The length of the gradient before clipping.
 train/stale_gradients:
-  by: [a3c, ppo, feudal, dqn, ddpg, td3, sac, td_leaf]
+  by: [a3c, feudal, dqn, ddpg, td3, sac, td_leaf]
   is: With synchronous updates, how many gradients have been dropped because the weights had moved on.
 train/auxiliary_loss:
   by: [a3c, ppo, impala, ddpg, td3, sac]
@@ -74,6 +74,9 @@ train/missing_rollouts:
 train/policy_lag:
   by: [impala, spiral]
   is: The number of updates between acting and learning from that action.
+train/steps_left_out:
+  by: [a3c, ppo, impala, feudal, dqn, ddpg, td3, sac]
+  is: How many steps were not learned from, because the environment gave NaN or an infinity.
 train/queue_depth:
   by: [impala, spiral]
   is: How many trajectories were waiting. If the queue is always full, the learner is the bottleneck.

@@ -1,15 +1,107 @@
-"""Brings what earlier releases stored into today's form. No other module knows of them."""
+"""Brings what earlier releases stored into today's form. No other module knows of them.
 
+Format 1 differs from format 2 in three ways:
+- Its sizes could count per worker, and PPO and the replay algorithms had further forms.
+- Its checkpoints do not name their weights, so only the number of those can be checked.
+- They lack the weights that no gradient moves, which are still as the run's seed made them.
+
+A config is migrated whenever it is read. Only a resume rewrites a run's files.
+"""
+
+import copy
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+import numpy as np
+
+from rl_suite.runs.archives import Damaged, read_archive, write_archive
+
+FORMAT = 2
+"""The version of the run directory's layout, and of its checkpoints."""
+
+READABLE = range(1, FORMAT + 1)
 
 _MOVED = {
     "rl_suite.envs.games.SelfPlay": "rl_suite.games.self_play.SelfPlay",
     "rl_suite.envs.chess.ChessSelfPlay": "rl_suite.games.chess_self_play.ChessSelfPlay",
 }
 
+_ADDED = {
+    "algo": (
+        "normalize_observations",
+        {"lr_schedule": "linear", "lr_warmup": 0.0, "normalize_returns": False},
+    ),
+    "network": ("subtract_background", {"gru": 0, "scale_floats": False}),
+}
+"""By section: a key that marks its kind, and what a run did that lacks these later ones."""
 
-def migrate_config(values: dict[str, Any]) -> dict[str, Any]:
-    env = values["env"]
-    if isinstance(env, dict) and env.get("_target_") in _MOVED:
-        return values | {"env": env | {"_target_": _MOVED[env["_target_"]]}}
+
+def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
+    if not _has_format_1(stored):
+        return stored
+    values = copy.deepcopy(stored)
+    env, algo = values["env"], values["algo"]
+    env["_target_"] = _MOVED.get(env.get("_target_"), env.get("_target_"))
+    algo.pop("default_num_envs", None)
+    workers = values.get("cluster", {}).get("workers") or 1
+    if each := env.pop("num_envs"):
+        algo["total_envs"] = each * workers
+        if "gae_lambda" in algo and not (_is_ppo(algo) or "queue_batches" in algo):
+            algo["envs_per_update"] = each
+    if _is_ppo(algo):
+        parts, size = algo.pop("aggregate"), algo.pop("batch_size")
+        algo.pop("gradients_by", None)
+        if size:
+            size = min(size, each * algo["unroll"]) * (workers if parts == "all" else parts)
+            algo["minibatch_size"] = min(size, 65536)
+    if "exchange_every" in algo:
+        algo["asynchronous"] = algo.pop("exchange_every") == 1
+    for section, (sign, added) in _ADDED.items():
+        if sign in values[section]:
+            values[section] = added | values[section]
     return values
+
+
+def change_of_form(stored: dict[str, Any]) -> str | None:
+    """What to tell a user who resumes a run with this config, if it will train differently."""
+    if not _has_format_1(stored):
+        return None
+    algo, changes = migrate_config(stored)["algo"], []
+    if stored["env"]["num_envs"]:
+        changes.append(f"its sizes are totals, with algo.total_envs={algo['total_envs']}")
+    was = stored["algo"]
+    if (
+        was.get("gradients_by") != "learner"
+        if _is_ppo(was)
+        else (was.get("exchange_every") or 1) > 1
+    ):
+        changes.append("actors feed one learner, which takes over from its workers")
+    return f"From now on {', and '.join(changes)}." if changes else None
+
+
+def migrate_private_files(folder: Path, roles: Container[str]) -> None:
+    """For a run that now has these roles. Repeating this completes it, wherever it was cut off."""
+    for path in sorted(folder.glob("worker-*.npz")):
+        with suppress(Damaged):  # its process will say so
+            columns = read_archive(path, only={"terminated", "env"})[1]
+            if columns.keys() == {"terminated"}:  # such a replay's steps stand alone
+                header, arrays = read_archive(path)
+                flags = np.zeros_like(columns["terminated"])
+                write_archive(
+                    path, header, arrays | {"env": flags - np.int32(1), "truncated": flags}
+                )
+            if "worker" not in roles:  # several learners' replays are then joined
+                heir = "learner" if columns else "actor"
+                path.rename(path.with_name(path.name.replace("worker", heir)))
+
+
+def _has_format_1(values: dict[str, Any]) -> bool:
+    sections = [values[name] for name in ("env", "algo", "network")]
+    return all(isinstance(each, dict) for each in sections) and "num_envs" in values["env"]
+
+
+def _is_ppo(algo: dict[str, Any]) -> bool:
+    """Or a user's subclass of it."""
+    return {"clip", "epochs", "batch_size", "aggregate"} <= algo.keys()

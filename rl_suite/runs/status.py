@@ -10,8 +10,9 @@ from typing import Any
 
 import psutil
 
-from rl_suite.runs.directory import FORMAT, Run
+from rl_suite.runs.directory import Run
 from rl_suite.runs.files import strict_json, write_json
+from rl_suite.runs.migration import FORMAT
 from rl_suite.runs.progress import Progress
 
 REFRESH_SECONDS = 1

@@ -98,6 +98,12 @@ class Symptoms:
         self._said |= {name for name, _ in found}
         return [{"event": EVENT, "symptom": name, "text": self._text(name, x)} for name, x in found]
 
+    def warning(self, symptom: str, text: str) -> Row:
+        """Empty if the run has had one for that symptom."""
+        is_new = symptom not in self._said
+        self._said.add(symptom)
+        return {"event": EVENT, "symptom": symptom, "text": text} if is_new else {}
+
     def _endless(self, env_steps: int, is_due: bool) -> Iterator[tuple[str, object]]:
         since = (env_steps - self._last_end) // self._envs
         has_waited = self._seconds - self._last_end_seconds >= STALLED_SECONDS

@@ -14,6 +14,7 @@ import platformdirs
 
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
+from rl_suite.runs.migration import migrate_config
 from rl_suite.runs.provenance import run_id
 from rl_suite.schemas.run import OPPONENTS
 
@@ -59,14 +60,14 @@ def remember(run: Run, values: dict[str, Any]) -> None:
 
 def read_trusted_config(run: Run, trust: bool, evaluates: bool = True) -> dict[str, Any]:
     """`evaluates` is false for a caller that will not follow the config's `eval` section."""
-    values = run.read_config()
+    values = run.unmigrated_config()
     code = sorted(set(outside_code(values if evaluates else values | {"eval": None})))
     if code and not trust and not _mark(run, values).exists():
         raise Refusal(
             f"{run} would import {', '.join(code)}, and you did not start it with that config. "
             "If you trust it, add --trust."
         )
-    return values
+    return migrate_config(values)
 
 
 def _mark(run: Run, values: dict[str, Any]) -> Path:

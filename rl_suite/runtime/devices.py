@@ -45,8 +45,7 @@ def choose_device(setting: str, turn: int, accelerator: str = "GPU") -> str:
         else:
             card = physical[turn % len(physical)]
             tf.config.set_visible_devices(card, accelerator)
-            if card.device_type == "GPU" and not tf.config.get_logical_device_configuration(card):
-                tf.config.experimental.set_memory_growth(card, True)
+            spare_gpu_memory()
     logical = tf.config.list_logical_devices(accelerator)
     if setting == "cpu" or not logical:
         return CPU
@@ -61,6 +60,14 @@ def deterministic_on(device: str) -> Iterator[None]:
             config.enable_op_determinism()
             stack.callback(config.disable_op_determinism)  # the process may be a notebook's
         yield
+
+
+def spare_gpu_memory() -> None:
+    """By default TensorFlow's first operation takes nearly all the memory of every card."""
+    with contextlib.suppress(RuntimeError):  # it has run already, as the caller chose
+        for card in tf.config.list_physical_devices("GPU"):
+            if not tf.config.get_logical_device_configuration(card):
+                tf.config.experimental.set_memory_growth(card, True)
 
 
 def announce_devices(job: Job, turns: Mapping[Task, int], own: str) -> None:

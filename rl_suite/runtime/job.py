@@ -9,6 +9,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.scores import is_complete
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.placement import Node, Task, divide
+from rl_suite.runtime.sizing import Capacity, capacity
 from rl_suite.schemas.run import Config, split_address
 from rl_suite.schemas.validation import validate
 from rl_suite.specs import EnvSpec
@@ -58,12 +59,12 @@ class Job:
 
     @property
     def total_envs(self) -> int:
-        return self.config.algo.envs_in_all(self.config.env, len(self.workers))
+        return self.config.algo.total_envs
 
     def envs_of(self, task: Task) -> int:
         """With several agents each is an environment, and a game's stay together."""
         games = share_of(self.total_envs // self.spec.seats, len(self.workers), task.number)
-        return self.config.env.num_envs or games * self.spec.seats
+        return games * self.spec.seats
 
     @property
     def tasks(self) -> list[Task]:
@@ -120,28 +121,24 @@ class Job:
         """How many it runs side by side, where each is too small to share among threads."""
         if self.threads_for(task) > 1:
             return 1
-        return max(
-            min(self._spare_cores(task), self.config.algo.useful_operations(self._weights)), 1
-        )
+        return max(min(self._spare_cores(task), self._capacity.branches), 1)
 
     def _spare_cores(self, task: Task) -> int:
         config, workers = self.config, set(self.workers)
         learners = [each for each in self.local_trainers if each not in workers]
         if config.cluster.threads or config.cluster.in_process or task not in learners:
             return 0
-        others = len(self.local_trainers) - len(learners)
-        return config.algo.learner_threads(usable_cores(), others) // len(learners)
+        busy = max(len(self.local_trainers) - len(learners) - config.algo.workload.idle_workers, 0)
+        return int(usable_cores() - busy) // len(learners)
 
     @property
-    def _weights(self) -> int:
-        return sum(self.config.network.weights(self.spec).values())
+    def _capacity(self) -> Capacity:
+        return capacity(self.config, self.spec, usable_cores())
 
     def _of_use(self, threads: int) -> int:
-        most = threads if self.spec.images else self.config.algo.useful_threads(self._weights)
-        return max(int(min(threads, most)), 1)
+        return max(int(min(threads, self._capacity.threads)), 1)
 
 
 def gains_by_onednn(config: Config, spec: EnvSpec) -> bool:
     """Its kernels are the faster for convolutions, and for large batches of dense layers."""
-    weights = sum(config.network.weights(spec).values())
-    return bool(spec.images) or config.algo.useful_operations(weights) > 1
+    return bool(spec.images) or capacity(config, spec, 1).branches > 1

@@ -16,13 +16,9 @@ class EnvSettings(Component):
     """Multiplies `cluster.hang_seconds`, for an environment that is known to pause for long."""
     split_keys: ClassVar[tuple[str, ...]] = ()
     """Changing one of these changes which of its data is held out."""
-    default_batch: ClassVar[int] = MAX_ENVS
-    """The most that a worker gets by the default of an algorithm that has no `total_envs`."""
     evaluation_batch: ClassVar[int] = 32
     """How many episodes an evaluation may play at once."""
 
-    num_envs: Annotated[Count, Field(le=MAX_ENVS)] | None
-    """For each worker. None deals `algo.total_envs` out among them."""
     default_steps: Count
     max_episode_steps: Count | None
     reward_clip: Positive | None

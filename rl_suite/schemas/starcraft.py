@@ -53,7 +53,6 @@ class SimulatorSettings(StarCraftSettings):
 
 class GameSettings(StarCraftSettings):
     slowness: ClassVar[int] = 10
-    default_batch: ClassVar[int] = 2
     evaluation_batch: ClassVar[int] = 4
 
     map_seconds: Count | None

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from rl_suite.data.alignment import aligned_copy
 from rl_suite.data.moments import Moments
+from rl_suite.data.outliers import ObservationOutliers
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
 from rl_suite.training.roles import Context
@@ -43,6 +44,7 @@ class Normalization:
         self._mean: Arrays = {}
         self._scale: Arrays = {}
         self._batches = 0
+        self._outliers = {key: ObservationOutliers() for key in (VECTOR, *self._floats)}
         self.load({name: part.initial_values() for name, part in self.shared().items()})
 
     def shared(self) -> dict[str, SharedMoments]:
@@ -68,13 +70,36 @@ class Normalization:
 
     def learn(self, context: Context, observation: Arrays) -> None:
         """Adds arrays of [T, N, ...] to the shared statistics, and takes on the result."""
-        for name, key in self._keys.items():
-            if key == VECTOR:
-                self.load({name: context.observe(name, observation[key])._asdict()})
-            elif self._batches % BACKGROUND_PERIOD == 0:
-                latest = observation[key][-1]
-                self.load({name: context.observe(name, latest.reshape(len(latest), -1))._asdict()})
+        rows = {}
+        if VECTOR in observation:
+            rows[VECTOR] = observation[VECTOR].reshape(-1, observation[VECTOR].shape[-1])
+        if self._batches % BACKGROUND_PERIOD == 0:
+            latest = {key: observation[key][-1] for key in self._shapes.keys() - {VECTOR}}
+            rows |= {key: images.reshape(len(images), -1) for key, images in latest.items()}
         self._batches += 1
+        for key in rows.keys() & self._outliers.keys():
+            rows[key] = self._believed(context, key, rows[key])
+        for name, key in self._keys.items():
+            if key in rows:
+                self.load({name: context.observe(name, rows[key])._asdict()})
+
+    def tamed(self, observation: Arrays) -> Arrays:
+        """For a replay, which would otherwise bring a wild reading back again and again."""
+        if VECTOR not in observation:
+            return observation
+        return observation | {VECTOR: self._outliers[VECTOR].tamed(observation[VECTOR])}
+
+    def _believed(self, context: Context, key: str, rows: np.ndarray) -> np.ndarray:
+        believed = self._outliers[key].without(rows)
+        if believed is not rows and (wild := self._outliers[key].tamed(rows) != rows).any():
+            row, column = np.argwhere(wild)[0]
+            context.warn(
+                "observation_outlier",
+                f"An observation had the value {rows[row, column]:g} "
+                f"{step_of(context, row, len(rows))}, far beyond all before it. Such outliers are "
+                "kept out of the running statistics, unless they become common.",
+            )
+        return believed
 
     def in_graph(self, observation: Tensors) -> Tensors:
         """The same as a call, with the present statistics as constants."""
@@ -93,3 +118,8 @@ class Normalization:
             if key == VECTOR:
                 array.clip(-CLIP, CLIP, out=array)
         return result
+
+
+def step_of(context: Context, index: int, count: int) -> str:
+    """When one of the latest `count` steps was taken, for a message."""
+    return f"at about step {max(context.env_steps - count, 0) + index + 1:,}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Mapping
 from types import MappingProxyType
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from rl_suite.data.leaves import LeafReplay
 from rl_suite.data.moments import Moments
 from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
-from rl_suite.specs import Arrays
+from rl_suite.networks.auxiliary import AuxiliaryHead
+from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.training.shared import SharedState
 
 Report: TypeAlias = Mapping[str, float]
 """Figures about one piece of work. They are averaged and logged under `train/`."""
@@ -69,20 +71,15 @@ class Context(Protocol):
         """Replaces all the values, for a learner that alone updates them."""
 
     def push(
-        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 0
     ) -> Generator[None, None, Arrays]:
         """Applies a gradient to each network, at its learning rate. Use it with `yield from`.
 
         Returns at least what `weights` does. Gradients that are not finite are dropped.
-        Where the servers average gradients, these stand for the mean of `count`. Under a quorum
-        they must be of the weights that `pull` or `push` last returned, and may wait a while for
+        Where the servers average gradients, these stand for the mean of `count`, which is by
+        default one, or a batch of this process's environments if those count. Under a quorum they
+        must be of the weights that `pull` or `push` last returned, and may wait a while for
         the other workers'.
-        """
-
-    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
-        """Adds the local updates that led from `before` to `after`, and returns all the values.
-
-        Updates that are not finite are dropped.
         """
 
     def observe(self, name: str, batch: np.ndarray) -> Moments:
@@ -95,7 +92,7 @@ class Context(Protocol):
         """A queue's oldest batch, once it has one, and how many items it then held."""
 
     def drain(self, name: str) -> Arrays:
-        """A queue's oldest items, up to a batch, without waiting. Empty if it has none."""
+        """Some of a queue's oldest items, up to a batch, without waiting. Empty if none."""
 
     def advance(self, name: str, amount: int = 1) -> int:
         """Adds to a counter, and returns it. Adding 0 reads it."""
@@ -106,8 +103,11 @@ class Context(Protocol):
     def show(self, name: str, pixels: np.ndarray) -> None:
         """Saves uint8 [H, W, 3], or an animation of such frames, to `media/` and W&B."""
 
-    def vouch(self, what: str, finite: bool) -> None:
-        """Reports a `what` that was dropped for not being finite. Many in a row fail the run."""
+    def count_update(self, finite: bool) -> None:
+        """Reports an update that was dropped for not being finite. Many in a row fail the run."""
+
+    def warn(self, symptom: str, text: str) -> None:
+        """Tells the user, and the run's metrics. A run gives one warning for each `symptom`."""
 
 
 class Role(ABC):
@@ -130,3 +130,29 @@ class Role(ABC):
 
     def load(self, state: Arrays) -> None:  # noqa: B027
         """Takes back what `state` returned."""
+
+
+class Agent(Protocol):
+    """What the two loops need of an `Algorithm`."""
+
+    spec: EnvSpec
+    normalize: Any
+    auxiliary_layer: AuxiliaryHead | None
+
+    def shared(self) -> SharedState: ...
+    def load(self, shared: Mapping[str, Arrays]) -> None: ...
+
+
+class AgentRole(Role):
+    def __init__(self, agent: Any, context: Context) -> None:
+        self.agent: Agent = agent
+        self.context = context
+
+    def catch_up(self, values: Arrays | None = None) -> Arrays:
+        """Takes on these values of the agent, or all that are shared, and the shared statistics."""
+        values = values or self.context.pull("agent")
+        self.agent.load({"agent": values, **self.agent.normalize.pull(self.context)})
+        return values
+
+    def finish(self, experience: Any) -> None:
+        """Called once all else has been done with it."""

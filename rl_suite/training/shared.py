@@ -2,31 +2,24 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
-from rl_suite.networks.optimizers import apply_gradient, slot_decays
+from rl_suite.networks.optimizers import apply_gradient, slots_of
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import OptimizerSettings
-from rl_suite.specs import Arrays
+from rl_suite.specs import Arrays, nested
 
 UPDATES = "updates"
 """The key that counts the updates of shared weights."""
 
 STALE = "stale"
 """The key that counts the gradients that a quorum dropped, for being of older weights."""
-
-OTHERS_SHARE = 1 / 3
-"""How much of what other workers did to a network meanwhile survives a worker's merge.
-
-Where a few local updates suffice to correct an error, every worker corrects it before it sees the
-others' corrections. Added up whole, these overshoot and oscillate. With a share s the error
-follows e' = s (e - e_before), which dies out for any number of workers if s < 1/2.
-"""
 
 
 @dataclass(frozen=True)
@@ -50,8 +43,8 @@ class SharedWeights:
     periods: Mapping[str, int] = field(default_factory=dict)
     """Networks and targets that move only at every so many updates."""
     batch: int | None = None
-    """With no quorum: an update follows every so many gradients, and is their mean, whichever
-    weights they were computed at. Nobody waits for it."""
+    """Makes gradients count by their environments. With no quorum, an update is the mean of so
+    many, whichever weights they were computed at, and nobody waits for it."""
     max_norm: float | None = None
     """Under a quorum or a batch: each network's mean gradient is shortened to this length."""
     acting: Collection[str] | None = None
@@ -77,9 +70,12 @@ class SharedWeights:
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
         values = {key: np.zeros((), np.int64) for key in [UPDATES] + [STALE] * bool(self.quorum)}
-        for key in (*self.networks, *self._decays):
-            vector = weights[key.partition(".")[0]]
-            values[key] = vector.copy() if key in self.weight_keys else np.zeros_like(vector)
+        for network, vector in weights.items():
+            values[network] = vector
+            values |= {
+                f"{network}.{slot}": np.zeros_like(vector) for slot in slots_of(self.optimizer)
+            }
+        values |= {f"{network}.target": weights[network].copy() for network in self._targeted}
         return values
 
     def update(
@@ -89,7 +85,7 @@ class SharedWeights:
         count = tf.identity(variables[UPDATES].assign_add(1))
 
         def descend(network: str, number: tf.Tensor) -> tf.Operation:
-            slots = {key: variables[f"{network}.{key}"] for key in slot_decays(self.optimizer)}
+            slots = {key: variables[f"{network}.{key}"] for key in slots_of(self.optimizer)}
             gradient, rate = gradients[network], rates[network]
             return apply_gradient(self.optimizer, variables[network], slots, gradient, rate, number)
 
@@ -115,47 +111,6 @@ class SharedWeights:
                 with tf.control_dependencies(steps[-1:]):
                     steps.append(when_due(f"{network}.target", move_target))
         return tf.group(steps)
-
-    def contribution(self, before: Arrays, after: Arrays) -> Arrays:
-        """What K local updates give the server: after - kept before, for each value.
-
-        The server sets a value to kept value + contribution. That is the worker's own result,
-        plus `kept` times whatever other workers changed meanwhile.
-        """
-        count = after[UPDATES] - before[UPDATES]
-        added = {
-            key: after[key] - kept * before[key] for key, kept in self._kept(int(count)).items()
-        }
-        for key in added:
-            if key.endswith(".square"):  # rounding must not leave a negative under the root
-                np.maximum(added[key], 0, out=added[key])
-        return added | {UPDATES: np.asarray(count)}
-
-    def merge(self, variables: Mapping[str, tf.Variable], added: Tensors) -> tf.Operation:
-        """The server's side of `contribution`."""
-        steps = [variables[UPDATES].assign_add(added[UPDATES], read_value=False)]
-        for key, kept in self._kept(tf.cast(added[UPDATES], tf.float64)).items():
-            merged = tf.cast(kept, tf.float32) * variables[key] + added[key]
-            steps.append(variables[key].assign(merged, read_value=False))
-        return tf.group(steps)
-
-    def _kept(self, count: Any) -> dict[str, Any]:
-        """Running averages decay as if the server had taken the `count` updates itself."""
-        return dict.fromkeys(self.networks, OTHERS_SHARE) | {
-            key: decay**count for key, decay in self._decays.items()
-        }
-
-    @property
-    def _decays(self) -> dict[str, float]:
-        """The share of each running average that one update retains, on average."""
-        decays = {}
-        for network in self.networks:
-            for slot, decay in slot_decays(self.optimizer).items():
-                decays[f"{network}.{slot}"] = decay ** (1 / self.periods.get(network, 1))
-            if self.tau and network in self._targeted:
-                key = f"{network}.target"
-                decays[key] = (1 - self.tau) ** (1 / self.periods.get(key, 1))
-        return decays
 
     @property
     def _targeted(self) -> Collection[str]:
@@ -198,4 +153,31 @@ class SharedCounter:
         return {"count": np.zeros((), np.int64)}
 
 
-SharedState: TypeAlias = Mapping[str, SharedWeights | SharedMoments | SharedQueue | SharedCounter]
+@dataclass(frozen=True)
+class SharedLayerState:
+    """The weights that no gradient moves. They travel whenever their networks' others do."""
+
+    variables: Mapping[str, keras.Variable]
+
+    def initial_values(self) -> Arrays:
+        """Or later ones: those that this process's layers have now."""
+        return {key: variable.numpy().ravel() for key, variable in self.variables.items()}
+
+    def load(self, values: Arrays) -> None:
+        for key, array in values.items():
+            self.variables[key].assign(array.reshape(self.variables[key].shape))
+
+
+SharedState: TypeAlias = Mapping[
+    str, SharedWeights | SharedMoments | SharedQueue | SharedCounter | SharedLayerState
+]
+
+
+def layer_states(shared: SharedState) -> dict[str, SharedLayerState]:
+    """Under `NAME.layers`, for each of the shared weights whose networks have any."""
+    found = {
+        f"{name}.layers": nested(**{key: each.state for key, each in part.networks.items()})
+        for name, part in shared.items()
+        if isinstance(part, SharedWeights)
+    }
+    return {name: SharedLayerState(variables) for name, variables in found.items() if variables}

@@ -5,7 +5,7 @@ import time
 LONG_SECONDS, SHORT_SECONDS = 2.0, 0.05
 
 
-class Patience:
+class StragglerTimeout:
     """Long, so that a slow worker changes nothing that is learned. Once it has run out, and until
     all are on time again, it is short, so that a dead worker costs little."""
 

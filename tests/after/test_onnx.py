@@ -104,7 +104,7 @@ OFF_POLICY = (*probe("Target", low=2, high=5), "algo.warmup_steps=8", "algo.batc
 )
 @pytest.mark.usually("sac", "dqn", "dictionaries")
 def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(overrides, inputs, outputs):
-    run = train(*overrides, "env.num_envs=2", "total_steps=64")
+    run = train(*overrides, "algo.total_envs=2", "total_steps=64")
     session, *names = exported(run)
     assert names == [inputs.split(), outputs.split()]
     config = run.read_config()["env"]
@@ -131,7 +131,9 @@ def test_an_export_takes_a_batch_and_has_no_input_that_it_does_not_need(override
 )
 @pytest.mark.usually("starcraft")
 def test_recurrent_agents_on_images_act_as_their_policy_does(overrides):
-    run = train(*overrides, "env.num_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2")
+    run = train(
+        *overrides, "algo.total_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2"
+    )
     (session, inputs, outputs), env = exported(run), env_for(*overrides)
     assert (inputs[-1], outputs) == ("state", ["action", "next_state"])
     policy, seen = rl_suite.load_policy(run, policy="greedy"), env.start()

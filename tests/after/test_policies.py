@@ -95,7 +95,7 @@ def same(found, expected):
 )
 @pytest.mark.usually("sac")
 def test_a_policy_and_its_export_agree_on_one_observation_and_on_a_batch(overrides):
-    run = train(*overrides, "env.num_envs=2", "total_steps=64")
+    run = train(*overrides, "algo.total_envs=2", "total_steps=64")
     assert main(["export", "run", "--out", "model"]) == 0
     policy, model = rl_suite.load_policy(run), tf.saved_model.load("model")
     config = run.read_config()["env"]
@@ -122,7 +122,9 @@ def test_a_policy_and_its_export_agree_on_one_observation_and_on_a_batch(overrid
 @pytest.mark.usually("atari")
 @pytest.mark.slow
 def test_recurrent_policies_on_images_act_as_in_evaluation(overrides):
-    run = train(*overrides, "env.num_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2")
+    run = train(
+        *overrides, "algo.total_envs=1", "total_steps=20", "eval.episodes=1", "algo.lr=1e-2"
+    )
     assert main(["export", "run", "--out", "model", "--policy", "greedy"]) == 0
     agent, env = trained_agent(run), env_for(*overrides)
     actors = [rl_suite.load_policy(run, policy="greedy"), tf.saved_model.load("model")]

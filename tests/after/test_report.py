@@ -155,8 +155,10 @@ def test_names_stay_text():
 
 
 def test_seeds_from_before_and_after_a_key_existed_are_one_method():
-    make_run("old", 1)
-    make_run("new", 2, algo={"lr_schedule": "linear", "lr_warmup": 0.0}, network={"gru": 0})
+    old = {"algo": {"normalize_observations": False}, "network": {"subtract_background": True}}
+    make_run("old", 1, env={"num_envs": None}, **old)
+    later = {"algo": {"lr_schedule": "linear", "lr_warmup": 0.0, "normalize_returns": False}}
+    make_run("new", 2, **merge(old, later | {"network": {"gru": 0, "scale_floats": False}}))
     assert main(["report", "runs"]) == 0
     assert [row["runs"] for row in sheet("scores")] == ["2"]
 

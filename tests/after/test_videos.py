@@ -14,7 +14,7 @@ from rl_suite.cli.main import main
 from rl_suite.runs.metrics import append_rows
 from rl_suite.tracking.event_files import EventFile
 
-BRIEF = ("env.num_envs=2", "total_steps=1", "eval.episodes=1")
+BRIEF = ("algo.total_envs=2", "total_steps=1", "eval.episodes=1")
 NEEDS_OSMESA = pytest.mark.skipif(not ctypes.util.find_library("OSMesa"), reason="needs OSMesa")
 
 

@@ -96,7 +96,13 @@ def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them(monkeypat
 @pytest.mark.parametrize("quorum", [3, 7])
 @pytest.mark.usually("7")
 def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
-    sizes = ("env.num_envs=4", "algo.unroll=2", "cluster.workers=3", "total_steps=1680")
+    sizes = (
+        "algo.total_envs=12",
+        "algo.envs_per_update=4",
+        "algo.unroll=2",
+        "cluster.workers=3",
+        "total_steps=1680",
+    )
     run = train(*probe("Dice"), *sizes, f"algo.aggregate={quorum}")
     counts = final_values(run)["agent"]
     assert counts["updates"] == (run.env_steps // 8 - counts["stale"]) // quorum
@@ -107,10 +113,10 @@ def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
 @pytest.mark.thorough
 def test_ddpg_learns_in_step(capsys):
     ddpg = (*probe("Target"), "algo=ddpg", "algo.aggregate=2")
-    assert "algo.exchange_every=1" in refusal(capsys, *ddpg)
+    assert "algo.asynchronous=true" in refusal(capsys, *ddpg)
     small = ("network.hidden=[32,32]", "algo.batch_size=32", "algo.warmup_steps=200")
     budget = ("total_steps=2000", "cluster.workers=2", "eval.episodes=50")
-    assert train(*ddpg, "algo.exchange_every=1", *small, *budget).score > -0.05
+    assert train(*ddpg, "algo.asynchronous=true", *small, *budget).score > -0.05
 
 
 @pytest.mark.slow

@@ -105,7 +105,12 @@ def test_no_more_than_an_interval_is_ever_unsaved_however_chiefs_die():
     """The environment counts its own steps, of which at most 200 fit in an interval."""
     Path("paced.py").write_text(PACED)
     run, made = Run("run"), Path("steps")
-    slowly = ("env.wrappers=[paced.Paced]", "env.num_envs=1", "algo.unroll=5", "cluster.workers=1")
+    slowly = (
+        "env.wrappers=[paced.Paced]",
+        "algo.total_envs=1",
+        "algo.unroll=5",
+        "cluster.workers=1",
+    )
 
     def safe_until(condition):
         def check():
@@ -170,7 +175,7 @@ def test_the_piece_of_work_that_compiles_has_the_time_limit_of_a_start(monkeypat
 
     monkeypatch.setattr(probes.Dice, "reward", noting)
     heartbeat.own.beat()  # the launcher's check of the environment comes first
-    train(*probe("Dice"), f"algo={algo}", "env.num_envs=2", "total_steps=400")
+    train(*probe("Dice"), f"algo={algo}", "algo.total_envs=2", "total_steps=400")
     assert [each for each, _ in itertools.groupby(allowances)] == [1, heartbeat.SLOW, 1]
 
 

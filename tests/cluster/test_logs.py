@@ -26,7 +26,7 @@ class Chatty(Dice):
 def test_the_logs_of_roles_keep_their_start_and_their_end(monkeypatch):
     Path("chatty.py").write_text(CHATTY)
     monkeypatch.syspath_prepend(Path.cwd())
-    chatty = ("env=gym", "env.id=chatty:Chatty-v0", "env.num_envs=2", "cluster.workers=1")
+    chatty = ("env=gym", "env.id=chatty:Chatty-v0", "algo.total_envs=2", "cluster.workers=1")
     run = train(*QUIET, *chatty, "total_steps=200", "eval.episodes=20", cluster="local")
     for name in ("worker-0", "evaluator-0"):
         text = (run.logs / f"{name}.log").read_text()

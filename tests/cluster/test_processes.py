@@ -57,7 +57,7 @@ def test_asynchronous_ddpg_learns_on_real_servers():
     run = train(
         *(*probe("Target"), "algo=ddpg", "network.hidden=[32,32]", "algo.batch_size=32"),
         *("algo.warmup_steps=200", "algo.normalize_observations=true", "total_steps=4000"),
-        *("algo.exchange_every=16", "env.num_envs=4"),
+        *("algo.asynchronous=true", "algo.total_envs=4"),
         *("cluster.ps=2", "cluster.workers=2", "eval.episodes=50"),
         cluster="local",
     )

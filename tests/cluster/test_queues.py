@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis.extra import numpy as arrays
 from test_store import chief_of
 
-from rl_suite.runtime.ps.queues import pack, unpack
+from rl_suite.runtime.ps.queues import pack, pack_in_parts, unpack
 from rl_suite.runtime.ps.store import Store
 from rl_suite.training.shared import SharedQueue
 
@@ -66,3 +66,10 @@ def test_no_item_is_lost_or_repeated_between_clients_of_a_real_server(real_serve
     numbers, by = (np.concatenate([batch[key] for batch in batches]) for key in ("n", "by"))
     assert all(numbers[by == index].tolist() == list(range(300)) for index in range(3))
     assert max(depths) <= 8
+
+
+def test_large_rows_travel_in_parts_that_add_up():
+    rows = {"seen": np.arange(5 * 1_500_000, dtype="f").reshape(5, -1), "number": np.arange(5)}
+    parts = [*map(unpack, pack_in_parts(rows))]
+    assert [part["number"].tolist() for part in parts] == [[0, 1], [2, 3], [4]]
+    assert np.array_equal(np.concatenate([part["seen"] for part in parts]), rows["seen"])

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import yaml
 from harness import (
     QUIET,
     agent_for,
@@ -27,14 +26,13 @@ from harness import (
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rl_suite
 from rl_suite.cli.main import main
 from rl_suite.config import plan
-from rl_suite.data.rollout import Rollout
 from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
-from rl_suite.runtime.job import Task, share_of
-from rl_suite.runtime.launcher.announcement import division_of_work
+from rl_suite.runtime.job import share_of
 from rl_suite.runtime.roles.pacing import Pacing
 
 ROOT = Path(__file__).parents[2]
@@ -49,8 +47,8 @@ UPDATES_IN_240_STEPS = {
     "a3c": ((*DICE, "algo.envs_per_update=3"), 20),
     "a2c": ((*DICE, "algo.envs_per_update=3", "algo.aggregate=all"), 10),
     "feudal": ((*DICE, "algo=feudal", "algo.envs_per_update=3", "algo.horizon=2"), 20),
-    "ppo-learner": (PPO, 60),
-    "ppo-workers": ((*PPO, "algo.gradients_by=workers"), 60),
+    "ppo": (PPO, 60),
+    "ddpg-asynchronous": ((*SAC[:-1], "algo=ddpg", "algo.asynchronous=true"), 100),
     "impala": ((*DICE, "algo=impala", "algo.batch_size=6"), 9),
     "sac": (SAC, 100),
     "td_leaf": ((*GAME, "algo.aggregate=6"), 10),
@@ -89,23 +87,17 @@ def test_a_lone_actor_does_not_run_ahead_of_its_learner(algo):
     assert {row["train/policy_lag"] for row in rows_with(run, "train/policy_lag")} == {0}
 
 
-def test_workers_pool_the_advantages_of_each_whole_round(monkeypatch):
-    from rl_suite.algorithms.ppo import PPO as Agent
+@pytest.mark.parametrize(("workers", "budget"), [(1, 72), (3, 72), (2, 20)])
+def test_each_round_learns_at_the_rate_of_its_first_step_on_any_cluster(
+    workers, budget, monkeypatch
+):
+    from rl_suite.training.optimizer import Optimizer
 
-    used, real = [], Agent.minibatches
-
-    def spying(agent, rollout, rng):
-        seen = (rollout.value, rollout.reward, rollout.next_value, agent.settings.gamma)
-        used.append(agent.advantages(rollout, *seen)[0].ravel().tolist())
-        return real(agent, rollout, rng)
-
-    monkeypatch.setattr(Agent, "minibatches", spying)
-    train(*PPO, "algo.gradients_by=workers", "cluster.workers=2", "total_steps=48")
-    for one, other in (used[:2], used[2:]):
-        assert abs(sum(one)) > 0.01
-        assert (sum(one + other), sum(x * x for x in one + other)) == pytest.approx(
-            (0, 24), abs=1e-3
-        )
+    rates, step = [], Optimizer.step
+    monkeypatch.setattr(Optimizer, "step", lambda *given: step(*given) or rates.append(given[2]))
+    train(*PPO, "algo.lr=3", f"cluster.workers={workers}", f"total_steps={budget}")
+    found = [rate["actor_critic"] for rate in rates[::6]]
+    assert found == pytest.approx([3, 2, 1] if budget == 72 else [3])
 
 
 @pytest.mark.slow
@@ -116,15 +108,6 @@ def test_a_resume_on_another_cluster_keeps_the_totals_and_the_replay():
     assert len(set(load_private(run, "learner-0").replay["reward"])) == 240
 
 
-@pytest.mark.parametrize(
-    "own", [("algo.gradients_by=auto",), ("algo.aggregate=1", "env.num_envs=null")]
-)
-def test_a_command_that_leaves_a_key_to_the_plan_can_be_repeated(own):
-    command = (*probe("Dice"), "algo=ppo", "algo.unroll=1", "algo.epochs=1", *own)
-    train(*command, "total_steps=32")
-    assert train(*command, "total_steps=64").env_steps == 64
-
-
 def test_a_round_that_the_budget_ends_in_is_still_whole():
     run = train(*PPO, "cluster.workers=3", "total_steps=25")
     assert (run.env_steps, final_values(run)["agent"]["updates"]) == (48, 12)
@@ -133,7 +116,6 @@ def test_a_round_that_the_budget_ends_in_is_still_whole():
 def test_ppos_learner_waits_again_for_an_actor_that_turns_out_to_be_slow(monkeypatch):
     agent, clock, queue = agent_for(*PPO), [0.0], []
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(Rollout, "of_rows", lambda rows: len(rows["x"]))
     context = SimpleNamespace(total_envs=2, advance=lambda _: 1, others_have_stopped=lambda: False)
     context.drain = lambda _: {"round": np.array([queue.pop()]), "x": np.ones(1)} if queue else {}
     learner = agent.role("learner", context)
@@ -147,7 +129,7 @@ def test_ppos_learner_waits_again_for_an_actor_that_turns_out_to_be_slow(monkeyp
             try:
                 next(gathering)
             except StopIteration as end:
-                return end.value, second
+                return len(end.value["x"]), second
 
     assert rollouts_in_a_round({1: [1], 5: [1]}) == (2, 5)
     assert rollouts_in_a_round({1: [1]}) == (1, 12)  # one is dead
@@ -155,61 +137,20 @@ def test_ppos_learner_waits_again_for_an_actor_that_turns_out_to_be_slow(monkeyp
     assert rollouts_in_a_round({1: [1], 2: [0], 7: [1]}) == (2, 7)  # it is back, and slow
 
 
-def test_an_algorithm_with_no_total_has_two_games_of_starcraft_a_worker(stand_in_starcraft):
-    own = ("env=sc2", "algo.default_num_envs=5", "cluster.workers=3", "dry_run=true")
-    assert [job_for(*own, *more).total_envs for more in ((), ["algo.total_envs=null"])] == [15, 6]
-
-
-def test_keys_that_count_per_worker_keep_their_meaning():
-    for key in ("env.num_envs", "algo.default_num_envs"):
-        job = job_for("env=cartpole", f"{key}=5", "cluster.workers=40")
-        assert (len(job.workers), job.total_envs) == (40, 200)
-        assert (job.config.algo.total_envs, job.config.algo.envs_per_update) == (None, None)
-    job = job_for("env=cartpole", "algo=ppo", "algo.batch_size=64", "cluster.workers=4")
-    assert "minibatches of 256, computed by the workers" in division_of_work(job)[0]
-    for sizes, update in (("algo.batch_size=256", "4,096"), ("algo.aggregate=2", "512")):
-        job = job_for("env=hopper", "algo=ppo", sizes, "cluster.workers=16")  # untuned sizes
-        assert (job.config.algo.batch_size, job.config.env.num_envs) == (256, 4)
-        assert f"minibatches of {update}," in division_of_work(job)[0]
-    for choice in ("experiment=ddpg_classic", "algo.exchange_every=16"):
-        job = job_for("env=pendulum", "algo=ddpg", choice, "cluster.workers=3")
-        assert {task.role for task in job.trainers} == {"worker"}
-
-
-def test_an_algorithms_yaml_with_no_totals_trains_as_it_did(monkeypatch):
+def test_an_algorithm_with_no_size_of_update_takes_all_environments_on_any_cluster(monkeypatch):
     shutil.copytree(ROOT / "examples", ".", dirs_exist_ok=True)
     monkeypatch.syspath_prepend(Path.cwd())
-    own = yaml.safe_load((path := Path("conf/algo/awr.yaml")).read_text())
-    for key in ("total_envs", "envs_per_update", "lr_schedule", "lr_warmup", "normalize_returns"):
-        del own[key]  # which release 3c4bc95's example lacks
-    path.write_text(yaml.safe_dump(own | {"default_num_envs": 3}))
-    torso = yaml.safe_load((path := Path("conf/network/residual.yaml")).read_text())
-    del torso["gru"]
-    path.write_text(yaml.safe_dump(torso))
-    chosen = ("algo=awr", "network=residual", "cluster.workers=2", "total_steps=120")
-    run = train("-cd", "conf", *probe("Dice"), *chosen)
-    assert final_values(run)["agent"]["updates"] == 120 / (3 * own["unroll"])
-
-
-@pytest.mark.parametrize("algo", ["ppo", "sac"])
-def test_a_released_run_resumes_as_it_was_set_up(algo):
-    shutil.copytree(ROOT / "tests/runs/stored/format-1" / algo, "run")
-    job = job_for("run_dir=run", "cluster.workers=3")
-    assert job.trainers == [Task("worker", index) for index in range(3)]
-    assert job.total_envs == 3 * Run("run").read_config()["env"]["num_envs"]
+    own = ("algo=awr", "algo.envs_per_update=null", "algo.total_envs=6", "cluster.workers=2")
+    run = train("-cd", "conf", *probe("Dice"), *own, "total_steps=120")
+    assert final_values(run)["agent"]["updates"] == 2
 
 
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
-        (("env.num_envs=2", "algo.total_envs=8"), "env.num_envs counts"),
-        (("env.num_envs=2", "algo.envs_per_update=8"), "env.num_envs counts"),
-        (("algo.total_envs=null",), "algo.total_envs needs a value"),
+        (("algo.total_envs=null",), "algo.total_envs"),
         (("algo.total_envs=1e6",), "more than 4,096 for each worker"),
-        (("algo=ppo", "algo.batch_size=8", "algo.minibatch_size=8"), "minibatches of its own"),
-        (("algo=ppo", "algo.batch_size=8", "algo.gradients_by=learner"), "minibatches of its own"),
-        (("algo=ppo", "network=mlp_lstm", "algo.gradients_by=workers"), "needs no LSTM"),
-        (("algo=sac", "algo.exchange_every=1", "algo.publish_every=8"), "there is no learner"),
+        (("algo=sac", "algo.asynchronous=true", "algo.publish_every=8"), "there is no learner"),
         ((*GAME, "algo.total_envs=200"), "no more games are played than algo.aggregate"),
     ],
 )
@@ -234,7 +175,6 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
         (("env=pendulum", "algo=sac", WIDE), {"actor": 1, "learner": 1}, 16),
         (("env=pendulum", "algo=sac", SLEEPY), {"actor": 16, "learner": 1}, 1),
         (("env=pong", "algo=ppo", "cluster.workers=16"), {"actor": 16, "learner": 1}, 16),
-        (("env=pong", "algo=ppo", "cluster.workers=4"), {"worker": 4}, 4),
         (("env=pong", "algo=a3c"), {"worker": 8}, 2),
         (("env=pong", "algo=a3c", "algo.total_envs=256"), {"worker": 16}, 1),
         (("env=pong", "algo=impala"), {"actor": 12, "learner": 1}, 4),
@@ -270,42 +210,21 @@ def test_a_learner_with_a_spare_core_takes_two_gradients_side_by_side(
     assert [job.operations_for(task) for task in job.trainers[-2:]] == [1, operations]
 
 
-OWN_ROLE = """
-from rl_suite.algorithms import off_policy, ppo, sac
+def test_a_subclass_trains_as_its_parent_does():
+    from rl_suite.algorithms.sac import SAC as Parent
 
-class OwnPPO(ppo.PPO):
-    def role(self, name, context):
-        return ppo.Worker(self, context)
+    class Child(Parent):
+        def load(self, shared):
+            super().load(shared)
 
-class OwnSAC(sac.SAC):
-    def role(self, name, context):
-        return off_policy.Worker(self, context)
+        def role(self, name, context):
+            return super().role(name, context)
 
-class OwnLoss(sac.SAC):
-    def gradients(self, values, batch):
-        return super().gradients(values, batch)
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "parent", "last_role"),
-    [("OwnPPO", "ppo", "worker"), ("OwnSAC", "sac", "worker"), ("OwnLoss", "sac", "learner")],
-)
-def test_a_subclass_with_a_role_of_its_own_keeps_its_workers(name, parent, last_role, monkeypatch):
-    Path("own_role.py").write_text(OWN_ROLE)
-    monkeypatch.syspath_prepend(Path.cwd())
-    Path("conf/experiment").mkdir(parents=True)
-    own = {"_target_": f"own_role.{name}", "total_envs": 2}
-    own |= {"minibatch_size": 12, "unroll": 6} if parent == "ppo" else {"warmup_steps": 0}
-    Path("conf/experiment/own.yaml").write_text(f"# @package _global_\nalgo: {json.dumps(own)}")
-    small = ("network.hidden=[4]", "total_steps=300", "cluster.workers=2", "eval.episodes=1")
-    run = train(
-        "--config-dir", "conf", *probe("Target"), f"algo={parent}", "experiment=own", *small
+    common = [*QUIET, *SAC, "cluster=single", "total_steps=60"]
+    parent, child = (
+        rl_suite.train(common, algo=kind, run_dir=kind.__name__) for kind in (Parent, Child)
     )
-    assert run.status()["processes"][-2]["role"] == last_role
-    assert final_values(run)["agent"]["updates"] > 0
-    assert parent != "ppo" or run.read_config()["algo"]["batch_size"] == 6
+    np.testing.assert_equal(final_values(parent), final_values(child))
 
 
 def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():

@@ -44,15 +44,14 @@ def mapped(pid):
     return Path(f"/proc/{pid}/maps").read_text().count("memfd:rl_suite")
 
 
-def test_pushes_and_merges_give_what_they_do_in_one_process(server_process):
+def test_pushes_give_what_they_do_in_one_process(server_process):
     declared = declare()
     (sharing,), plain = connect(server_process, declared, shards=1), chief_of(declared, [None])
     answers = []
     for store in (sharing, plain):
         before = store.read("agent")
         pushed = [store.push("agent", *step(seed)) for seed in range(2)]
-        added = declared["agent"].contribution(before, store.read("agent"))
-        answers.append([before, *pushed, store.merge("agent", added)])
+        answers.append([before, *pushed, store.read("agent")])
     np.testing.assert_equal(*answers)  # early answers too, which later ones must not overwrite
     assert mapped(server_process[0]) == 1
     with pytest.raises(ValueError, match="Expected 32,771 numbers"):

@@ -66,29 +66,6 @@ def test_a_publication_replaces_every_value(shards):
     assert store.read("agent", Op.POLICY).keys() == {"net", "updates"}
 
 
-def test_merged_local_updates_leave_the_optimiser_as_pushing_them_would():
-    declared = declare("adam")
-    pushed, merged = chief_of(declared, [None]), chief_of(declared, [None, None])
-    for store in (pushed, merged):
-        push(store, 4)
-    before = merged.read("agent")
-
-    moves = []
-    for gradients in ([1, 2], [-3, 5, 1]):  # two workers, which both start from `before`
-        local = Store(declared, [None], 1, restore=lambda f: (f | {"agent": before}, Counters()))
-        for gradient in gradients:
-            push(local, gradient)
-            push(pushed, gradient)
-        after = local.read("agent")
-        moves.append(after["net"] - before["net"])
-        found = merged.merge("agent", declared["agent"].contribution(before, after))
-
-    expected = pushed.read("agent")
-    for key in ("net.mean", "net.square", "updates"):
-        assert found[key] == pytest.approx(expected[key]), key
-    assert found["net"] == pytest.approx(before["net"] + moves[0] / 3 + moves[1])
-
-
 @pytest.fixture
 def refusals(monkeypatch):
     """Stands in for a server's refusals: each kind of request put here aborts one call."""

@@ -70,12 +70,6 @@ def test_a_users_overlay_loads_as_windows_saves_it():
     assert (config.env.id, config.algo.lr) == ("CartPole-v1", 3e-4)
 
 
-def test_a_users_env_keeps_its_own_batch_size_under_any_algorithm():
-    Path("env").mkdir()
-    Path("env/mine.yaml").write_text("defaults: [gym, _self_]\nid: Pendulum-v1\nnum_envs: 3\n")
-    assert plan(["env=mine", "algo=ddpg"], Composer(".")).config.env.num_envs == 3
-
-
 def test_a_typo_in_an_overlay_is_refused(capsys):
     Path("experiment").mkdir()
     Path("experiment/mine.yaml").write_text("# @package _global_\nalgo:\n  gama: 0.9\n")

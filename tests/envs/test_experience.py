@@ -40,13 +40,13 @@ def test_rollouts_hold_each_step_once_and_none_crosses_a_reset(length):
 
 @pytest.mark.parametrize(
     ("holder", "pace"),
-    [("worker-0", "algo.exchange_every=4"), ("learner-0", "algo.publish_every=4")],
+    [("worker-0", "algo.asynchronous=true"), ("learner-0", "algo.publish_every=4")],
 )
 def test_replay_holds_each_step_once_with_the_action_that_was_executed(holder, pace):
     run = train(
         *probe("Counting", continuous=True),
         *("algo=ddpg", "network.hidden=[4]", "algo.batch_size=4", "algo.warmup_steps=8"),
-        *("algo.noise.sigma=2", pace, "env.num_envs=1", "total_steps=40"),
+        *("algo.noise.sigma=2", pace, "algo.total_envs=1", "total_steps=40"),
     )
     replay = load_private(run, holder).replay
     seen = SEEN[:40]
@@ -79,7 +79,7 @@ def test_wrappers_apply_in_order_with_their_arguments():
 
 def test_info_keys_are_logged_for_training_and_evaluation():
     run = train(
-        *probe("Counting"), "env.log_info=[is_success,label]", "env.num_envs=1", "total_steps=10"
+        *probe("Counting"), "env.log_info=[is_success,label]", "algo.total_envs=1", "total_steps=10"
     )
     assert [row["episode/is_success"] for row in rows_with(run, "episode/return")] == [1, 0, 1]
     assert rows_with(run, "eval/return")[0]["eval/is_success"] == 1

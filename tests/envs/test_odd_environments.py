@@ -75,7 +75,7 @@ def test_a_choice_outside_its_space_fails_the_run_whenever_it_comes(case):
 
 def test_one_nan_in_every_long_episode_fails_the_run():
     steps = steps_of(env_for(*odd("EndsInNan")), 51 * 250)
-    with pytest.raises(RunError, match="51 episodes in a row"):
+    with pytest.raises(RunError, match="50 episodes in a row"):
         list(steps)
 
 

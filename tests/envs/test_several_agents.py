@@ -128,7 +128,6 @@ def test_a_stored_module_is_outside_code_wherever_it_is_named():
         ((*party("Secret"), "env.critic_state=true", "algo=dqn"), "not algo=dqn"),
         ((*party("Secret"), "env.critic_state=true", "network.separate_value=false"), "would see"),
         ((*NIM, "algo.total_envs=5"), "Try 6"),
-        ((*NIM, "algo=dqn", "algo.exchange_every=1"), "actors and a learner"),
         ((*NIM, "eval.opponent=perfect"), "random or a run"),
     ],
 )

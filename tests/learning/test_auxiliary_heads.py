@@ -77,7 +77,7 @@ REPLAY = {"warmup_steps": 64, "batch_size": 16}
         (SAC, 600, REPLAY),
         pytest.param(A3C, 6000, {"unroll": 4}, marks=pytest.mark.thorough),
         pytest.param(Impala, 6000, {"unroll": 4, "batch_size": 8}, marks=pytest.mark.thorough),
-        pytest.param(TD3, 600, REPLAY | {"exchange_every": 1}, marks=pytest.mark.thorough),
+        pytest.param(TD3, 600, REPLAY | {"asynchronous": True}, marks=pytest.mark.thorough),
     ],
 )
 def test_the_head_and_the_torso_learn_from_info_that_matches_its_step(base, steps, algo):

@@ -18,8 +18,8 @@ OPTIONS = {
     "plain": (*HARD, "algo.n_step=1", "algo.dueling=false", "algo.tau=1", "algo.target_every=10"),
     "all": (*HARD, "algo.double=true", "algo.quantiles=4", "algo.priorities.enabled=true"),
     "td3": ("algo=td3", "algo.n_step=3", "algo.priorities.enabled=true", "algo.noise.sigma=0.3"),
-    "sac": ("algo=sac", "algo.entropy=0", "algo.n_step=3", "algo.exchange_every=8"),
-    "ddpg": ("algo=ddpg", "algo.priorities.enabled=true", "algo.exchange_every=1"),
+    "sac": ("algo=sac", "algo.entropy=0", "algo.n_step=3", "algo.asynchronous=true"),
+    "ddpg": ("algo=ddpg", "algo.priorities.enabled=true", "algo.asynchronous=true"),
 }
 
 
@@ -54,7 +54,6 @@ def test_a_cluster_learns_the_best_allowed_action_with_an_epsilon_that_falls():
     ("overrides", "words"),
     [
         (probe("Keyboard"), "at most 10,000 actions"),
-        (("env=cartpole", "algo.target_every=9", "algo.exchange_every=2"), "undo each other's"),
     ],
 )
 def test_what_cannot_work_is_refused(overrides, words, capsys):

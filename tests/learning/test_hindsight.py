@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from harness import agent_for, env_for, refusal, rows_with, train
 
-from rl_suite.algorithms.replay_agent import Actor, Learner
 from rl_suite.cli.main import main
+from rl_suite.training.replaying import ReplayActor, ReplayLearner
 
 ON = ("algo=dqn", "algo.hindsight.enabled=true")
 
@@ -24,7 +24,7 @@ def relabelled(*overrides):
     context = SimpleNamespace(index=0, peers=1, total_envs=1, env_steps=0, progress=0)
     context.rng, context.make_env = np.random.default_rng(0), lambda **_: env_for(*overrides)
     agent = agent_for(*overrides)
-    actor, learner = Actor(agent, context), Learner(agent, context)
+    actor, learner = ReplayActor(agent, context), ReplayLearner(agent, context)
     for _ in range(12):
         step, truncated = actor.step(at_random=True)
         learner.replay.add(step, truncated=truncated)

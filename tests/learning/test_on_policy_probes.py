@@ -5,12 +5,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import final_values, job_for, probe, rows_with, train, trained_agent
+from harness import QUIET, final_values, job_for, probe, rows_with, train, trained_agent
 from probes import Values
 
-QUICK = ("algo.lr=1e-2", "algo.unroll=4", "env.num_envs=16", "total_steps=10_000")
+import rl_suite
+from rl_suite.algorithms.ppo import PPO
+
+QUICK = ("algo.lr=1e-2", "algo.unroll=4", "algo.total_envs=16", "total_steps=10_000")
 PLAIN = ("algo.normalize_advantages=false", "algo.normalize_observations=false")
-ALGORITHMS = {"a3c": (), "impala": (), "ppo": ("algo.epochs=2", "algo.batch_size=128", *PLAIN)}
+ALGORITHMS = {"a3c": (), "impala": (), "ppo": ("algo.epochs=2", "algo.minibatch_size=128", *PLAIN)}
 RAW = "algo.normalize_returns=false"
 """Where the answer is in the rewards' own units."""
 CUES = {"vector": np.float32([[-1], [1]]), "action_mask": np.ones((2, 2), bool)}
@@ -35,7 +38,7 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
 
 @pytest.mark.usually("a3c")
 def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
-    sizes = (RAW, "env.num_envs=64", "total_steps=30_000", "algo.lr=3e-3")
+    sizes = (RAW, "algo.total_envs=64", "total_steps=30_000", "algo.lr=3e-3")
     agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
     cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
     policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))
@@ -129,3 +132,15 @@ def test_whitened_gradients_take_other_steps_to_the_best_arm(name):
 def test_rmsprop_learns_too():
     rmsprop = ("algo.optimizer.name=rmsprop", "algo.lr=1e-3", "total_steps=3000")
     assert train(*probe("Bandit"), *QUICK, *rmsprop, "eval.episodes=20").score == 1
+
+
+def test_one_method_changes_ppos_loss():
+    class Contrary(PPO):
+        def policy_loss(self, policy, batch):
+            return tf.reduce_mean(policy.log_prob(batch.action) * batch.advantage), {
+                "own": tf.constant(7.0)
+            }
+
+    given = [*QUIET, *probe("Bandit"), *QUICK, "total_steps=2000", "cluster=single"]
+    run = rl_suite.train(given, algo=Contrary, run_dir="run")
+    assert run.score == -1 and rows_with(run, "train/own")[0]["train/own"] == 7

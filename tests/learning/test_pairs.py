@@ -12,8 +12,8 @@ from PIL import Image
 from rl_suite.config.compose import Composer
 from rl_suite.runs.checkpoints import Checkpoints
 
-BRIEF = ("total_steps=64", "env.num_envs=2", "env.max_episode_steps=20")
-A3C = ("algo=a3c", "algo.unroll=4")
+BRIEF = ("total_steps=64", "algo.total_envs=2", "env.max_episode_steps=20")
+A3C = ("algo=a3c", "algo.unroll=4", "algo.envs_per_update=2")
 SPATIAL_LSTM = ("network=fully_conv_lstm", "env.screen_size=16", "algo.unroll=4")
 DDPG = ("algo=ddpg", "algo.warmup_steps=16", "algo.batch_size=8", "network.hidden=[8,8]")
 
@@ -76,10 +76,11 @@ ENVS = {
     ),
 }
 ALGOS = {
-    **dict.fromkeys(("a3c", "ppo"), ("algo.unroll=4",)),
+    "a3c": A3C[1:],
+    "ppo": ("algo.unroll=4",),
     "impala": ("algo.unroll=4", "algo.batch_size=2"),
-    "feudal": ("algo.unroll=4", "algo.horizon=2"),
-    **dict.fromkeys(("ddpg", "td3", "sac"), (*DDPG[1:], "algo.exchange_every=4")),
+    "feudal": ("algo.unroll=4", "algo.horizon=2", "algo.envs_per_update=2"),
+    **dict.fromkeys(("ddpg", "td3", "sac"), (*DDPG[1:], "algo.publish_every=4")),
     "dqn": (*DDPG[1:], "algo.updates_per_step=0.5", "algo.publish_every=2", "algo.replay_size=99"),
     "td_leaf": ("algo.aggregate=2", "algo.unroll=4"),
     "spiral": ("algo.batch_size=2",),
@@ -109,7 +110,7 @@ def test_every_pair_trains_or_is_refused_as_the_docs_say(env, algo, capsys, requ
         request.getfixturevalue("stand_in_starcraft")
     Image.radial_gradient("L").save("a.png")
     own = ENVS.get(env, ("env.max_episode_steps=20",))
-    overrides = (f"env={env}", f"algo={algo}", *own, "env.num_envs=2", "total_steps=32")
+    overrides = (f"env={env}", f"algo={algo}", *own, "algo.total_envs=2", "total_steps=32")
     if documented_pairs()[env, algo]:
         run = train(*overrides, *ALGOS[algo], "eval.episodes=1")
         assert final_values(run)["agent"]["updates"] >= 2 and np.isfinite(run.score)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_suite.errors import Refusal
-from rl_suite.networks.optimizers import apply_gradient, slot_decays
+from rl_suite.networks.optimizers import apply_gradient, slots_of
 from rl_suite.networks.residual import Stage
 from rl_suite.schemas.algos import OptimizerSettings
 from rl_suite.schemas.algos.base import Scheduled
@@ -22,7 +22,7 @@ def test_adamw_shrinks_weights_apart_from_the_gradient(decay, expected):
     )
     weights, slots = (
         tf.Variable([2.0, -4]),
-        {k: tf.Variable([0.0, 0]) for k in slot_decays(settings)},
+        {k: tf.Variable([0.0, 0]) for k in slots_of(settings)},
     )
     gradient = tf.constant([30.0, 0])
     apply_gradient(settings, weights, slots, gradient, 0.1, 1)

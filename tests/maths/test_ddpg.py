@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from rl_suite.data.noise import Noise
 from rl_suite.data.replay import Replay, Transitions
+from rl_suite.data.sampling import Sample
 from rl_suite.schemas.algos import NoiseSettings
-from rl_suite.training.optimizer import LocalUpdates
+from rl_suite.training.optimizer import Optimizer
 
 
 def numbered(numbers):
@@ -17,6 +18,11 @@ def numbered(numbers):
     return Transitions(
         {"vector": column}, column + 0.25, column[:, 0], flags, {"vector": column + 1}
     )
+
+
+def sampled(numbers):
+    ones = np.ones(len(numbers), "f")
+    return Sample(*numbered(numbers), discount=ones / 2, weight=ones)
 
 
 def contents(replay):
@@ -73,7 +79,7 @@ VALUES = {
 
 def test_the_gradients_by_hand(tiny):
     values = {key: tf.constant(vector, tf.float32) for key, vector in VALUES.items()}
-    batch = tf.nest.map_structure(tf.constant, numbered([1]))  # s 1, a 1.25, r 1, s' 2
+    batch = tf.nest.map_structure(tf.constant, sampled([1]))  # s 1, a 1.25, r 1, s' 2
     gradients, report = tiny.gradients(values, batch)
     # Q = 3.5 and y = 1 + 0.5 (4 + 4) = 5, so the loss is 2.25 and its slope in Q is -3.
     assert float(report["critic_loss"]) == pytest.approx(2.25)
@@ -85,7 +91,7 @@ def test_the_gradients_by_hand(tiny):
 def test_the_compiled_loop_equals_one_update_after_another(tiny):
     start = tiny.networks.initial_values() | {k: np.float32(v) for k, v in VALUES.items()}
     rates = {"actor": 0.01, "critic": 0.02}
-    batches = [numbered([1, 2]), numbered([3, 0]), numbered([2, 2])]
+    batches = [sampled([1, 2]), sampled([3, 0]), sampled([2, 2])]
     variables = {key: tf.Variable(array) for key, array in start.items()}
     for batch in batches:
         current = {key: variable.read_value() for key, variable in variables.items()}
@@ -93,14 +99,17 @@ def test_the_compiled_loop_equals_one_update_after_another(tiny):
         tiny.networks.update(variables, gradients, rates)
 
     stacked = tf.nest.map_structure(lambda *arrays: np.stack(arrays), *batches)
-    found, _ = LocalUpdates(tiny.networks, tiny.gradients, xla=True)(start, stacked, rates)
+    optimizer = Optimizer(tiny.networks, start)
+    optimizer.steps(tiny.gradients, stacked, rates, 3, xla=True)
+    found = optimizer.values()
+    assert tiny.weights["critic"].read() == pytest.approx(found["critic"])
     for key, variable in variables.items():
         assert found[key] == pytest.approx(variable.numpy(), rel=1e-4, abs=1e-6), key
 
 
 def test_the_compiled_loop_can_stop_early(tiny):
     start = tiny.networks.initial_values() | {k: np.float32(v) for k, v in VALUES.items()}
-    updates, rates = LocalUpdates(tiny.networks, tiny.gradients, True), {"actor": 1, "critic": 1}
-    batches = tf.nest.map_structure(lambda *arrays: np.stack(arrays), numbered([1]), numbered([3]))
-    found, report = updates(start, batches, rates, count=1)
-    assert (found["updates"], report["critic_loss"]) == (1, pytest.approx(2.25))
+    optimizer, rates = Optimizer(tiny.networks, start), {"actor": 1, "critic": 1}
+    batches = tf.nest.map_structure(lambda *arrays: np.stack(arrays), sampled([1]), sampled([3]))
+    report = optimizer.steps(tiny.gradients, batches, rates, count=1, xla=True)
+    assert (optimizer.values()["updates"], report["critic_loss"]) == (1, pytest.approx(2.25))

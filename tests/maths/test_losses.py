@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, policy_gradient_loss, value_loss
-from rl_suite.losses.q_learning import td_loss
+from rl_suite.losses.q_learning import td_error
 from rl_suite.networks.distributions import Categorical
 
 
@@ -46,7 +46,7 @@ def test_only_a_mean_outside_its_bounds_is_pulled_back():
 
 def test_the_td_target_bootstraps_unless_terminated_and_gets_no_gradient():
     def loss(q_tm1, r_t, q_t):
-        return td_loss(q_tm1, r_t, tf.constant([False, True]), q_t, gamma=0.9)
+        return tf.reduce_mean(td_error(q_tm1, r_t, tf.constant([0.9, 0]), q_t) ** 2)
 
     # The targets are 10 and 1.
     assert loss_and_gradients(loss, [0, 0], [1, 1], [10, 10]) == (50.5, [[-10, -1], None, None])
@@ -54,7 +54,7 @@ def test_the_td_target_bootstraps_unless_terminated_and_gets_no_gradient():
 
 @pytest.mark.parametrize(
     "loss",
-    [policy_gradient_loss, value_loss, lambda q, r: td_loss(q, r, r > 0, r, gamma=0.9)],
+    [policy_gradient_loss, value_loss, lambda q, r: td_error(q, r, r, r)],
 )
 def test_shapes_that_would_broadcast_are_refused(loss):
     with pytest.raises(ValueError, match="one shape"):

@@ -33,9 +33,7 @@ def test_normalising_by_hand_ignores_nan_and_clips():
     assert seen["image"].ravel().tolist() == [0, -1]
 
 
-@given(st.integers(0, 2**32 - 1), st.integers(0, 29))
-def test_taking_the_earlier_rows_off_leaves_the_moments_of_the_later(seed, cut):
-    rows = np.random.default_rng(seed).normal(100, 2, (30, 3))
-    found = Moments.of(rows).without(Moments.of(rows[:cut]))
-    for part, expected in zip(found, Moments.of(rows[cut:]), strict=True):
-        assert part == pytest.approx(expected, abs=1e-6)
+def test_a_large_batch_is_taken_in_parts_with_the_same_result():
+    rows = np.random.default_rng(0).normal(100, 2, (3001, 1000))
+    found = Moments.of(rows)
+    assert found.total == 3001 and found.squares == pytest.approx(3001 * rows.var(axis=0))

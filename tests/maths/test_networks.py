@@ -109,7 +109,7 @@ def test_classic_curiosity_starts_by_paying_less_than_the_game():
 
 def test_the_classic_critic_takes_the_action_at_its_second_layer():
     agent = agent_for("env=pendulum", "experiment=ddpg_classic")
-    kernels = [shape for shape in agent.weights["critic"].shapes.values() if len(shape) == 2]
+    kernels = [tuple(v.shape) for v in agent.weights["critic"].variables if v.shape.rank == 2]
     assert kernels == [(3, 400), (401, 300), (300, 1)]
 
 

@@ -1,13 +1,10 @@
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import agent_for, env_for, final_values, probe, rows_with, train
+from harness import agent_for, env_for, probe
 
-from rl_suite.data.moments import Moments
-from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
 from rl_suite.runtime.ps.queues import pack, unpack
 
@@ -43,7 +40,7 @@ def unrolled(*overrides):
 @pytest.mark.parametrize(("network", "shape"), [((), (1, 12)), (LSTM, (6, 2))])
 def test_ppos_first_ratio_is_1_and_an_epoch_has_each_step_once(network, shape):
     agent, rollout = unrolled(
-        "algo=ppo", *probe("Counting"), "algo.unroll=6", "algo.batch_size=12", *network
+        "algo=ppo", *probe("Counting"), "algo.unroll=6", "algo.minibatch_size=12", *network
     )
     batches = agent.minibatches(rollout, np.random.default_rng(0))
     epoch = [next(batches), next(batches)]
@@ -84,44 +81,8 @@ def test_impalas_trajectory_by_hand():
     assert rows["discount"][0] == pytest.approx([0.9, 0, 0, 0, 0])
 
 
-def test_the_workers_parts_of_a_ppo_minibatch_add_up_to_the_learners():
-    common = ("algo=ppo", *probe("Counting"), "algo.unroll=6", "algo.max_grad_norm=null")
-    common += ("algo.total_envs=4", "algo.minibatch_size=24")
-    learner, rollout = unrolled(*common, "algo.gradients_by=learner")
-    worker, _ = unrolled(*common, "algo.gradients_by=workers")
-    _, target = learner.advantages(rollout, rollout.value, rollout.reward, rollout.next_value, 0.99)
-    worker.round_advantages = Moments.of((target - rollout.value)[..., None])
-
-    def gradient(agent, envs):
-        part = Rollout.of_rows({key: rows[envs] for key, rows in rollout.rows().items()})
-        batch = next(agent.minibatches(part, np.random.default_rng(0)))
-        return agent.gradient(*batch, np.float32(0.1))[0]
-
-    parts = gradient(worker, slice(1)) / 4 + gradient(worker, slice(1, 4)) * 3 / 4
-    assert parts == pytest.approx(gradient(learner, slice(4)), rel=1e-3, abs=1e-4)
-
-
-def test_a_ppo_minibatch_takes_equally_from_each_environment():
-    sizes = ("algo.unroll=6", "algo.total_envs=4", "algo.minibatch_size=8")
-    agent, rollout = unrolled("algo=ppo", *probe("Counting"), *sizes)
-    labelled = replace(rollout, extra={"log_prob": np.arange(24).reshape(6, 4)})
-    batches = agent.minibatches(labelled, np.random.default_rng(0))
-    epoch = [next(batches)[0].log_prob[0] for _ in range(3)]
-    assert [np.bincount(places % 4).tolist() for places in epoch] == [[2] * 4] * 3
-    assert sorted(np.concatenate(epoch)) == list(range(24))
-
-
 def test_a3c_normalises_a_small_workers_advantages_over_an_updates_worth():
     agent = agent_for(*probe("Dice"), "algo.envs_per_update=2")
     found = [agent.mean_and_spread(np.full((3, 1), value), True) for value in (1, 3, 9)]
     assert found == [(1, 0), (2, 1), (6, 3)]
     assert agent.mean_and_spread(np.array([[0, 4]]), True) == (2, 2)
-
-
-def test_a_ppo_update_takes_one_minibatch_from_each_worker():
-    sizes = ("env.num_envs=2", "algo.unroll=5", "algo.batch_size=5", "algo.epochs=3")
-    run = train("algo=ppo", *probe("Dice"), *sizes, "cluster.workers=3", "total_steps=140")
-    counts = final_values(run)["agent"]
-    # Five rounds of 30 steps, each with 3 epochs of 2 minibatches.
-    assert (counts["updates"], counts["stale"]) == (5 * 3 * 2, 0)
-    assert {row["worker"] for row in rows_with(run, "worker")} == {0, 1, 2}

@@ -5,16 +5,18 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, probe
 
-from rl_suite.data.replay import Transitions
-from rl_suite.training.optimizer import LocalUpdates
+from rl_suite.data.sampling import Sample
+from rl_suite.training.optimizer import Optimizer
 
 TINY = (*probe("Target"), "network.hidden=[1]", "algo.gamma=0.5")
-STEP = Transitions(
+STEP = Sample(
     observation={"vector": np.float32([[1]])},
     action=np.float32([[0.5]]),
     reward=np.float32([1]),
     terminated=np.array([False]),
     next_observation={"vector": np.float32([[2]])},
+    discount=np.float32([0.5]),
+    weight=np.float32([1]),
 )
 CRITICS = {
     "critic": [1, 2, 0, 1, 0, 1, 0, 0, 3, 0],  # s + 2a, and 3s
@@ -46,14 +48,16 @@ def test_td3s_target_noise_is_clipped():
 
 def test_td3s_actor_and_targets_move_at_every_second_update():
     agent = agent_for(*TINY, "algo=td3", "algo.tau=0.5")
-    update = LocalUpdates(agent.networks, agent.gradients, xla=True)
     batches = tf.nest.map_structure(lambda x: x[None], (STEP, np.float32([[0]])))
     rates = {"actor": 0.01, "critic": 0.01}
     start = agent.networks.initial_values() | {k: np.float32(v) for k, v in TD3.items()}
-    once, _ = update(start, batches, rates)
+    optimizer = Optimizer(agent.networks, start)
+    optimizer.steps(agent.gradients, batches, rates, 1, xla=True)
+    once = optimizer.values()
     moved = {key for key in start if (once[key] != start[key]).any()}
     assert moved == {"updates", "critic", "critic.mean", "critic.square"}
-    twice, _ = update(once, batches, rates)
+    optimizer.steps(agent.gradients, batches, rates, 1, xla=True)
+    twice = optimizer.values()
     assert twice["actor"] == pytest.approx([1, 0, 0.01, 0.01], rel=1e-3)  # Adam's first step
     for name in rates:
         halfway = (start[f"{name}.target"] + twice[name]) / 2

@@ -80,8 +80,8 @@ def test_advantages_lose_each_steps_offset_by_their_importance():
 def painted(agent, *overrides):
     env, rng = env_for(*overrides, num_envs=3), np.random.default_rng(0)
     actor = Actor(agent, SimpleNamespace(make_envs=lambda _: [env], rng=rng))
-    actor.paint()
-    return swap_time(unpack(pack(swap_time(actor.paint()))))
+    actor.collect()
+    return swap_time(unpack(pack(swap_time(actor.collect()))))
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_styles_share_out_the_kinds_of_picture():
 
 @pytest.mark.slow
 def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys):
-    sizes = ("env.num_envs=3", "algo.batch_size=4", "algo.queue_batches=2", "cluster.ps=2")
+    sizes = ("algo.total_envs=3", "algo.batch_size=4", "algo.queue_batches=2", "cluster.ps=2")
     budget = ("env.strokes=2", "total_steps=1200", "cluster.workers=2", "wandb.mode=offline")
     run = train("env=paint_mnist", *TINY, *sizes, *budget, cluster="local")
     roles = [process["role"] for process in run.status()["processes"]]

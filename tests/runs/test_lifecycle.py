@@ -1,5 +1,6 @@
 """A run from start to evaluation and on, under cluster=single."""
 
+import itertools
 import json
 import os
 import shutil
@@ -35,7 +36,7 @@ def evaluate(capsys, *arguments):
 
 def test_the_directory_holds_what_scripts_expect(finished):
     status = finished.status()
-    assert (status["format"], status["state"], status["env_steps"]) == (1, "finished", 3200)
+    assert (status["format"], status["state"], status["env_steps"]) == (2, "finished", 3200)
     assert (status["restarts"], status["error"]) == (0, None)
     assert {(p["role"], p["pid"]) for p in status["processes"]} == {
         (role, os.getpid()) for role in ("chief", "worker", "evaluator")
@@ -182,18 +183,27 @@ def test_an_exception_reaches_the_caller_and_the_status():
     assert "the probe broke" in Run("run").error
 
 
-@pytest.mark.parametrize("algo", ["a3c", "ddpg"])
-def test_nan_is_reported_and_reaches_neither_weights_nor_checkpoints(algo, capsys):
-    small = (f"algo={algo}", "network.hidden=[4]", "env.num_envs=1", "total_steps=400")
-    small += ("algo.warmup_steps=0", "algo.batch_size=8") if algo == "ddpg" else ("algo.unroll=10",)
-    run = train(*probe("Poisoned", period=100, continuous=True), *small)
+@pytest.mark.parametrize("algo", ["a3c", "impala"])
+def test_a_gradient_of_nan_is_reported_and_reaches_no_weights(algo, capsys, monkeypatch):
+    def poison(period):
+        calls = itertools.count(1)
+        spoil = lambda _, gradients: {  # noqa: E731
+            key: part * np.float32(1 if next(calls) % period else np.nan)
+            for key, part in gradients.items()
+        }
+        monkeypatch.setattr("rl_suite.networks.whitening.Whitener.__call__", spoil)
+
+    size = "algo.envs_per_update=1" if algo == "a3c" else "algo.batch_size=1"
+    small = (*probe("Dice"), f"algo={algo}", size, "algo.total_envs=1", "algo.unroll=10")
+    poison(period=9)
+    run = train(*small, "total_steps=400")
     assert [row["event"] for row in rows_with(run, "dropped")] == ["non_finite"] * 4
     assert "NaN" in capsys.readouterr().err
-    assert final_values(run)["agent"]["updates"] >= 36
+    assert final_values(run)["agent"]["updates"] in (35, 36)
     assert all(np.isfinite(array).all() for array in final_values(run)["agent"].values())
 
-    always = probe("Poisoned", period=1, continuous=True)
-    assert main([*always, *small, *QUIET, "total_steps=9999", "cluster=single", "run_dir=nan"]) == 1
+    poison(period=1)
+    assert main([*small, *QUIET, "total_steps=9999", "cluster=single", "run_dir=nan"]) == 1
     assert "were not finite" in Run("nan").error
 
 

@@ -23,7 +23,7 @@ CASES = {
     "a3c": (*CARTPOLE, "network=mlp_lstm", "network.lstm=4", "algo.normalize_observations=true"),
     "feudal": (*CARTPOLE, "algo=feudal", "algo.horizon=3", "algo.units=4"),
     "ddpg": (*PENDULUM, "algo.total_envs=8"),
-    "ddpg-workers": (*PENDULUM, "env.num_envs=4", "algo.exchange_every=16"),
+    "ddpg-workers": (*PENDULUM, "algo.total_envs=4", "algo.asynchronous=true"),
     "dqn": (
         *("env=cartpole", "algo=dqn", "network.hidden=[8]", "algo.batch_size=8"),
         *("algo.warmup_steps=100", "algo.replay_size=300", "algo.publish_every=8"),
@@ -31,7 +31,7 @@ CASES = {
     ),
     "a3c-groups": ("env=cartpole", "algo.unroll=10", "algo.whitening=0.4"),
     "ppo": (*CARTPOLE, "algo=ppo", "algo.minibatch_size=80", "algo.epochs=2"),
-    "mujoco": ("env=hopper", "env.num_envs=4", "algo.unroll=10"),
+    "mujoco": ("env=hopper", "algo.total_envs=4", "algo.unroll=10"),
     "td_leaf": (
         "env=chess",
         "algo=td_leaf",
@@ -98,7 +98,7 @@ def test_replay_follows_a_change_in_the_number_of_workers():
         replays = (load_private(run, f"worker-{index}").replay for index in range(workers))
         return [replay["reward"].tolist() if replay else [] for replay in replays]
 
-    idle = (*DDPG, "algo.warmup_steps=1000", "algo.exchange_every=16", "env.num_envs=4")
+    idle = (*DDPG, "algo.warmup_steps=1000", "algo.asynchronous=true", "algo.total_envs=4")
     run = train(*probe("Target"), *idle, "cluster.workers=3", "total_steps=96")
     before = {reward for own in held(3) for reward in own}
     assert main(["run_dir=run", "cluster.workers=2", "cluster.ps=2", "total_steps=128"]) == 0

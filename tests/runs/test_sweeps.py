@@ -158,7 +158,7 @@ def test_each_process_that_opens_a_gpu_counts_towards_the_memory_asked_for():
 
 
 def test_each_game_of_starcraft_counts_towards_the_memory_asked_for(stand_in_starcraft):
-    task = ("cluster=small", "env.num_envs=3", "eval.episodes=10")
+    task = ("cluster=small", "algo.total_envs=12", "eval.episodes=10")
     assert memory_for("env=sc2", *task) - memory_for("env=sc2_sim", *task) == 4 * 3 + 4
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 from rl_suite.cli.main import main
 
 BRIEF = (
-    *("env.screen_size=16", "env.minimap_size=8", "env.num_envs=1", "env.max_episode_steps=10"),
+    *("env.screen_size=16", "env.minimap_size=8", "algo.total_envs=1", "env.max_episode_steps=10"),
     *("algo.unroll=5", "total_steps=30", "eval.episodes=1"),
 )
 

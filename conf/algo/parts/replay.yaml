@@ -15,15 +15,12 @@ algo:
   gamma: 0.99  # the discount
   tau: 0.005  # the share of the way that a target network moves towards the online one
   total_envs: 16  # environments, dealt out among the workers
-  default_num_envs: null  # a number counts the environments per worker instead, as env.num_envs does
   batch_size: 128  # transitions in an update
   replay_size: 1_000_000  # the transitions that the replay buffer holds
   warmup_steps: 2000  # the steps of uniformly random actions before the first update
   updates_per_step: 1.0  # the updates that the learner takes for each step of one environment
   publish_every: 32  # the most updates that the learner takes before the actors get its weights
-  # A number does away with the learner. Every worker then keeps a replay, and pushes each of its
-  # gradients (1) or merges so many local updates at a time.
-  exchange_every: null  # null keeps one learner; a number lets every worker learn
+  asynchronous: false  # true has no learner: every worker keeps a replay, and pushes each gradient
   aggregate: null  # N makes updates synchronous: the mean of N or more pushed gradients
   normalize_observations: false  # true standardises observations, except images, by running statistics
   normalize_returns: true  # true scales rewards by running statistics, so that their size does not matter

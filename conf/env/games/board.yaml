@@ -8,7 +8,6 @@ env:
   opening_plies: 4  # a training game starts with up to this many random moves
   match_opening_plies: 0  # each pair of a match's games starts with this many random moves
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 1_000_000
   max_episode_steps: null  # plies after which a training game is broken off
   reward_clip: null

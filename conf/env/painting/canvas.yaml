@@ -9,7 +9,6 @@ env:
   held_out: false  # whether the targets are those kept from training
   held_out_share: 0.1  # the share of the targets that training never sees
 
-  num_envs: ${oc.select:algo.default_num_envs,null}  # environments per worker; null deals out algo.total_envs
   default_steps: 500_000
   max_episode_steps: null  # always null: strokes is the length
   reward_clip: null  # training rewards are clipped to +-this, and then scaled; scores stay raw

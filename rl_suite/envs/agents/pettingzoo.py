@@ -15,7 +15,8 @@ from rl_suite.envs.agents.seats import Seats
 from rl_suite.envs.agents.turns import Game, Parallel, Turn, TurnBased
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.codecs import Codecs
-from rl_suite.envs.misbehaviour import Rewards, encode_or_explain
+from rl_suite.envs.faults import LARGEST
+from rl_suite.envs.misbehaviour import encode_or_explain, read_rewards
 from rl_suite.envs.spaces import ActionCodec, ObservationCodec, is_bytes
 from rl_suite.envs.trial import MOST_STEPS, any_action
 from rl_suite.errors import Refusal, RunError
@@ -54,7 +55,6 @@ class PettingZoo(VectorEnv):
         agents = Agents(tuple(map(str, self.seats.names)), isinstance(first, TurnBased), state_size)
         self.spec = self.translation.spec(agents)
 
-        self._rewards = Rewards()
         self._seen = self.spec.zeros(self.num_envs)
         self.acting = np.zeros(self.num_envs, bool)
         self._is_playing = np.zeros(self.num_envs, bool)
@@ -113,7 +113,7 @@ class PettingZoo(VectorEnv):
 
     def start(self) -> Arrays:
         self._begin(dict(enumerate(self._seeds)))
-        return self._seen
+        return self.faults.start(self._seen)
 
     def advance(self, action: Arrays) -> RawStep:
         actions, names, size = self._actions.decode(action), self.seats.names, self._size
@@ -171,10 +171,10 @@ class PettingZoo(VectorEnv):
         returns, number = self._returns[game], self.seats.number
         for name in turn.due:
             returns.setdefault(number(name), 0.0)
-        rewards = self._rewards.read([*turn.rewards.values()]).tolist()
+        rewards = read_rewards([*turn.rewards.values()]).tolist()
         for seat, reward in zip(map(number, turn.rewards), rewards, strict=True):
             if reward or seat in returns:  # some list every possible agent, with 0 for the absent
-                returns[seat] = returns.get(seat, 0.0) + reward
+                returns[seat] = returns.get(seat, 0.0) + (reward if abs(reward) < LARGEST else 0)
                 self._owed[game * self._size + seat] += reward
         if self.settings.log_info:
             self._last_infos[game] |= {number(n): dict(turn.infos.get(n, ())) for n in turn.gone}
@@ -221,7 +221,7 @@ class PettingZoo(VectorEnv):
             if (given := [each[key] for each in logged if key in each])
         }
         info |= {f"{OWN_RETURN}{self.seats.names[seat]}": returns[seat] for seat in sorted(returns)}
-        return self._sound(Episode(game, fmean(returns.values()), int(self._turns[game]), info))
+        return Episode(game, fmean(returns.values()), int(self._turns[game]), info)
 
 
 def make_game(settings: PettingZooSettings) -> Game:

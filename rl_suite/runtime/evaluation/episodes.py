@@ -1,5 +1,6 @@
 """Plays whole episodes with fixed weights, in environments of their own."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
@@ -18,9 +19,12 @@ from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config, EvalSettings
 from rl_suite.specs import Arrays, Episode
+from rl_suite.tracking.phrases import counted
 
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
+
+log = logging.getLogger(__name__)
 
 
 def play_episodes(
@@ -65,6 +69,14 @@ def play_episodes(
                         endings.append(
                             {k: v[episode.env] for k, v in step.last_observation.items()}
                         )
+        env.faults.require_a_minority()
+        if count := env.faults.left_out:
+            log.warning(
+                "%s of this evaluation had numbers that are not finite, such as %s. Such a "
+                "reward counts as 0.",
+                counted(count, "step"),
+                env.faults.cause,
+            )
     return episodes
 
 

@@ -84,10 +84,10 @@ class Lineup:
 
 
 def _trained(name: str, spec: EnvSpec, trust: bool) -> "Algorithm":
-    from rl_suite.runtime.agents import build_algorithm
+    from rl_suite.runtime.agents import build_algorithm, restore
 
     config, run = opponent_config(name, spec, trust), Run(name)
     with borrowed_globals(np.random.default_rng(0)):
         algorithm = build_algorithm(config, run.read_spec())
-    algorithm.load(Checkpoints(run).choose().shared)
+    restore(algorithm, Checkpoints(run).choose(), str(run))
     return algorithm

@@ -38,11 +38,6 @@ def are_hidden() -> bool:
     return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
 
 
-def seems_usable() -> bool:
-    """Whether there is a card with a driver and libraries. Only TensorFlow could say for sure."""
-    return not are_hidden() and _has_libraries() and bool(_ask_driver()[0])
-
-
 def why_unseen() -> str | None:
     """Why TensorFlow sees no GPU, and the fix. None if this host has no card."""
     names, complaint = _ask_driver()

@@ -25,16 +25,15 @@ def division_of_work(job: Job) -> list[str]:
     algo, asked, workers = job.config.algo, job.config.cluster.workers, job.workers
     role, envs = workers[0].role, job.total_envs
     shares = " or ".join(map(str, sorted({job.envs_of(task) for task in workers})))
-    source = "algo.total_envs" if algo.total_envs else f"env.num_envs, for each {role}"
-    each = f", {shares} for each {role}" * (len(workers) > 1 and bool(algo.total_envs))
-    totals = f"In all {counted(envs, 'environment')} ({source}){each}."
-    lines = [f"{totals} {algo.totals(envs, len(workers))}".strip()]
+    each = f", {shares} for each {role}" * (len(workers) > 1)
+    totals = f"In all {counted(envs, 'environment')} (algo.total_envs){each}."
+    lines = [f"{totals} {algo.totals()}".strip()]
     if agents := job.spec.agents:
         games = counted(envs // job.spec.seats, "game")
         lines.append(
             f"Each is an agent, of which {len(agents.names)} share a game: {games} in all."
         )
-    if len(workers) < asked and algo.total_envs:
+    if len(workers) < asked:
         lines.append(
             f"cluster.workers={asked}, but there is work for only {len(workers)}, so no more "
             "are started. Raising algo.total_envs makes work, and changes what is learned."

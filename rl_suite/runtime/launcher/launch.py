@@ -12,6 +12,7 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
 from rl_suite.runs.files import exists, explaining_disk_errors, read_json, write_json
 from rl_suite.runs.goal import return_to_goal
+from rl_suite.runs.migration import change_of_form, migrate_private_files
 from rl_suite.runs.ownership import FolderLost, Ownership
 from rl_suite.runs.private import redistribute_replay
 from rl_suite.runs.progress import COUNTS
@@ -137,7 +138,11 @@ def _prepare(job: Job, command: list[str]) -> None:
     try:
         with explaining_disk_errors(run.path):
             run.clear_live()
-            for role, count in job.config.algo.roles(job.config.cluster.workers).items():
+            if run.exists() and (change := change_of_form(run.unmigrated_config())):
+                log.warning("An earlier release stored %s. %s", run, change)
+            roles = job.config.algo.roles(job.config.cluster.workers)
+            migrate_private_files(run.private, roles)
+            for role, count in roles.items():
                 redistribute_replay(run, role, count)
             retire_scores(run, job.config.eval)
             if finish := standing_finish(run, job.config):  # only the evaluator has work left

@@ -7,14 +7,14 @@ from collections.abc import Generator, Mapping
 from rl_suite.runtime.ps.store import Store
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import STALE, UPDATES
-from rl_suite.training.timeouts import Patience
+from rl_suite.training.timeouts import StragglerTimeout
 
 
 class Aggregator:
     """Offers gradients towards the quorum of the weights `name`.
 
     What a worker computes while another completes the quorum is stale. So once it has given its
-    `share` it waits. When its patience runs out, it makes up for whoever is finished or dead.
+    `share` it waits. When that wait runs out, it makes up for whoever is finished or dead.
     With an infinite share it never waits.
 
     Args:
@@ -25,7 +25,7 @@ class Aggregator:
         self._store, self._name, self._share, self._in_process = store, name, share, in_process
         self._values: Arrays = {}
         self._owed: float = share
-        self._began, self._patience = time.monotonic(), Patience()
+        self._began, self._timeout = time.monotonic(), StragglerTimeout()
 
     def take(self, values: Arrays) -> Arrays:
         """Notes the weights that the next gradients will be computed at."""
@@ -34,7 +34,7 @@ class Aggregator:
         before, self._values = self._values, values
         if STALE in values:
             if before and values[STALE] > before[STALE]:  # whoever was missing is only slow
-                self._patience.ran_out = False
+                self._timeout.ran_out = False
             self._store.post({"totals": {"stale_gradients": int(values[STALE])}})
         return values
 
@@ -45,11 +45,11 @@ class Aggregator:
         newer = self._store.offer(self._name, gradients, rates, version, count)
         self._owed -= count
         if self._owed <= 0:
-            deadline = self._patience.deadline(time.monotonic() - self._began)
+            deadline = self._timeout.deadline(time.monotonic() - self._began)
             while not newer and (self._all_will_come() or time.monotonic() < deadline):
                 yield
                 newer = self._store.newer(self._name, version)
-            self._owed, self._patience.ran_out = math.inf, not newer
+            self._owed, self._timeout.ran_out = math.inf, not newer
         if not newer:
             return self._values
         self._began = time.monotonic()  # not at a pull: work done before one is part of the share

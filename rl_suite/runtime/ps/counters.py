@@ -20,7 +20,7 @@ class Counters(NamedTuple):
         return self.milliseconds / 1000
 
 
-class Attendance(IntEnum):
-    """A trainer's entry in the roll call."""
+class TrainerState(IntEnum):
+    """A trainer's progress through a run."""
 
     ABSENT, READY, DONE = range(3)

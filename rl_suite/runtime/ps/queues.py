@@ -1,10 +1,25 @@
 """The items of a queue, as the bytes that a server holds."""
 
 import json
+from collections.abc import Iterator
 
 import numpy as np
 
 from rl_suite.specs import Arrays
+
+PART_BYTES = 16 << 20
+"""Of the items in one call, unless one is larger. A call's bytes are copied several times."""
+
+
+def rows_in_a_part(row_bytes: float) -> int:
+    return max(int(PART_BYTES // row_bytes), 1)
+
+
+def pack_in_parts(items: Arrays) -> Iterator[list[bytes]]:
+    count = len(next(iter(items.values())))
+    size = rows_in_a_part(sum(part[:1].nbytes for part in items.values()) or 1)
+    for start in range(0, count, size):
+        yield pack({key: part[start : start + size] for key, part in items.items()})
 
 
 def pack(items: Arrays) -> list[bytes]:

@@ -1,7 +1,7 @@
 """The graph of one shard: a slice of the shared state, and every operation on it.
 
 Each client builds the same graph, and the server matches their variables by name. The first
-shard also holds the counters, the roll call, the queue of messages and whatever is not sliced.
+shard also holds the counters, the trainers' states, the messages and whatever is not sliced.
 """
 
 import functools
@@ -22,6 +22,7 @@ from rl_suite.specs import Arrays
 from rl_suite.training.shared import (
     UPDATES,
     SharedCounter,
+    SharedLayerState,
     SharedQueue,
     SharedState,
     SharedWeights,
@@ -36,10 +37,10 @@ Variables: TypeAlias = dict[str, tf.Variable]
 class Op(Enum):
     """What a shard can do. `Store` has a method for each, which gives its inputs and result."""
 
-    SYNC, ROLL_CALL, ANSWER_ROLL, MESSAGES, SNAPSHOT = range(5)  # on the whole run
-    PULL, WEIGHTS, POLICY, PUSH, MERGE, PUBLISH = range(5, 11)  # on weights
-    OFFER, NEWER, APPLY_MEAN = range(11, 14)  # on weights whose updates are means
-    OBSERVE, ADVANCE, PUT, TAKE = range(14, 18)  # on moments, counters and queues
+    SYNC, TRAINER_STATES, SET_TRAINER_STATE, MESSAGES, SNAPSHOT = range(5)  # on the whole run
+    PULL, WEIGHTS, POLICY, PUSH, PUBLISH = range(5, 10)  # on weights
+    OFFER, NEWER, APPLY_MEAN = range(10, 13)  # on weights whose updates are means
+    OBSERVE, ADVANCE, PUT, TAKE = range(13, 17)  # on moments, counters and queues
 
 
 class Endpoints(NamedTuple):
@@ -93,6 +94,8 @@ class Shard:
                     self._add_queue(name, self._add_variables(name, values[name]))
                 elif self.is_first and isinstance(part, SharedCounter):
                     self._add_counter(name, self._add_variables(name, values[name])["count"])
+                elif self.is_first and isinstance(part, SharedLayerState):
+                    self._add_publish(name, self._add_variables(name, values[name]))
                 elif self.is_first:
                     self._add_moments(name, self._add_variables(name, values[name]))
             self._add(
@@ -125,7 +128,7 @@ class Shard:
         self._queue = tf.queue.FIFOQueue(
             UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
         )
-        roll = v1.Variable(tf.zeros([trainers], tf.int64), name="roll")
+        states = v1.Variable(tf.zeros([trainers], tf.int64), name="states")
         seat, answer = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
 
         def drain() -> Tensors:
@@ -134,13 +137,15 @@ class Shard:
             return {"steps": steps, "messages": messages}
 
         self._add(Op.SYNC, "", {}, dict)
-        self._add(Op.ROLL_CALL, "", {}, lambda: {"roll": roll.read_value()})
+        self._add(Op.TRAINER_STATES, "", {}, lambda: {"states": states.read_value()})
         self._add(Op.MESSAGES, "", {}, drain)
         self._add(
-            Op.ANSWER_ROLL,
+            Op.SET_TRAINER_STATE,
             "",
             {"seat": seat, "answer": answer},
-            lambda: {"answered": tf.identity(roll.scatter_update(tf.IndexedSlices(answer, seat)))},
+            lambda: {
+                "answered": tf.identity(states.scatter_update(tf.IndexedSlices(answer, seat)))
+            },
         )
 
     def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
@@ -148,23 +153,12 @@ class Shard:
         rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
         step = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
         version = v1.placeholder(tf.int64, [])
-        added = {key: self._input_like(key, v) for key, v in variables.items()}
 
         current = {key: variables[key] for key in part.current_keys}
 
         def push() -> Tensors:
             with tf.control_dependencies([part.update(variables, gradients, rates)]):
                 return _read(current)
-
-        def merge() -> Tensors:
-            with tf.control_dependencies([part.merge(variables, added)]):
-                return _read(variables)
-
-        def publish() -> Tensors:
-            # The product is a copy: an input may lie in memory that its sender will write again.
-            stores = [v.assign(added[key] * 1, read_value=False) for key, v in variables.items()]
-            with tf.control_dependencies(stores):
-                return _read({UPDATES: variables[UPDATES]})
 
         def apply_mean() -> Tensors:
             # A shard that missed an update takes the first one's count. A late one rewinds nothing.
@@ -180,8 +174,19 @@ class Shard:
             self._add(Op.APPLY_MEAN, name, step | {"version": version}, apply_mean)
         else:
             self._add(Op.PUSH, name, step, push)
-            self._add(Op.MERGE, name, added, merge)
-            self._add(Op.PUBLISH, name, added, publish)
+            self._add_publish(name, variables)
+
+    def _add_publish(self, name: str, variables: Variables) -> None:
+        given = {key: self._input_like(key, v) for key, v in variables.items()}
+
+        def publish() -> Tensors:
+            # An input may lie in memory that its sender will write again.
+            copies = {key: tf.raw_ops.DeepCopy(x=tensor) for key, tensor in given.items()}
+            stores = [v.assign(copies[key], read_value=False) for key, v in variables.items()]
+            with tf.control_dependencies(stores):
+                return {"done": tf.identity(0)}
+
+        self._add(Op.PUBLISH, name, given, publish)
 
     def _add_quorum(
         self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int

@@ -11,12 +11,12 @@ import tensorflow as tf
 
 from rl_suite.data.moments import Moments
 from rl_suite.runtime.ps.connection import CALL_TIMEOUT_SECONDS, Connection
-from rl_suite.runtime.ps.counters import Attendance, Counters
-from rl_suite.runtime.ps.queues import pack, unpack
+from rl_suite.runtime.ps.counters import Counters, TrainerState
+from rl_suite.runtime.ps.queues import pack_in_parts, unpack
 from rl_suite.runtime.ps.shard import Op, Shard, slice_of
 from rl_suite.runtime.ps.shared_memory import ClientMemory, MemoryHandle
 from rl_suite.specs import Arrays
-from rl_suite.training.shared import UPDATES, SharedState, SharedWeights
+from rl_suite.training.shared import UPDATES, SharedState, SharedWeights, layer_states
 
 Restore = Callable[[dict[str, Arrays]], tuple[dict[str, Arrays], Counters]]
 
@@ -47,7 +47,7 @@ class Store:
     ) -> None:
         self.counters = Counters()
         """As of the last call."""
-        self.declared = declared
+        self.declared = declared = {**declared, **layer_states(declared)}
         self._count = len(addresses)
         self._tally = np.zeros(len(Counters._fields), np.int64)
         self._post: list[str] = []
@@ -90,11 +90,11 @@ class Store:
         """Only does what every call does: it sends counts and messages, and gets `counters`."""
         self._call(Op.SYNC)
 
-    def roll_call(self) -> list[Attendance]:
-        return [*map(Attendance, self._call(Op.ROLL_CALL)["roll"])]
+    def trainer_states(self) -> list[TrainerState]:
+        return [*map(TrainerState, self._call(Op.TRAINER_STATES)["states"])]
 
-    def answer_roll(self, seat: int, answer: Attendance) -> None:
-        self._call(Op.ANSWER_ROLL, "", {"seat": [seat], "answer": [answer.value]})
+    def set_trainer_state(self, seat: int, answer: TrainerState) -> None:
+        self._call(Op.SET_TRAINER_STATE, "", {"seat": [seat], "answer": [answer.value]})
 
     def messages(self) -> list[tuple[int, dict[str, Any]]]:
         """Takes those that were posted, each with the step at which it reached the server."""
@@ -114,9 +114,6 @@ class Store:
 
     def push(self, name: str, gradients: Arrays, rates: Mapping[str, float]) -> Arrays:
         return self._on_every_shard(Op.PUSH, name, gradients | _as_inputs(rates))
-
-    def merge(self, name: str, added: Arrays) -> Arrays:
-        return self._on_every_shard(Op.MERGE, name, added)
 
     def publish(self, name: str, values: Arrays) -> None:
         self._on_every_shard(Op.PUBLISH, name, values)
@@ -148,13 +145,14 @@ class Store:
 
     def put(self, name: str, items: Arrays, capacity: int) -> Generator[None, None, None]:
         """Adds each row to a queue as there is room for it, and yields while there is none."""
-        waiting = np.array(pack(items), object)
-        room = len(waiting)
-        while len(waiting):
-            answer = self._call(Op.PUT, name, {"items": waiting[:room], "capacity": capacity})
-            waiting, room = waiting[answer["accepted"] :], answer["room"]
-            if len(waiting) and not room:
-                yield
+        for packed in pack_in_parts(items):
+            waiting = np.array(packed, object)
+            room = len(waiting)
+            while len(waiting):
+                answer = self._call(Op.PUT, name, {"items": waiting[:room], "capacity": capacity})
+                waiting, room = waiting[answer["accepted"] :], answer["room"]
+                if len(waiting) and not room:
+                    yield
 
     def take(self, name: str, least: int, most: int) -> tuple[Arrays, int]:
         """A queue's oldest items, or none if it has too few, and how many it had."""

@@ -16,15 +16,15 @@ from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header, read_head
 from rl_suite.runs.files import write_json
 from rl_suite.runs.progress import COUNTS, Progress
 from rl_suite.runs.watching import Flag
+from rl_suite.runtime.agents import layout_of, networks_of
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job
-from rl_suite.runtime.ps.counters import Attendance, Counters
+from rl_suite.runtime.ps.counters import Counters, TrainerState
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.roles.recorder import Recorder
-from rl_suite.runtime.roles.starting_point import starting_point
+from rl_suite.runtime.roles.starting_point import starting_point, take_on_layers
 from rl_suite.specs import Arrays
-from rl_suite.training.shared import SharedWeights
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ class Chief:
         self._saved: Header | None = None
         saver = CheckpointHook(job.config, self._save)
         hooks = [StopHook(job.config, is_chief=True), saver]
+        take_on_layers(job, self._declared)
         self.store = Store(
             self._declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
         )
@@ -67,7 +68,7 @@ class Chief:
             self._poll()  # a replacement saves before it moves the clock, which trainers wait for
         deadline = time.monotonic() + START_PATIENCE_SECONDS
         while not store.counters.started and not store.should_stop():
-            if min(self._poll()) >= Attendance.READY or time.monotonic() > deadline:
+            if min(self._poll()) >= TrainerState.READY or time.monotonic() > deadline:
                 store.count(Counters(started=1))
                 store.sync()
             yield False
@@ -83,10 +84,10 @@ class Chief:
 
         in_process = self._job.config.cluster.in_process  # where no trainer can go missing
         deadline = math.inf if in_process else time.monotonic() + STOP_PATIENCE_SECONDS
-        while min(self._poll()) < Attendance.DONE and time.monotonic() < deadline:
+        while min(self._poll()) < TrainerState.DONE and time.monotonic() < deadline:
             yield False
         store.close()  # the checkpoint hook saves as the session ends
-        self._recorder.summarize(store.counters)
+        self._recorder.conclude(store.counters)
         # The run ends where its last checkpoint does, even if a straggler has pushed since.
         assert self._saved is not None
         self._publish_progress(self._saved)
@@ -97,16 +98,16 @@ class Chief:
         self._announce(self._saved)
         self._progress.close()
 
-    def _poll(self) -> list[Attendance]:
-        """Passes on a request to stop, lets the hooks act, and returns the roll call."""
+    def _poll(self) -> list[TrainerState]:
+        """Passes on a request to stop, lets the hooks act, and returns the trainers' states."""
         if self._stop.is_set():
             self.store.count(Counters(stop_requests=1))
-        roll = self.store.roll_call()
+        states = self.store.trainer_states()
         if time.monotonic() >= self._drain_due:
             self._drain()
         if time.monotonic() >= self._progress_due:
             self._publish_progress(self.store.counters)
-        return roll
+        return states
 
     def _drain(self, checkpoint: float = math.inf) -> None:
         self._drain_due = time.monotonic() + DRAIN_SECONDS
@@ -125,7 +126,8 @@ class Chief:
         self.store.count(Counters(checkpoints=1))
         shared = self.store.snapshot()
         counters = self.store.counters
-        header = Header(counters.env_steps, counters.episodes, counters.seconds, evaluate)
+        counts = (counters.env_steps, counters.episodes, counters.seconds)
+        header = Header(*counts, evaluate, weights=layout_of(self._declared))
         if self._saved and self._saved.env_steps == header.env_steps and self._saved.evaluate:
             header = replace(header, evaluate=True)
         self._drain(header.env_steps)  # the metrics must hold every episode that it counts
@@ -152,10 +154,7 @@ class Chief:
     def _describe(self, algorithm: Algorithm) -> None:
         for name, objection in algorithm.fast_paths().items():
             log.info("The fast path %s is %s.", name, f"off: {objection}" if objection else "on")
-        for part in self._declared.values():
-            networks = part.networks if isinstance(part, SharedWeights) else {}
-            for name, weights in networks.items():
-                shapes = "".join(
-                    f"\n  {key} {list(shape)}" for key, shape in weights.shapes.items()
-                )
-                log.info("%s has %s weights:%s", name, f"{weights.read().size:,}", shapes)
+        for name, weights in networks_of(self._declared).items():
+            log.info(
+                "%s has %s weights:\n  %s", name, f"{weights.size:,}", "\n  ".join(weights.layout)
+            )

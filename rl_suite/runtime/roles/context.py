@@ -1,8 +1,8 @@
 """The runtime's side of `algorithms.base.Context`."""
 
 import math
-from collections import Counter
 from collections.abc import Generator, Mapping
+from typing import Literal
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from rl_suite.runs.media import save_picture
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
 from rl_suite.runtime.ps.aggregation import Aggregator
-from rl_suite.runtime.ps.counters import Attendance, Counters
+from rl_suite.runtime.ps.counters import Counters, TrainerState
+from rl_suite.runtime.ps.queues import rows_in_a_part
 from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import MASKED, Arrays, TimeStep
-from rl_suite.training.shared import SharedQueue, SharedWeights
+from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights, layer_states
 
 MAX_DROPPED_IN_A_ROW = 50
 PICTURES = 20
@@ -28,16 +29,17 @@ PICTURES = 20
 
 
 class TaskContext:
-    def __init__(self, job: Job, task: Task, store: Store) -> None:
+    def __init__(self, job: Job, task: Task, store: Store, own: SharedState) -> None:
+        """`own` is what this process's algorithm declares, with its copies of the networks."""
         self.index = task.number
         self.peers = sum(other.role == task.role for other in job.trainers)
         self.total_envs = job.total_envs
         self.rng = random_stream(job.config.seed, task)
         self.pushes = 0
-        self.publish = stopwatch.own.on("exchange")(store.publish)
+        self._layers, self._layers_sent = layer_states(own), dict[str, Arrays]()
         self._job, self._task, self._store = job, task, store
         self._envs: list[VectorEnv] = []
-        self._dropped_in_a_row: Counter[str] = Counter()
+        self._dropped_in_a_row = 0
         self._pictured = -1
         self._aggregators = {
             name: Aggregator(store, name, self._share(part), job.config.cluster.in_process)
@@ -68,8 +70,8 @@ class TaskContext:
     def others_have_stopped(self) -> bool:
         if not self.is_stopping:
             return False
-        roll = zip(self._job.trainers, self._store.roll_call(), strict=True)
-        return all(its is Attendance.DONE for task, its in roll if task.role != self._task.role)
+        states = zip(self._job.trainers, self._store.trainer_states(), strict=True)
+        return all(its is TrainerState.DONE for task, its in states if task.role != self._task.role)
 
     def make_env(self, at_most: int | None = None) -> VectorEnv:
         job, own = self._job, self._job.envs_of(self._task)
@@ -82,6 +84,7 @@ class TaskContext:
                 {"row": {"event": MASKED}}
             )
         env.on_step = self._record
+        env.faults.on_fault = lambda *fault: self._store.post({"left_out": fault})
         if env.may_be_endless:
             self._store.post({"may_be_endless": True})
         self._envs.append(env)
@@ -93,33 +96,32 @@ class TaskContext:
         return [self.make_env(seats * share_of(own // seats, count, n)) for n in range(count)]
 
     def pull(self, name: str) -> Arrays:
-        values = self._store.read(name)
-        return self._aggregators[name].take(values) if name in self._aggregators else values
+        return self._read(name, Op.PULL)
 
     def weights(self, name: str) -> Arrays:
-        return self.pull(name) if name in self._aggregators else self._store.read(name, Op.WEIGHTS)
+        return self._read(name, Op.WEIGHTS)
 
     def policy(self, name: str) -> Arrays:
-        return self.pull(name) if name in self._aggregators else self._store.read(name, Op.POLICY)
-
-    def push(
-        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 1
-    ) -> Generator[None, None, Arrays]:
-        self.pushes += 1
-        self.vouch("update", finite := is_finite(gradients))
-        if not finite:
-            return self.pull(name)
-        if name in self._aggregators:
-            return (yield from self._aggregators[name].offer(gradients, rates, count))
-        return self._store.push(name, gradients, rates)
+        return self._read(name, Op.POLICY)
 
     @stopwatch.own.on("exchange")
-    def merge(self, name: str, before: Arrays, after: Arrays) -> Arrays:
-        part = self._store.declared[name]
-        assert isinstance(part, SharedWeights)
-        added = part.contribution(before, after)
-        self.vouch("update", finite := all(np.isfinite(array).all() for array in added.values()))
-        return self._store.merge(name, added) if finite else self.pull(name)
+    def publish(self, name: str, values: Arrays) -> None:
+        self._send_layers(name)
+        self._store.publish(name, values)
+
+    def push(
+        self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 0
+    ) -> Generator[None, None, Arrays]:
+        self.pushes += 1
+        self.count_update(finite := is_finite(gradients))
+        if not finite:
+            return self.pull(name)
+        self._send_layers(name)
+        if name in self._aggregators:
+            by_envs = getattr(self._store.declared[name], "batch", None)
+            count = count or (self._envs[-1].num_envs if by_envs and self._envs else 1)
+            return (yield from self._aggregators[name].offer(gradients, rates, count))
+        return self._store.push(name, gradients, rates)
 
     @stopwatch.own.on("exchange")
     def observe(self, name: str, batch: np.ndarray) -> Moments:
@@ -135,7 +137,10 @@ class TaskContext:
         return found
 
     def drain(self, name: str) -> Arrays:
-        return self._store.take(name, least=1, most=self._queue(name).batch or self.total_envs)[0]
+        job = self._job
+        step_bytes = sum(part.nbytes for part in job.spec.observation.values())
+        most = rows_in_a_part(step_bytes * getattr(job.config.algo, "unroll", 1))
+        return self._store.take(name, 1, min(most, self._queue(name).batch or self.total_envs))[0]
 
     def advance(self, name: str, amount: int = 1) -> int:
         return self._store.advance(name, amount)
@@ -150,22 +155,42 @@ class TaskContext:
         path = save_picture(run.media / f"{name}-{self.env_steps}", pixels)
         self._store.post({"row": {f"media/{name}": path.relative_to(run.path).as_posix()}})
 
-    def vouch(self, what: str, finite: bool) -> None:
+    def count_update(self, finite: bool) -> None:
         heartbeat.own.beat()
-        self._dropped_in_a_row[what] = 0 if finite else self._dropped_in_a_row[what] + 1
-        if self._dropped_in_a_row[what] >= MAX_DROPPED_IN_A_ROW:
+        self._dropped_in_a_row = 0 if finite else self._dropped_in_a_row + 1
+        if self._dropped_in_a_row >= MAX_DROPPED_IN_A_ROW:
             raise RunError(
-                f"The last {MAX_DROPPED_IN_A_ROW} {what}s of {self._task} were not finite. Look "
-                "for NaN or infinity in the environment's observations and rewards, "
-                "or lower algo.lr."
+                f"The last {MAX_DROPPED_IN_A_ROW} updates of {self._task} were not finite. Lower "
+                "algo.lr, or look for a NaN in your own network or loss."
             )
         if not finite:
-            event = {"event": "non_finite", "dropped": what, "process": str(self._task)}
+            event = {"event": "non_finite", "dropped": "update", "process": str(self._task)}
             self._store.post({"row": event})
+
+    def warn(self, symptom: str, text: str) -> None:
+        self._store.post({"warning": [symptom, text]})
 
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+    def _read(self, name: str, what: Literal[Op.PULL, Op.WEIGHTS, Op.POLICY]) -> Arrays:
+        if layers := self._layers.get(key := f"{name}.layers"):
+            self._layers_sent[key] = self._store.read(key)
+            layers.load(self._layers_sent[key])
+        if aggregator := self._aggregators.get(name):
+            return aggregator.take(self._store.read(name))
+        return self._store.read(name, what)
+
+    def _send_layers(self, name: str) -> None:
+        """The latest sender's stand. Each has running statistics of the same network and task."""
+        if layers := self._layers.get(key := f"{name}.layers"):
+            now, sent = layers.initial_values(), self._layers_sent.get(key, {})
+            if not is_finite(now):
+                layers.load(sent)
+            elif not all(np.array_equal(array, sent.get(k, ())) for k, array in now.items()):
+                self._store.publish(key, now)
+                self._layers_sent[key] = now
 
     def _share(self, part: SharedWeights) -> float:
         """Of the gradients that an update waits for: in proportion to this one's environments."""

@@ -25,6 +25,7 @@ from rl_suite.runs.provenance import attempt_number
 from rl_suite.runs.scores import current_scores
 from rl_suite.runs.video import check_video_file, save_video
 from rl_suite.runs.watching import REOPEN_SECONDS, Flag
+from rl_suite.runtime.agents import restore
 from rl_suite.runtime.evaluation.episodes import film, play_episodes, summarize
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job
@@ -119,7 +120,7 @@ def _play(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> dict[str, f
     if job.spec.is_game:
         with heartbeat.own.slow():  # a whole match's ply, or a whole suite, is searched in one call
             return _judge_player(job, env, checkpoint, _stamp(job, checkpoint), abandon)
-    algorithm.load(checkpoint.shared)
+    restore(algorithm, checkpoint, str(job.run))
     episodes = play_episodes(
         algorithm, env, config.eval, config.seed, job.threads, job.run.path, abandon
     )

@@ -90,8 +90,11 @@ class CheckpointHook(_CountersHook):
         self._last = newest
 
     def see(self, counters: Counters, run_context: train.SessionRunContext) -> None:
-        # Only the chief's roll calls count: under cluster=single, others come in mid-update.
-        if "roll" not in run_context.original_args.fetches["values"] or run_context.stop_requested:
+        # Only the chief's polls count: under cluster=single, others come in mid-update.
+        if (
+            "states" not in run_context.original_args.fetches["values"]
+            or run_context.stop_requested
+        ):
             return
         last, settings = self._last, self._config.checkpoint
 

@@ -18,6 +18,8 @@ from rl_suite.runtime.ps.counters import Counters
 
 SUMMARY_SECONDS = 2.0
 
+LEFT_OUT = "steps_left_out"
+
 BURST_ROWS, STEPS_PER_ROW = 10_000, 50
 """Episodes have a row each, until they outnumber one in so many steps by so many."""
 
@@ -33,6 +35,7 @@ class Recorder:
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
         self._cpu_seconds: Counter[str] = Counter()
+        self._fault = ""
         self._summarized: Counters | None = None
         launcher = job.run.status().get("launcher", {}).get("pid")
         self._memory = MemoryGauge(psutil.Process(launcher))
@@ -43,6 +46,8 @@ class Recorder:
         for row in standing_rows(self._path):
             if row["env_steps"] <= counters.env_steps:
                 self._symptoms.see(row)
+                if count := row.get(f"train/{LEFT_OUT}"):
+                    self._totals[LEFT_OUT] = count
 
     def record(
         self,
@@ -62,6 +67,16 @@ class Recorder:
                 self._reports[key].append(value)
             for key, value in message.get("totals", {}).items():
                 self._totals[key] = max(value, self._totals.get(key, 0))
+            if "left_out" in message:
+                count, self._fault = message["left_out"]
+                self._totals[LEFT_OUT] = self._totals.get(LEFT_OUT, 0) + count
+                message["warning"] = (
+                    "not_finite",
+                    f"The environment gave {self._fault} at about step {env_steps:,}. Steps with "
+                    f"numbers that are not finite are left out, and counted in train/{LEFT_OUT}.",
+                )
+            if "warning" in message and (new := self._symptoms.warning(*message["warning"])):
+                rows.append(self._stamp(counters) | {"env_steps": env_steps} | new)
             self._cpu_seconds.update(message.get("cpu", {}))
             self._symptoms.may_be_endless |= "may_be_endless" in message
         for row in rows:
@@ -97,6 +112,16 @@ class Recorder:
         self._reports.clear()
         self._cpu_seconds.clear()
         self._summarized = counters
+
+    def conclude(self, counters: Counters) -> None:
+        self.summarize(counters)
+        if self._fault:
+            text = (
+                f"{self._totals[LEFT_OUT]:,} of {counters.env_steps:,} steps were left out for "
+                f"numbers that are not finite. The environment last gave {self._fault}."
+            )
+            warning = self._symptoms.warning(f"left_out_by_{counters.env_steps}", text)
+            self._file.append([self._stamp(counters) | warning] * bool(warning))
 
     def roll_back_to(self, counters: Counters) -> None:
         """Marks the rows past a restored checkpoint, if there are any, as superseded."""

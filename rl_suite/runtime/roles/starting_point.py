@@ -2,27 +2,44 @@
 
 import logging
 
-from rl_suite.errors import RunError
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
+from rl_suite.runtime.agents import build_algorithm, layout_of, require_same_weights
 from rl_suite.runtime.job import Job
 from rl_suite.specs import Arrays
-from rl_suite.training.shared import SharedMoments, SharedState, SharedWeights
+from rl_suite.training.shared import SharedMoments, SharedState, SharedWeights, layer_states
 
 log = logging.getLogger(__name__)
+
+
+def take_on_layers(job: Job, declared: SharedState) -> None:
+    """Gives a new run's layers the state of `init_from`. Call it outside of any session."""
+    if not job.config.init_from or Checkpoints(job.run).files():
+        return
+    donor = Checkpoints(source := Run(job.config.init_from)).choose()
+    require_same_weights(declared, donor, f"init_from={source}")
+    seeded = job.config.model_copy(update={"seed": source.read_config()["seed"]})
+    for name, layers in layer_states(declared).items():
+        layers.load(
+            donor.shared.get(name)
+            or layer_states(build_algorithm(seeded, job.spec).shared())[name].initial_values()
+        )
 
 
 def starting_point(job: Job, declared: SharedState, values: dict[str, Arrays]) -> Checkpoint:
     """The run's newest checkpoint. A new run's first is `values`, warm-started if asked.
 
-    Since that one is saved at once, `init_from` is read once in a run's life.
+    Since that one is saved at once, `init_from` is read once in a run's life. Whatever a
+    checkpoint lacks is as its run's seed made it.
     """
     checkpoints = Checkpoints(job.run)
     if checkpoint := checkpoints.newest():
-        return checkpoint
+        require_same_weights(declared, checkpoint, str(job.run))
+        shared = {name: {**own, **checkpoint.shared.get(name, {})} for name, own in values.items()}
+        return Checkpoint(checkpoint.header, shared)
     if job.config.init_from:
         _warm_start(values, declared, Run(job.config.init_from))
-    header = Header(env_steps=0, episodes=0, seconds=0.0, evaluate=job.config.eval.at_start)
+    header = Header(0, 0, 0.0, job.config.eval.at_start, weights=layout_of(declared))
     checkpoint = Checkpoint(header, values)
     checkpoints.save(checkpoint, job.config.checkpoint.keep)
     return checkpoint
@@ -32,19 +49,11 @@ def _warm_start(values: dict[str, Arrays], declared: SharedState, source: Run) -
     """Copies weights, targets and observation statistics. All else starts afresh."""
     donor = Checkpoints(source).choose()
     for name, part in declared.items():
-        if not (
-            isinstance(part, SharedWeights) or (isinstance(part, SharedMoments) and part.inherited)
-        ):
-            continue
-        for key in part.weight_keys if isinstance(part, SharedWeights) else values[name]:
-            given, needed = donor.shared.get(name, {}).get(key), values[name][key]
-            if given is None:
+        is_copied = isinstance(part, SharedMoments) and part.inherited
+        keys = part.weight_keys if isinstance(part, SharedWeights) else [*values[name]] * is_copied
+        for key in keys:
+            if (given := donor.shared.get(name, {}).get(key)) is None:
                 log.warning("%s has no %s/%s, which starts afresh.", source, name, key)
-            elif given.shape != needed.shape:
-                raise RunError(
-                    f"init_from: {name}/{key} has {given.size:,} numbers in {source}, "
-                    f"and {needed.size:,} here."
-                )
             else:
                 values[name][key] = given
     log.info("Starting from the weights of %s at step %s.", source, f"{donor.header.env_steps:,}")

@@ -9,7 +9,7 @@ from rl_suite.runs import stopwatch
 from rl_suite.runs.private import Private, load_private, save_private
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task
-from rl_suite.runtime.ps.counters import Attendance
+from rl_suite.runtime.ps.counters import TrainerState
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.context import TaskContext
 from rl_suite.runtime.seeding import seed_globals
@@ -21,7 +21,7 @@ FINISH_SECONDS = 4
 def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Iterator[bool]:
     """Yields True after a piece of work, and False when it would otherwise have to wait."""
     seat = job.trainers.index(task)
-    with closing(TaskContext(job, task, store)) as context:
+    with closing(TaskContext(job, task, store, algorithm.shared())) as context:
         role = _resume(algorithm, task, context, load_private(job.run, str(task)))
 
         def save() -> None:
@@ -30,7 +30,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
                 private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
                 save_private(job.run, str(task), private)
 
-        store.answer_roll(seat, Attendance.READY)
+        store.set_trainer_state(seat, TrainerState.READY)
         while not store.counters.started and not store.should_stop():
             yield False
             store.sync()
@@ -64,7 +64,7 @@ def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Ite
             has_worked |= worked
             yield worked
         save()
-        store.answer_roll(seat, Attendance.DONE)
+        store.set_trainer_state(seat, TrainerState.DONE)
 
 
 def _resume(algorithm: Algorithm, task: Task, context: TaskContext, private: Private) -> Role:

@@ -1,7 +1,7 @@
 """What every algorithm's schema says: what it requires of a run, and how it divides its work."""
 
 import math
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import ValidationInfo, field_validator
 
@@ -19,8 +19,22 @@ from rl_suite.specs import EnvSpec
 USUAL_WEIGHT_DECAY = 0.01
 """AdamW's, where none is given."""
 
-PRODUCTS_PER_THREAD = 3e7
-"""Of weights and samples in a batch. With fewer, threads spend more time meeting than they save."""
+
+class Workload(NamedTuple):
+    """What `runtime.sizing` needs to know of an algorithm, to share out the cores."""
+
+    acting_share: float = 1
+    """Of all the work, where a learner needs cores beside the workers."""
+    steps_per_exchange: float = math.inf
+    """How many all workers take together for one call of each to the servers."""
+    learning_seconds: float = 0
+    """The least that the learner takes for each step, where it sets the pace."""
+    idle_workers: float = 0
+    """How many are waiting while the learner computes, and so leave it their cores."""
+    batch: int | None = None
+    """The samples of a gradient."""
+    branches: int = 1
+    """The parts of a gradient that do not wait for each other."""
 
 
 class AlgoSettings(Component):
@@ -34,13 +48,11 @@ class AlgoSettings(Component):
     recurrent: ClassVar[bool] = True
     """Whether it can train a network with an LSTM."""
 
-    dividing_methods: ClassVar[tuple[str, ...]] = ()
-    """A user's class that replaces one of these arranges its workers' work itself, so it is given
-    the settings that count per worker."""
+    total_envs: Count
 
-    total_envs: Count | None = None
-    """None where `env.num_envs` counts them for each worker."""
-    default_num_envs: Count | None = None
+    @property
+    def workload(self) -> Workload:
+        return Workload()
 
     def score_caveat(self) -> str | None:
         """Why the environment's score is not what the algorithm is after, if it is not."""
@@ -60,34 +72,11 @@ class AlgoSettings(Component):
 
     def employed(self, workers: int) -> int:
         """How many of them get an environment."""
-        return min(workers, self.total_envs or workers)
+        return min(workers, self.total_envs)
 
-    def envs_in_all(self, env: EnvSettings, workers: int) -> int:
-        return self.total_envs or workers * (env.num_envs or 0)
-
-    def useful_workers(self, cores: int, step_seconds: float) -> int:
-        """How many make the run faster, if one environment's step takes that long."""
-        return cores
-
-    def learner_threads(self, cores: int, workers: int) -> int:
-        """What the processes of the other roles may use together, beside so many workers."""
-        return cores - workers
-
-    def useful_threads(self, weights: int) -> float:
-        """How many speed up the gradient of a dense network of that size."""
-        return math.inf
-
-    def useful_operations(self, weights: int) -> int:
-        """How many parts of a learner's gradient are worth computing side by side."""
-        return 1
-
-    def totals(self, envs: int, workers: int) -> str:
-        """What is learned from so many environments, as a sentence for the start of a run."""
+    def totals(self) -> str:
+        """What an update learns from, as a sentence for the start of a run."""
         return ""
-
-    def per_worker(self, workers: int) -> dict[str, Any]:
-        """The changes that make each worker's work a matter of its own settings alone."""
-        return {"total_envs": None}
 
 
 class OptimizerSettings(Settings):
@@ -128,10 +117,22 @@ class Scheduled(Settings):
         return shape
 
     def lr_share(self, progress: float) -> float:
-        """It rises from 0 to 1 over the warm-up, and has the schedule's shape over the rest."""
+        """It rises to 1 over the warm-up, and has the schedule's shape over the rest."""
         if progress < self.lr_warmup:
-            return progress / self.lr_warmup
+            return max(progress / self.lr_warmup, 0.01)  # so that a first round learns too
         if not self.anneal_lr or self.lr_schedule == "constant":
             return 1.0
         past = (progress - self.lr_warmup) / (1 - self.lr_warmup)
         return 1 - past if self.lr_schedule == "linear" else (1 + math.cos(math.pi * past)) / 2
+
+
+class Exploratory(Scheduled):
+    """With a bonus for entropy, which may have a schedule too."""
+
+    entropy: NonNegative
+    anneal_entropy: bool
+
+    def annealed(self, progress: float) -> tuple[float, float]:
+        """The learning rate and the entropy's weight."""
+        left = 1 - progress if self.anneal_entropy else 1
+        return self.lr * self.lr_share(progress), self.entropy * left

@@ -1,15 +1,15 @@
 """Schemas of the agents that learn from a replay: DQN, DDPG, TD3 and SAC."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from rl_suite.schemas.algos.base import (
-    PRODUCTS_PER_THREAD,
     AlgoSettings,
     OptimizerSettings,
     Scheduled,
+    Workload,
 )
 from rl_suite.schemas.base import (
     Count,
@@ -25,9 +25,6 @@ from rl_suite.specs import Continuous, Discrete, EnvSpec
 
 UPDATE_SECONDS = 1e-3
 """About the least that an update from replay takes."""
-
-PRODUCTS_SIDE_BY_SIDE = 5e6
-"""Of weights and samples in a batch. With fewer, XLA's fusing on one core is the greater gain."""
 
 MOST_ACTIONS = 10_000
 """For DQN, where each combination of several choices is one."""
@@ -62,8 +59,8 @@ class ReplaySettings(Scheduled, AlgoSettings):
     warmup_steps: Natural
     updates_per_step: Annotated[Positive, Field(ge=0.001, le=1000)]
     publish_every: Annotated[Count, Field(le=1000)] = 16
-    exchange_every: Annotated[Count, Field(le=1000)] | None
-    """None gives actors and one learner. A number makes every worker both."""
+    asynchronous: bool = False
+    """False gives actors and one learner. True makes every worker both."""
     normalize_observations: bool
     normalize_returns: bool = False
     aggregate: Count | Literal["all"] | None = None
@@ -74,8 +71,8 @@ class ReplaySettings(Scheduled, AlgoSettings):
     @field_validator("aggregate")
     @classmethod
     def _has_gradients(cls, quorum: object, others: ValidationInfo) -> object:
-        if quorum and others.data.get("exchange_every", 1) != 1:
-            raise ValueError("Only pushed gradients can be averaged, so add algo.exchange_every=1")
+        if quorum and others.data.get("asynchronous") is False:
+            raise ValueError("Only pushed gradients can be averaged, so add algo.asynchronous=true")
         return quorum
 
     @property
@@ -84,36 +81,23 @@ class ReplaySettings(Scheduled, AlgoSettings):
         return self.n_step > 1 or self.priorities.enabled
 
     def roles(self, workers: int) -> dict[str, int]:
-        if self.exchange_every:
+        if self.asynchronous:
             return super().roles(workers)
         return {"actor": self.employed(workers), "learner": 1}
 
-    def useful_workers(self, cores: int, step_seconds: float) -> int:
-        """As many actors as keep the learner busy."""
-        if self.exchange_every:
-            return cores
-        return math.ceil(min(step_seconds / (self.updates_per_step * UPDATE_SECONDS), cores))
+    @property
+    def workload(self) -> Workload:
+        seconds = 0 if self.asynchronous else self.updates_per_step * UPDATE_SECONDS
+        return Workload(learning_seconds=seconds, idle_workers=1, batch=self.batch_size)
 
-    def learner_threads(self, cores: int, workers: int) -> int:
-        return cores - workers + 1  # the last actor is idle for much of the time
-
-    def useful_threads(self, weights: int) -> float:
-        return weights * self.batch_size / PRODUCTS_PER_THREAD
-
-    def totals(self, envs: int, workers: int) -> str:
-        where = "on one learner"
-        if self.exchange_every == 1:
-            where = "with every gradient pushed to the servers"
-        elif self.exchange_every:
-            where = f"on workers that merge every {self.exchange_every}"
-            where += ". Merging keeps less progress the more workers there are" * (workers > 2)
+    def totals(self) -> str:
+        where = (
+            "with every gradient pushed to the servers" if self.asynchronous else "on one learner"
+        )
         return (
             f"Updates of {self.batch_size:,} transitions come at {self.updates_per_step:g} a step, "
             f"{where}."
         )
-
-    def per_worker(self, workers: int) -> dict[str, Any]:
-        return {"total_envs": None, "exchange_every": self.exchange_every or 16}
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
         observation = sum(part.nbytes for part in spec.observation.values())
@@ -121,9 +105,9 @@ class ReplaySettings(Scheduled, AlgoSettings):
             4 * len(part.low) for part in spec.action.values() if isinstance(part, Continuous)
         )
         stored = transition = 2 * observation + action + 4 + 1  # with its reward and its flag
-        if spec.images and not self.exchange_every:  # saving such a replay takes no copy
+        if spec.images and not self.asynchronous:  # saving such a replay takes no copy
             stored += observation // getattr(env, "frame_stack", 1) - 2 * observation
-        batches = workers * self.exchange_every if self.exchange_every else self.publish_every
+        batches = workers if self.asynchronous else self.publish_every
         return {
             "algo.replay_size": self.replay_size * stored,
             "algo.batch_size": batches * self.batch_size * transition,
@@ -156,16 +140,6 @@ class DQNSettings(ReplaySettings):
     target_every: Count
     max_grad_norm: Positive | None
 
-    @field_validator("target_every")
-    @classmethod
-    def _is_not_merged(cls, period: int, others: ValidationInfo) -> int:
-        if period > 1 and (others.data.get("exchange_every") or 1) > 1:
-            raise ValueError(
-                "Workers that merge would undo each other's moves of the target. Use "
-                "algo.target_every=1 with a small algo.tau, or algo.exchange_every=1"
-            )
-        return period
-
     def objection(self, spec: EnvSpec) -> str | None:
         choices = spec.action["discrete"]
         assert isinstance(choices, Discrete)
@@ -178,15 +152,13 @@ class OffPolicySettings(ReplaySettings):
     """With an actor network and a critic."""
 
     action_kinds = frozenset({"bounded"})
-    dividing_methods = ("role", "shared", "load")
 
     critic_lr: Positive
     critic_weight_decay: NonNegative
 
-    def useful_operations(self, weights: int) -> int:
-        """The actor's gradient and the critic's do not wait for each other."""
-        is_large = weights * self.batch_size > PRODUCTS_SIDE_BY_SIDE
-        return 2 if is_large and not self.exchange_every else 1
+    @property
+    def workload(self) -> Workload:
+        return super().workload._replace(branches=1 if self.asynchronous else 2)
 
 
 class DDPGSettings(OffPolicySettings):

@@ -24,8 +24,6 @@ class SearchSettings(AlgoSettings):
 
 
 class TDLeafSettings(Scheduled, SearchSettings):
-    dividing_methods = ("role", "shared")
-
     optimizer: OptimizerSettings
     aggregate: Count | None
     unroll: Annotated[Count, Field(ge=2, le=10_000)]
@@ -46,8 +44,8 @@ class TDLeafSettings(Scheduled, SearchSettings):
         leaf = spec.observation["position"].nbytes + 4
         return {"algo.replay_size": self.replay_size * leaf} if self.replay_ratio else {}
 
-    def totals(self, envs: int, workers: int) -> str:
-        traces = self.aggregate or self.total_envs or envs // workers
+    def totals(self) -> str:
+        traces = self.aggregate or self.total_envs
         kind = "A synchronous" if self.aggregate else "An asynchronous"
         replayed = round(self.replay_ratio * traces * self.unroll)
         more = f", and {replayed:,} leaves from the replay" if replayed else ""

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled
+from rl_suite.schemas.algos.base import AlgoSettings, Exploratory, OptimizerSettings, Workload
 from rl_suite.schemas.base import Count, Fraction, NonNegative, Positive, Settings
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
@@ -18,7 +18,7 @@ class DiscriminatorSettings(Settings):
     updates: Count
 
 
-class SpiralSettings(Scheduled, AlgoSettings):
+class SpiralSettings(Exploratory, AlgoSettings):
     action_kinds = frozenset({"function"})
     observations = frozenset({"canvas", "target"})
     network_family = "painter"
@@ -31,8 +31,6 @@ class SpiralSettings(Scheduled, AlgoSettings):
     optimizer: OptimizerSettings
     gamma: Fraction
     center_advantages: bool = False
-    entropy: NonNegative
-    anneal_entropy: bool
     value_weight: NonNegative
     max_grad_norm: Positive | None
     batch_size: Annotated[Count, Field(le=4096)]
@@ -62,11 +60,11 @@ class SpiralSettings(Scheduled, AlgoSettings):
         learners = {"learner": 1, "discriminator": int(self.reward == "gan")}
         return {"actor": self.employed(workers), **learners}
 
-    def useful_workers(self, cores: int, step_seconds: float) -> int:
-        """Painting is about a third of the work."""
-        return min(cores, max(cores // 3, 2))
+    @property
+    def workload(self) -> Workload:
+        return Workload(acting_share=0.3)
 
-    def totals(self, envs: int, workers: int) -> str:
+    def totals(self) -> str:
         return f"An update takes {self.batch_size:,} episodes, on one learner."
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
@@ -76,8 +74,6 @@ class SpiralSettings(Scheduled, AlgoSettings):
         replayed = self.batch_size * self.discriminator.replay_batches * (self.reward == "gan")
         return {
             "algo.batch_size x algo.queue_batches": queued * episode,
-            "algo.total_envs" if self.total_envs else "env.num_envs": (
-                2 * self.envs_in_all(env, workers) * episode
-            ),
+            "algo.total_envs": 2 * self.total_envs * episode,
             "algo.discriminator.replay_batches": 2 * replayed * picture,
         }

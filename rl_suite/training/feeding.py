@@ -1,0 +1,97 @@
+"""The loop of actors that feed a learner: PPO, IMPALA, SPIRAL, DQN, DDPG, TD3 and SAC.
+
+Actors put experience on a queue. The learner owns the optimiser, and publishes its weights to the
+parameter servers, where the actors read them and the chief saves them.
+"""
+
+from abc import abstractmethod
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rl_suite.networks.flat import is_finite
+from rl_suite.specs import Arrays
+from rl_suite.training.optimizer import Optimizer
+from rl_suite.training.roles import AgentRole, Report
+from rl_suite.training.shared import UPDATES, SharedWeights
+
+VERSION, PROGRESS = "version", "progress"
+"""Each row of a queue says after how many updates, and how far into the run, it was begun."""
+
+
+class Actor(AgentRole):
+    @abstractmethod
+    def collect(self) -> Any:
+        """Experience, from acting with the present weights."""
+
+    @abstractmethod
+    def rows(self, experience: Any) -> Mapping[str, Arrays]:
+        """What to put on each queue, as arrays of [rows, ...]."""
+
+    def await_turn(self) -> Iterator[None]:
+        """Yields until it may act. The bounded queue is usually all that holds it back."""
+        return iter(())
+
+    def run(self) -> Iterator[Report | None]:
+        context = self.context
+        while True:
+            yield from self.await_turn()
+            values = self.catch_up(context.policy("agent"))
+            stamp = {VERSION: values[UPDATES], PROGRESS: context.progress}
+            experience = self.collect()
+            for queue, rows in self.rows(experience).items():
+                count = len(next(iter(rows.values())))
+                yield from context.put(queue, rows | {k: np.full(count, stamp[k]) for k in stamp})
+            self.finish(experience)
+            yield {}
+
+
+class Learner(AgentRole):
+    queue: ClassVar[str]
+    trains: ClassVar[str] = "agent"
+    """The shared weights that it alone updates."""
+
+    optimizer: Optimizer
+    lag: float
+    """By how many updates the weights that made the present batch are behind."""
+
+    @abstractmethod
+    def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
+        """Takes steps of `optimizer`, and yields whenever the result is to be published.
+
+        `progress` is as of the batch's first step, so schedules do not depend on the cluster.
+        """
+
+    def gather(self) -> Generator[None, None, Arrays]:
+        """The next batch, once there is one."""
+        batch, waiting = yield from self.context.take(self.queue)
+        self.measured = {"queue_depth": waiting}
+        return batch
+
+    def run(self) -> Iterator[Report | None]:
+        context, part = self.context, self.agent.shared()[self.trains]
+        assert isinstance(part, SharedWeights)
+        self._published = context.pull(self.trains)
+        self.optimizer = Optimizer(part, self._published)
+        self.agent.normalize.load(self.agent.normalize.pull(context))
+        while True:
+            batch = yield from self.gather()
+            self.lag = self._published[UPDATES] - batch.pop(VERSION).mean()
+            report: Report = {}
+            for report in self.learn(batch, float(batch.pop(PROGRESS).min())):  # noqa: B007
+                self.publish()
+                if context.is_stopping:  # the end of the run need not wait for all of them
+                    yield {}
+            self.finish(batch)
+            yield report
+
+    def publish(self) -> None:
+        """Goes back to the last publication instead, if the updates since are not finite."""
+        values = self.optimizer.values()
+        self.context.count_update(finite := is_finite(values))
+        if finite:
+            self.context.publish(self.trains, values)
+            self._published = values
+        else:
+            self.optimizer.load(self.context.pull(self.trains))

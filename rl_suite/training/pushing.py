@@ -1,0 +1,49 @@
+"""The loop of workers that push gradients: A3C, FeUdal, TD-Leaf and asynchronous DDPG.
+
+The parameter servers hold the weights and the optimiser's state, and take the updates.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from rl_suite.specs import Arrays
+from rl_suite.training.roles import AgentRole, Report
+
+
+class Gradient(NamedTuple):
+    """What `Context.push` takes, and a report."""
+
+    by_network: Arrays
+    rates: Mapping[str, float]
+    report: Report
+    weight: int = 1
+    """How many environments' experience it is the mean of, where the servers average by that."""
+
+
+class Worker(AgentRole):
+    values: Arrays
+    """The newest that the servers have sent."""
+
+    @abstractmethod
+    def collect(self) -> Any:
+        """Experience, from acting with the present weights."""
+
+    @abstractmethod
+    def gradients(self, experience: Any, progress: float) -> Iterator[Gradient]:
+        """Any number. The agent has new weights after each."""
+
+    def run(self) -> Iterator[Report | None]:
+        context = self.context
+        self.values = self.catch_up()
+        while True:
+            progress, report = context.progress, dict[str, float]()
+            experience = self.collect()
+            for gradients, rates, own, weight in self.gradients(experience, progress):
+                values = yield from context.push("agent", gradients, rates, weight)
+                if values is not self.values:
+                    self.values = values
+                    self.agent.load({"agent": values})
+                report = {**own}
+            self.finish(experience)
+            yield report
