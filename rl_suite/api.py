@@ -67,7 +67,8 @@ def train(
         on_metrics: gets every other row of the metrics, and can stop the run in the same way.
         classes: any of your classes that the config names, and that the calling script lacks.
         keys: top-level keys of the config, with a mapping for nested ones. `env` may also be a
-            Gymnasium id or a function that makes an environment, and `algo` or `network` a class.
+            Gymnasium or PettingZoo id, or a function that makes such an environment, and `algo` or
+            `network` a class.
 
     Raises:
         Refusal: the config cannot work. Nothing was started.

@@ -2,8 +2,10 @@
 _target_: rl_suite.envs.agents.pettingzoo.PettingZoo
 _schema_: rl_suite.schemas.envs.PettingZooSettings
 
-id: ???  # a module with parallel_env(), or else with env() for a game of turns
-kwargs: {}  # keyword arguments for the module's function
+id: ???  # such as classic/connect_four-v3, or a module with parallel_env() or else env()
+kwargs: {}  # keyword arguments for the environment
+factory: null  # set by rl_suite.train(env=FUNCTION), to the classes that the function makes
+made_by: null  # set with factory, to the function's module:name if it can be imported
 agent_ids: false  # true tells the policy which agent it is acting for
 critic_state: false  # true shows the environment's state() to the value function alone, as in MAPPO
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds

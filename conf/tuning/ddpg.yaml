@@ -23,5 +23,6 @@ reacher:
   eval: {episodes: 64}
 
 # A goal's one reward has far to travel, and real rewards say little of the size of relabelled ones.
+# Goals often differ by little, far from 0.
 hindsight:
-  algo: {n_step: 4, normalize_returns: false}
+  algo: {n_step: 4, normalize_returns: false, normalize_observations: true}

@@ -32,5 +32,6 @@ lunar_lander:
   env: {default_steps: 200_000}
 
 # Actions that follow a step sought another goal, and the real rewards say little of the new ones.
+# Goals often differ by little, far from 0.
 hindsight:
-  algo: {n_step: 1, gamma: 0.95, normalize_returns: false}
+  algo: {n_step: 1, gamma: 0.95, normalize_returns: false, normalize_observations: true}

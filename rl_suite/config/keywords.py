@@ -10,7 +10,8 @@ import numpy as np
 
 from rl_suite.config.compose import CONF, Composer
 from rl_suite.config.overrides import GROUPS, as_dict, key_of, normalize, parse, written
-from rl_suite.envs.factories import settings_for
+from rl_suite.envs.agents.making import is_pettingzoo_id
+from rl_suite.envs.factories import GYM, PETTINGZOO, settings_for
 from rl_suite.errors import Refusal
 from rl_suite.plugins import handover
 from rl_suite.runs.directory import Run
@@ -54,18 +55,25 @@ class Keywords:
 
     def env_changes(self, env: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
         """The keys that make a run's environment, which has the `stored` ones, into `env`."""
+        return self._env(env, stored)[1]
+
+    def _env(self, env: Any, stored: Mapping[str, Any]) -> tuple[str | None, dict[str, Any]]:
+        """Those keys, after the option that an id or a function calls for."""
         section = dict(env) if isinstance(env, Mapping) else {"name": env}
         choice, changes = section.pop("name", None), self._plain(section, "env")
         if choice is None or choice == stored.get("name"):
-            return changes
+            return None, changes
         if not isinstance(choice, str):
             kwargs = merge(stored.get("kwargs") or {}, changes.get("kwargs", {}))
-            return self._factory(choice, kwargs) | changes
+            keys = self._factory(choice, kwargs)
+            return keys.pop("name"), keys | changes
         if not _is_id(choice):
             raise Refusal(
-                f"The run has env={stored.get('name')}. Give another by its Gymnasium id."
+                f"The run has env={stored.get('name')}. Give another by its Gymnasium id, or its "
+                "PettingZoo id."
             )
-        return {"id": choice} | changes
+        is_zoo = choice.rpartition(":")[2] not in gymnasium.registry and is_pettingzoo_id(choice)
+        return PETTINGZOO if is_zoo else GYM, {"id": choice} | changes
 
     def _choose(
         self,
@@ -85,7 +93,7 @@ class Keywords:
             kwargs = merge(
                 self._stored_kwargs, as_dict(parse(own)).get("env", {}).get("kwargs", {})
             )
-            return "gym", self.env_changes(section | {"name": choice}, {"kwargs": kwargs})
+            return self._env(section | {"name": choice}, {"kwargs": kwargs})
         if isinstance(choice, str):
             return choice, section
         if not isinstance(choice, type) or group not in ("algo", "network"):
@@ -97,8 +105,9 @@ class Keywords:
     def _factory(self, factory: Any, kwargs: dict[str, Any]) -> dict[str, str]:
         if not callable(factory):
             raise Refusal(
-                "env= takes a preset's name, a Gymnasium id or a function that makes an "
-                f"environment, such as `lambda: gymnasium.make(...)`, not {factory}."
+                "env= takes a preset's name, an id of Gymnasium or PettingZoo, or a function "
+                f"that makes an environment, such as `lambda: gymnasium.make(...)`, "
+                f"not {factory}."
             )
         self.objects[handover.FACTORY] = factory
         return settings_for(factory, kwargs)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rl_suite.data.frames import Frames
 from rl_suite.data.selectors import Selector, Uniform
+from rl_suite.envs.step_info import EXACT
 from rl_suite.specs import Arrays, nested, part_of
 
 LOADED_AT_ONCE = 4096
@@ -55,7 +56,7 @@ class Replay:
 
     Args:
         example: any batch, for the shapes and types. Parts that its `next_observation` lacks are
-            stored with their own step alone.
+            stored with their own step alone. Its first row stands in for any that a state lacks.
         frames: whether stacked images share their frames. A saved state is then more than rows.
         episodes: whether it keeps the lists that `later` needs.
     """
@@ -83,6 +84,7 @@ class Replay:
         )
         self._episodes = _Episodes(capacity) if episodes else None
         blank = example.columns() | {"truncated": np.zeros(0, bool), "env": np.zeros(0, np.int32)}
+        self._stand_ins = blank | {"truncated": np.zeros(1, bool), "env": np.full(1, -1)}
         self._columns = {
             key: np.zeros((capacity, *array.shape[1:]), array.dtype)
             for key, array in blank.items()
@@ -116,8 +118,8 @@ class Replay:
             "truncated": np.zeros(count, bool) if truncated is None else truncated,
         }
         finite = np.ones(count, bool)
-        for array in columns.values():
-            if array.dtype.kind == "f":
+        for key, array in columns.items():
+            if array.dtype.kind == "f" and EXACT not in key:  # which may never be read
                 finite &= np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
         columns = columns if finite.all() else {k: a[finite] for k, a in columns.items()}
         self._write(self._with_slots(columns))
@@ -153,10 +155,14 @@ class Replay:
     def later(self, keys: np.ndarray, shares: np.ndarray) -> Arrays:
         """For each step, where the one so far through the rest of its episode led.
 
-        A share of 0 is the step itself, and 1 is the episode's last or newest.
+        A share of 0 is the step itself, and 1 is the episode's last or newest. Parts that
+        only a step's own observation has come too.
         """
         assert self._episodes
-        return self._led_to(self._episodes.later(keys % self.capacity, shares))
+        rows = self._episodes.later(keys % self.capacity, shares)
+        seen = part_of(self._columns, "observation")
+        own = {key: seen[key].take(rows, 0) for key in seen.keys() - self._observations.keys()}
+        return own | self._led_to(rows)
 
     def update(self, keys: np.ndarray, priorities: np.ndarray) -> None:
         """Sets the priorities of those steps that are still held."""
@@ -185,6 +191,7 @@ class Replay:
             self._frames[name.removeprefix("frames/").rpartition("/")[0]].load(state.pop(name))
         added, held = int(state["added"]), len(state["reward"])
         self._added = self._oldest = added - held if held == self.capacity else 0
+        state = state | {key: self._lacking(key, state) for key in self._columns.keys() - state}
         order = np.roll(np.arange(held), -added)[-self.capacity :]
         names = state.keys() - {"added"}
         for start in range(0, len(order), LOADED_AT_ONCE):
@@ -194,6 +201,11 @@ class Replay:
                 self.update(
                     np.arange(self._added - len(rows), self._added), state["priority"][rows]
                 )
+
+    def _lacking(self, key: str, state: Arrays) -> np.ndarray:
+        """A column that was not saved: its rounded form if that was, and else its stand-in."""
+        shape = (len(state["reward"]), *self._columns[key].shape[1:])
+        return np.broadcast_to(state.get(key.replace(EXACT, ""), self._stand_ins[key][:1]), shape)
 
     def _read(self, rows: np.ndarray) -> Transitions:
         taken = {key: array.take(rows, 0) for key, array in self._columns.items()}

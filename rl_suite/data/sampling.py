@@ -7,13 +7,13 @@ import numpy as np
 
 from rl_suite.data.replay import Replay, Sequences, Transitions
 from rl_suite.schemas.algos import ReplaySettings
-from rl_suite.specs import VECTOR, Arrays
+from rl_suite.specs import Arrays
 
 LEAST_ERROR = 1e-6
 """Added to each, so that every step can still be drawn."""
 
-Relabel = Callable[[Transitions, np.ndarray], Transitions]
-"""Gives steps the goals that these vectors had achieved, with their rewards and endings."""
+Relabel = Callable[[Transitions, Arrays], Transitions]
+"""Gives steps the goals that `Replay.later` found achieved, with their rewards and endings."""
 
 
 class Sample(NamedTuple):
@@ -63,11 +63,12 @@ class Sampler:
         if not (count := int(chosen.sum())):
             return drawn
         shares = rng.random(count) if hindsight.strategy == "future" else np.ones(count)
-        reached = self._replay.later(drawn.keys[chosen], shares)[VECTOR]
+        later = self._replay.later(drawn.keys[chosen], shares)
         where = chosen[..., None] & drawn.valid
         columns = drawn.steps.columns()
         own = Transitions.of({key: array[where] for key, array in columns.items()})
-        goals = reached.repeat(drawn.valid[chosen].sum(axis=-1), axis=0)
+        lengths = drawn.valid[chosen].sum(axis=-1)
+        goals = {key: array.repeat(lengths, axis=0) for key, array in later.items()}
         for key, array in relabel(own, goals).columns().items():
             columns[key][where] = array
         return drawn

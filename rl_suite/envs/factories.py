@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from typing import Any
@@ -9,30 +10,33 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 
+from rl_suite.envs.mujoco_faults import advice_on
 from rl_suite.errors import Refusal
 from rl_suite.plugins import handover
 from rl_suite.plugins.user_code import attempt
-from rl_suite.schemas.envs import GymSettings
+from rl_suite.schemas.envs import GymSettings, NamedSettings
 
-Factory = Callable[..., gymnasium.Env]
+GYM, PETTINGZOO = "gym", "pettingzoo"
 
 
-def settings_for(factory: Factory, kwargs: dict[str, Any]) -> dict[str, Any]:
-    """The keys that stand for it in a config. A resume compares them."""
-    with attempt("call the function that makes the environment"):
-        one, another = (_made(factory, kwargs) for _ in range(2))
-    if one.unwrapped is another.unwrapped:
+def settings_for(factory: Callable[..., Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The keys that stand for it in a config, with its option's `name`. A resume compares them."""
+    with attempt("call the function that makes the environment", advice_on):
+        one, another = (factory(**kwargs) for _ in range(2))
+    option, core = _option_for(one), one.unwrapped
+    if core is another.unwrapped:
         raise Refusal(
             "The function in env= returns the same environment each time. A run steps many, so "
             "make a new one inside it."
         )
     with closing(one), closing(another):
-        spec = one.unwrapped.spec
-        id = spec.id if spec else type(one.unwrapped).__name__
-        return {"id": id, "factory": _layers(one), "made_by": handover.address_of(factory)}
+        metadata = getattr(core, "metadata", {})
+        id = core.spec and core.spec.id if option == GYM else metadata.get("name")
+        names = {"name": option, "id": id or type(core).__name__}
+        return names | {"factory": _layers(one), "made_by": handover.address_of(factory)}
 
 
-def make_from_factory(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
+def call_factory(settings: NamedSettings, kwargs: dict[str, Any]) -> Any:
     if not (factory := handover.find(handover.FACTORY)) and settings.made_by:
         factory = pkgutil.resolve_name(settings.made_by)
     if not factory:
@@ -41,11 +45,19 @@ def make_from_factory(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasiu
             "no code. Give the function again, as env=FUNCTION, to rl_suite.train, evaluate, "
             "load_policy or export."
         )
-    takes_mode = "render_mode" in inspect.signature(factory).parameters
-    mode = None if takes_mode else kwargs.pop("render_mode", None)
-    env = _made(factory, kwargs)
-    if mode:  # Gymnasium's own environments first read it when they draw
+    option = GYM if isinstance(settings, GymSettings) else PETTINGZOO
+    parameters = inspect.signature(factory).parameters
+    passes_on = option == PETTINGZOO and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    mode = None if "render_mode" in parameters or passes_on else kwargs.pop("render_mode", None)
+    if (made := _option_for(env := factory(**kwargs))) != option:
+        raise Refusal(f"The run needs an environment for env={option}, and got one for env={made}.")
+    if mode:  # most environments first read it when they draw
         env.unwrapped.render_mode = mode
+    return env
+
+
+def make_from_factory(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
+    env = call_factory(settings, kwargs)
     if not (limit := settings.max_episode_steps):
         return env
     if has_limit(env) and (own := env.get_wrapper_attr("_max_episode_steps")) < limit:
@@ -60,17 +72,21 @@ def has_limit(env: gymnasium.Env) -> bool:
     return env.has_wrapper_attr("_max_episode_steps")
 
 
-def _made(factory: Factory, kwargs: dict[str, Any]) -> gymnasium.Env:
-    if not isinstance(env := factory(**kwargs), gymnasium.Env):
-        raise Refusal(
-            f"The function in env= should return one gymnasium.Env, not a {type(env).__name__}."
-        )
-    return env
+def _option_for(env: object) -> str:
+    if isinstance(env, gymnasium.Env):
+        return GYM
+    if (zoo := sys.modules.get("pettingzoo")) and isinstance(env, zoo.AECEnv | zoo.ParallelEnv):
+        return PETTINGZOO
+    raise Refusal(
+        "The function in env= should return one gymnasium.Env, or PettingZoo's AECEnv or "
+        f"ParallelEnv, not a {type(env).__name__}."
+    )
 
 
-def _layers(env: gymnasium.Env) -> str:
+def _layers(env: Any) -> str:
     """Such as Noisy(TimeLimit(CartPoleEnv))."""
-    if not isinstance(env, gymnasium.Wrapper):
+    inner = getattr(env, "env", None) or getattr(env, "aec_env", None)
+    if env.unwrapped is env or inner is None:
         return type(env).__name__
     is_check = isinstance(env, OrderEnforcing | PassiveEnvChecker)
-    return _layers(env.env) if is_check else f"{type(env).__name__}({_layers(env.env)})"
+    return _layers(inner) if is_check else f"{type(env).__name__}({_layers(inner)})"

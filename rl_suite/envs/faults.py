@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rl_suite.envs.step_info import EXACT
 from rl_suite.errors import RunError
 from rl_suite.specs import Arrays
 
@@ -49,7 +50,9 @@ class Faults:
         """Mends the fields of a `RawStep` in place. Returns which steps to leave out, if any."""
         self.steps += len(self._stale)
         seen, led_to, reward = parts["observation"], parts["last_observation"], parts["reward"]
-        arrays = [reward, *seen.values(), *parts["info"].values()]
+        # What is asked for exactly may never be read, and so may be anything.
+        info = {key: array for key, array in parts["info"].items() if not key.startswith(EXACT)}
+        arrays = [reward, *seen.values(), *info.values()]
         if led_to is not seen:
             arrays += led_to.values()
         if self._is_clear and all(map(is_sound, arrays)):
@@ -60,7 +63,8 @@ class Faults:
 
         parts["last_observation"], lost = self._mended(led_to, self._readings, "the observation")
         parts["observation"], stale = self._mended(seen, self._readings, "the observation")
-        parts["info"], no_info = self._mended(parts["info"], {}, "in its info")
+        info, no_info = self._mended(info, {}, "in its info")
+        parts["info"] |= info
         paid, unpaid = self._mended({"": reward}, {}, "the reward")
         parts["reward"], self._readings = paid[""], parts["observation"]
         closed = np.ones_like(stale) if closed is None else closed

@@ -2,11 +2,9 @@
 
 import copy
 import logging
-import os
 import re
-import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any, TypeVar
 
@@ -16,10 +14,10 @@ import numpy as np
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.factories import has_limit, make_from_factory
-from rl_suite.envs.goals import Goals
+from rl_suite.envs.goals import EXACT_GOALS, Goals, ShowingGoals
 from rl_suite.envs.learning_wrappers import learning_wrappers
 from rl_suite.envs.misbehaviour import encode_or_explain, read_rewards
-from rl_suite.envs.opengl import mujoco_backend
+from rl_suite.envs.mujoco_faults import advice_on
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.envs.step_info import read_info
@@ -79,7 +77,7 @@ class Gym(VectorEnv):
         """What `look` finds in a batch of one. Any failure is a `Refusal`."""
         assert isinstance(settings, GymSettings)
         what = f"start the environment {settings.id!r}"
-        with attempt(what), warnings.catch_warnings(action="ignore"):
+        with attempt(what, advice_on), warnings.catch_warnings(action="ignore"):
             try:
                 with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
                     return look(env)
@@ -108,16 +106,19 @@ class Gym(VectorEnv):
             )
         return self
 
+    def watch_info(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
+        super().watch_info(shapes)
+        if EXACT_GOALS in shapes:
+            self._envs = [*map(ShowingGoals, self._envs)]
+
     def goals(self) -> Goals:
-        env = self._envs[0] = Keeping(self._envs[0])
+        env = self._envs[0] = Keeping(ShowingGoals(self._envs[0]))
         env.observation_space = self._observations.space  # whose keys are in the agent's order
         self._seeds = [0]  # so that every process finds the same
         return Goals(env, self.settings, random_steps(self, env))
 
     def prepare_to_draw(self) -> None:
         self.frames_per_second = self._envs[0].metadata.get("render_fps") or self.frames_per_second
-        if "mujoco" in sys.modules:
-            os.environ["MUJOCO_GL"] = mujoco_backend()
 
     def draw(self, observation: Arrays) -> np.ndarray:
         try:

@@ -77,7 +77,7 @@ def _unpacked(name: str) -> Any:
 
 
 def _defined_here(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """The classes of `__main__` that settings name, and the registration of their Gymnasium id."""
+    """The classes of `__main__` that settings name, and the registration of their id."""
     if isinstance(value, Mapping):
         for name, item in value.items():
             yield from _defined_here(item, name)
@@ -94,7 +94,15 @@ def _registration(id: str) -> Iterator[tuple[str, Any]]:
     from gymnasium import registry
 
     if spec := registry.get(id.removeprefix("__main__:")):
-        yield id, replace(spec, entry_point=_in_main(str(spec.entry_point)) or spec.entry_point)
+        yield id, _portable(spec)
+    for kind in ("parallel", "aec"):
+        known = getattr(sys.modules.get("pettingzoo"), f"{kind}_registry", {})
+        if spec := known.get(id.removeprefix("__main__:")):
+            yield f"{kind}:{id}", _portable(spec)
+
+
+def _portable(spec: Any) -> Any:
+    return replace(spec, entry_point=_in_main(str(spec.entry_point)) or spec.entry_point)
 
 
 def _in_main(name: str) -> Any:

@@ -5,7 +5,7 @@ import logging
 import sys
 import threading
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -19,11 +19,12 @@ _GO_BETWEENS = {"rl_suite", "gymnasium", "pydantic", *sys.stdlib_module_names}
 
 
 @contextmanager
-def attempt(what: str) -> Iterator[None]:
+def attempt(what: str, advice: Callable[[Exception], str] = lambda _: "") -> Iterator[None]:
     """A hang in the block gives a notice, and an exception a `Refusal` with its file and line.
 
     Args:
         what: goes after "Cannot", such as "start the environment 'Arm-v0'".
+        advice: a sentence on an error that it knows, or nothing.
     """
     try:
         with noticing_hangs(what):
@@ -34,7 +35,7 @@ def attempt(what: str) -> Iterator[None]:
         raise Refusal(f"Cannot {what}. {error}") from None
     except Exception as error:
         cause = f"{type(error).__name__}: {error}".removesuffix(": ")
-        raise Refusal(f"Cannot {what}. {cause}{origin(error)}") from error
+        raise Refusal(f"Cannot {what}. {cause}{advice(error)}{origin(error)}") from error
 
 
 @contextmanager

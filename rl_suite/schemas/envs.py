@@ -56,10 +56,11 @@ class AtariSettings(EnvSettings):
         return wrappers
 
 
-class GymSettings(EnvSettings):
+class NamedSettings(EnvSettings):
+    """Of an environment that another library makes, from an id or by a function."""
+
     id: str
     kwargs: dict[str, Any]
-    wrappers: list[str | dict[str, Any]]
     rescale_actions: bool
     factory: str | None = None
     """What the caller's function made, if `id` is only its name. See `envs.factories`."""
@@ -69,6 +70,10 @@ class GymSettings(EnvSettings):
     def for_filming(self) -> Self:
         return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})
 
+
+class GymSettings(NamedSettings):
+    wrappers: list[str | dict[str, Any]]
+
     @field_validator("wrappers")
     @classmethod
     def _name_their_classes(cls, wrappers: list[Any]) -> list[Any]:
@@ -77,15 +82,9 @@ class GymSettings(EnvSettings):
         return wrappers
 
 
-class PettingZooSettings(EnvSettings):
-    id: str
-    kwargs: dict[str, Any]
+class PettingZooSettings(NamedSettings):
     agent_ids: bool
     critic_state: bool
-    rescale_actions: bool
-
-    def for_filming(self) -> Self:
-        return self.model_copy(update={"kwargs": self.kwargs | {"render_mode": "rgb_array"}})
 
 
 class GameSettings(EnvSettings):

@@ -3,7 +3,8 @@
 import numpy as np
 
 from rl_suite.data.replay import Transitions
-from rl_suite.envs.goals import disagree, unexplained
+from rl_suite.envs.goals import Steps
+from rl_suite.envs.step_info import read_info
 from rl_suite.errors import RunError
 from rl_suite.networks.auxiliary import CARRIED, carry
 from rl_suite.specs import VECTOR, Arrays, part_of
@@ -26,34 +27,30 @@ class Hindsight:
 
     def blank(self) -> Arrays:
         """That, for one step."""
-        info = {key: np.zeros((1, *shape), np.float32) for key, shape in self.info.items()}
-        return carry(np.zeros(1, np.float32), info) if info else {}
+        return carry(np.zeros(1, np.float32), read_info([{}], self.info)) if self.info else {}
 
-    def __call__(self, steps: Transitions, reached: np.ndarray) -> Transitions:
-        """The steps, as if their goals had been those that the vectors `reached` had achieved."""
-        goals, really_after = self._goals, steps.next_observation[VECTOR]
-        before, after = (
-            goals.wanting(x, reached) for x in (steps.observation[VECTOR], really_after)
-        )
-        info = _info(steps)
-        reward = goals.reward(after, info)
+    def __call__(self, steps: Transitions, later: Arrays) -> Transitions:
+        """The steps, as if their goals had been those achieved where `Replay.later` says."""
+        goals, real = self._goals, _real(steps)
+        before, after = (goals.wanting(x, later[VECTOR]) for x in (real.before, real.after))
+        desired = goals.achieved(later[VECTOR], _info(later))
+        reward = goals.reward(real, desired)
         carried = carry(reward, {}) if f"{CARRIED}/reward" in steps.observation else {}
         return Transitions(
             steps.observation | {VECTOR: before} | carried,
             steps.action,
             reward,
-            goals.terminated(after, really_after, steps.terminated, info),
+            goals.terminated(real, desired, steps.terminated),
             steps.next_observation | {VECTOR: after},
         )
 
     def check(self, steps: Transitions) -> None:
         """Fails if real rewards keep differing from computed ones. A trial sees few successes."""
-        computed = self._goals.reward(steps.next_observation[VECTOR], _info(steps))
-        wrong = disagree(computed, steps.reward)
-        self._steps, self._unexplained = self._steps + len(wrong), self._unexplained + wrong.sum()
-        if wrong.any() and self._unexplained > max(FEW, RARE * self._steps):
-            cause = unexplained(steps.reward[wrong][0], computed[wrong][0])
-            raise RunError(f"algo.hindsight would teach wrong rewards. {cause}")
+        complaints = self._goals.unexplained(_real(steps), steps.reward)
+        self._steps += len(steps.reward)
+        self._unexplained += len(complaints)
+        if complaints and self._unexplained > max(FEW, RARE * self._steps):
+            raise RunError(f"algo.hindsight would teach wrong rewards. {complaints[0]}")
 
     def mixed(self, observation: Arrays) -> Arrays:
         """With relabelled copies, for statistics. A goal that never varies would have no scale."""
@@ -61,5 +58,10 @@ class Hindsight:
         return observation | {VECTOR: np.concatenate([vector, self._goals.wanting(vector, vector)])}
 
 
-def _info(steps: Transitions) -> Arrays:
-    return part_of(steps.observation, f"{CARRIED}/info")
+def _real(steps: Transitions) -> Steps:
+    before, after = steps.observation, steps.next_observation
+    return Steps(before[VECTOR], after[VECTOR], _info(before))
+
+
+def _info(observation: Arrays) -> Arrays:
+    return part_of(observation, f"{CARRIED}/info")

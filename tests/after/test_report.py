@@ -77,7 +77,7 @@ def test_the_statistics_equal_rliables():
     assert profile(xs, np.array([-0.5, 0, 0.5])) == pytest.approx([17 / 30, 11 / 30, 0.2])
 
 
-KEYS = ("env.name", "env.sticky", "env.num_envs", "algo.name", "algo.lr", "total_steps", "seed")
+KEYS = ("env.name", "env.sticky", "env.frame_size", "algo.name", "algo.lr", "total_steps", "seed")
 
 
 @given(

@@ -1,17 +1,20 @@
 """Videos, the live window, event files and `doctor`."""
 
 import ctypes.util
+from contextlib import closing
 from pathlib import Path
 
 import av
+import gymnasium
 import numpy as np
 import pytest
-from harness import CARTPOLE, env_for, probe, refusal, rows_with, train
+from harness import CARTPOLE, env_for, job_for, probe, refusal, rows_with, train
 from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rl_suite.cli.main import main
 from rl_suite.runs.metrics import append_rows
+from rl_suite.runtime.evaluation.camera import Camera
 from rl_suite.tracking.event_files import EventFile
 
 BRIEF = ("algo.total_envs=2", "total_steps=1", "eval.episodes=1")
@@ -39,6 +42,32 @@ def test_training_films_each_kind_of_environment(overrides, count):
     run = train(*overrides, *BRIEF, "eval.video=true")
     frames = frames_of(run.path / rows_with(run, "media/video")[-1]["media/video"])
     assert len(frames) in count and frames[0].std() > 5
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [
+        pytest.param("Ball", ("PYOPENGL_PLATFORM", "glx"), marks=NEEDS_OSMESA),
+        ("Sketch", ("MUJOCO_GL", "glfw")),
+    ],
+)
+def test_an_environment_that_imports_mujoco_itself_films_with_no_screen(name, setting, monkeypatch):
+    config = job_for("env=gym", f"env.id=mujoco_probes:{name}-v0").config
+    for variable in ("DISPLAY", "WAYLAND_DISPLAY", "MUJOCO_GL"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv(*setting)
+    with closing(Camera(config.env, config)) as camera:
+        red, green, _ = camera._frame[16, 16].tolist()
+    assert red > green + 50
+
+
+def test_robots_that_fail_on_this_mujoco_name_one_that_works(capsys, monkeypatch):
+    pytest.importorskip("mujoco")
+    library = {"__name__": "gymnasium_robotics.utils.mujoco_utils"}
+    exec("def make(): assert False", library)
+    spec = gymnasium.envs.registration.EnvSpec("Fetch-v0", library["make"])
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+    assert "pip install mujoco==3.3.7" in refusal(capsys, "env=gym", "env.id=Fetch-v0")
 
 
 def test_ataris_twin_in_colour_shows_the_game_that_is_played():

@@ -3,12 +3,19 @@
 from types import SimpleNamespace
 
 import numpy as np
+import parties
+import pettingzoo
 import pytest
 from harness import env_for, job_for, refusal
 
+import rl_suite
+from rl_suite.config.compose import Composer
+from rl_suite.config.keywords import Keywords
 from rl_suite.data.rollout import Decision
 from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.data.streams import SEAT, Streams
+from rl_suite.envs.agents.making import make_game
+from rl_suite.plugins import handover
 from rl_suite.runs.trust import outside_code
 from rl_suite.runtime.evaluation.lineup import Lineup
 from rl_suite.runtime.evaluation.opponents import opponent_name
@@ -71,6 +78,52 @@ def test_a_limit_stops_every_player_with_the_value_of_what_it_then_sees():
     assert rollout.next_value.tolist() == [[501, 501]] and rollout.next_observation()[MASK].all()
 
 
+@pytest.mark.parametrize("habit", ["proper", "clears_early", "stale", "no_last", "adds_up"])
+@pytest.mark.parametrize(("limit", "rounds"), [("null", 3), (4, 2)])
+def test_each_reward_counts_once_however_the_game_books_it(habit, limit, rounds):
+    words = ("env.id=ledgers", f"env.kwargs.habit={habit}", f"env.max_episode_steps={limit}")
+    own, episodes = collector("env=pettingzoo", *words)
+    assert own.collect(2 * rounds).reward.T.tolist() == [[1] * 2 * rounds, [10] * 2 * rounds]
+    assert [each.info for each in episodes] == [{"return/a": rounds, "return/b": 10 * rounds}] * 2
+
+
+@pytest.mark.parametrize(
+    ("id", "names"),
+    [("classic/connect_four-v3", ("player_0", "player_1")), ("ledgers:Ledger-v0", ("a", "b"))],
+)
+def test_an_id_of_the_registry_names_a_game_and_chooses_its_preset(id, names):
+    assert job_for(*Keywords().overrides([], {"env": id}, Composer())).spec.agents.names == names
+
+
+def test_the_caller_s_registration_goes_to_other_processes(monkeypatch):
+    spec = pettingzoo.EnvSpec("mine/Party-v0", parties.Shifts)
+    with monkeypatch.context() as caller:
+        caller.setitem(pettingzoo.parallel_registry, spec.id, spec)
+        settings = job_for("env=pettingzoo", f"env.id={spec.id}").config.env
+        packed = handover.pack(settings.model_dump())
+    monkeypatch.setattr(handover, "_received", packed)
+    assert type(make_game(settings).env).__name__ == "Shifts"
+
+
+def test_an_error_in_a_game_s_own_code_stays_the_cause():
+    class Careless(parties.Secret):
+        def state(self):
+            return self.misspelt
+
+    with pytest.raises(rl_suite.Refusal, match="misspelt") as caught:
+        rl_suite.train(env={"name": Careless, "critic_state": True}, algo="ppo")
+    assert isinstance(caught.value.__cause__, AttributeError)
+
+
+def test_a_film_shows_the_last_move_with_its_players_still_there():
+    env = env_for("env=pettingzoo", "env.id=ledgers")
+    env.prepare_to_draw()
+    env.start()
+    for _ in range(6):
+        step = env.step({"discrete": np.zeros((2, 1), int)})
+    assert [env.draw(x).max() for x in (step.last_observation, step.observation)] == [62, 2]
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_every_step_of_every_seat_comes_out_once_and_in_order(seed):
     rng = np.random.default_rng(seed)
@@ -123,6 +176,7 @@ def test_a_stored_module_is_outside_code_wherever_it_is_named():
         (party("Mixed"), "the action space of a is Discrete(2), and that of b is Box"),
         (("env=pettingzoo", "env.id=json"), "no function parallel_env"),
         (("env=pettingzoo", "env.id=absent"), "No module named 'absent'"),
+        (("env=pettingzoo", "env.id=classic/connect_four-v2"), "mean classic/connect_four-v3"),
         ((*NIM, "env.kwargs.stone=3"), "'stone'"),
         ((*NIM, "env.critic_state=true"), "state()"),
         ((*party("Secret"), "env.critic_state=true", "algo=dqn"), "not algo=dqn"),

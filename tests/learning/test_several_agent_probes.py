@@ -1,11 +1,14 @@
 """Seeded games of several agents with known answers, trained through the real runtime."""
 
 import keras
+import ledgers
 import numpy as np
 import onnxruntime
 import parties
+import probes
 import pytest
-from harness import rows_with, train, trained_agent
+from harness import QUIET, rows_with, train, trained_agent
+from pettingzoo.utils import OrderEnforcingWrapper
 from PIL import Image
 
 import rl_suite
@@ -77,7 +80,7 @@ def test_self_play_finds_the_winning_moves(algo):
     if algo == "dqn":
         found = rl_suite.evaluate(run, opponent=run, episodes=6, video="nim.gif")
         assert found["returns"] == [1, -1] * 3  # whoever begins, wins
-        assert Image.open("nim.gif").n_frames == 5
+        assert Image.open("nim.gif").n_frames == 6
 
 
 @pytest.mark.slow
@@ -96,6 +99,24 @@ def test_other_agents_train_and_resume(words):
     run = train(*words, "total_steps=1000")
     assert main(["run_dir=run", "total_steps=4000"]) == 0
     assert run.score > -0.3 if "algo=sac" in words else run.score == 15
+
+
+@pytest.mark.slow
+def test_a_function_s_game_trains_on_a_cluster_and_is_given_again_to_go_on():
+    def make():
+        return OrderEnforcingWrapper(ledgers.Ledger("clears_early"))
+
+    words = [*QUIET, *ALGOS["ppo"], "algo=ppo", "eval.opponent=self", "run_dir=run"]
+    assert rl_suite.train(words, env=make, cluster={"workers": 1}, total_steps=64).score == 16.5
+    assert rl_suite.train(words, env=make, cluster="single", total_steps=640).env_steps >= 640
+    assert rl_suite.evaluate("run", env=make, video="a.gif")["mean_return"] == 16.5
+    assert Image.open("a.gif").n_frames == 7
+    with pytest.raises(rl_suite.Refusal, match=r"Wrapper\(Ledger\), came from a function"):
+        rl_suite.evaluate("run")
+    with pytest.raises(rl_suite.Refusal, match="got one for env=gym"):
+        rl_suite.evaluate("run", env=probes.Bandit)
+    with pytest.raises(rl_suite.Refusal, match=r"Wrapper\(Ledger\) -> Ledger"):
+        rl_suite.train(words, env=ledgers.Ledger)
 
 
 class RewardHead(AuxiliaryHead):

@@ -1,7 +1,5 @@
 """Games of several agents, stepped in a batch that has a row for each seat of each game."""
 
-import copy
-import importlib
 import math
 import warnings
 from collections.abc import Callable, Mapping
@@ -11,8 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rl_suite.envs.agents.making import make_game
 from rl_suite.envs.agents.seats import Seats
-from rl_suite.envs.agents.turns import Game, Parallel, Turn, TurnBased
+from rl_suite.envs.agents.turns import Game, Turn, TurnBased
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.faults import LARGEST
@@ -36,6 +35,7 @@ class PettingZoo(VectorEnv):
 
     settings: PettingZooSettings
     acting: np.ndarray
+    draws_past = True
 
     def __init__(
         self, settings: PettingZooSettings, seeds: np.ndarray, threads: int, step_cap: int | None
@@ -64,6 +64,8 @@ class PettingZoo(VectorEnv):
         self._returns: list[dict[int, float]] = [{} for _ in self._games]
         self._last_infos: list[dict[int, Mapping[str, Any]]] = [{} for _ in self._games]
         self._episodes: list[Episode] = []
+        self._ending: tuple[Arrays | None, Any] = (None, None)
+        """The last observation of the first game's latest episode, and its picture."""
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
@@ -102,11 +104,13 @@ class PettingZoo(VectorEnv):
         return self
 
     def prepare_to_draw(self) -> None:
+        self._games[0].is_filmed = True
         metadata = getattr(self._games[0].env, "metadata", {})
         self.frames_per_second = metadata.get("render_fps") or self.frames_per_second
 
     def draw(self, observation: Arrays) -> np.ndarray:
-        frame = np.asarray(self._games[0].env.render())
+        last, picture = self._ending
+        frame = picture if observation is last else self._games[0].picture
         if frame.ndim != 3 or frame.shape[2] < 3:
             raise Refusal("The environment's render() gives no picture in the mode rgb_array.")
         return frame[..., :3].astype(np.uint8)
@@ -141,6 +145,8 @@ class PettingZoo(VectorEnv):
         self._is_playing &= ~gone
         if over := [index for index, turn in turns.items() if not turn.due]:
             self._episodes += map(self._conclude, over)
+            if 0 in over:
+                self._ending = (last_observation, self._games[0].picture)
             self._begin(dict.fromkeys(over))
         ends = (terminated & closed, truncated & closed, ~self._is_playing)
         reward = np.where(closed, self._owed, 0)
@@ -224,15 +230,6 @@ class PettingZoo(VectorEnv):
         return Episode(game, fmean(returns.values()), int(self._turns[game]), info)
 
 
-def make_game(settings: PettingZooSettings) -> Game:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        module = importlib.import_module(settings.id)
-    for name, kind in (("parallel_env", Parallel), ("env", TurnBased)):
-        if callable(make := getattr(module, name, None)):
-            return kind(make(**copy.deepcopy(settings.kwargs)))
-    raise RunError("That module has no function parallel_env, nor one named env.")
-
-
 def _state(game: Game) -> np.ndarray:
     state = np.ravel(game.env.state())
     space = getattr(game.env, "state_space", None)
@@ -243,5 +240,5 @@ def _state_size(game: Game) -> int:
     game.reset(0)
     try:
         return _state(game).size
-    except (AttributeError, NotImplementedError):
-        raise RunError("env.critic_state needs its method state(), which it lacks.") from None
+    except NotImplementedError as error:
+        raise RunError("env.critic_state needs its method state(), which it lacks.") from error

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rl_suite.envs.base import make_env
+from rl_suite.envs.opengl import backend_on_import
 from rl_suite.errors import Refusal
 from rl_suite.plugins import handover
 from rl_suite.plugins.importing import locate
@@ -97,30 +98,33 @@ def _serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # an environment may print
 
-    def answer(*parts: Any) -> None:
-        pickle.dump(parts[0] if isinstance(parts[0], Refusal) else parts, answers)
+    def answer(message: Any) -> None:
+        pickle.dump(message, answers)
         answers.flush()
 
     try:
-        packed, values, seed, step_cap, agent = pickle.load(sys.stdin.buffer)
-        handover.receive(packed)
-        settings = locate(values["_schema_"], EnvSettings).model_validate(values)
-        seed_globals(rng := random_stream(seed, EVALUATOR))
-        with closing(make_env(settings, 1, rng, step_cap=step_cap, agent=agent)) as env:
-            env.prepare_to_draw()
-            observation = env.start()
-            shown = (observation, np.ones(env.num_envs, bool), env.acting)
-            answer(env.frames_per_second, env.spec, shown, env.draw(observation))
-            while True:
-                step = env.step(pickle.load(sys.stdin.buffer))
-                is_over = bool(step.episodes if env.spec.agents else step.first[0])
-                last = env.draw(step.last_observation) if is_over and env.draws_past else None
-                shown = (step.observation, step.first, env.acting)
-                answer(shown, env.draw(step.observation), is_over, last)
+        with backend_on_import(), suppress(EOFError):
+            _film(answer)
     except Refusal as refusal:
         answer(refusal)
-    except EOFError:
-        pass
+
+
+def _film(answer: Callable[[tuple], None]) -> None:
+    packed, values, seed, step_cap, agent = pickle.load(sys.stdin.buffer)
+    handover.receive(packed)
+    settings = locate(values["_schema_"], EnvSettings).model_validate(values)
+    seed_globals(rng := random_stream(seed, EVALUATOR))
+    with closing(make_env(settings, 1, rng, step_cap=step_cap, agent=agent)) as env:
+        env.prepare_to_draw()
+        observation = env.start()
+        shown = (observation, np.ones(env.num_envs, bool), env.acting)
+        answer((env.frames_per_second, env.spec, shown, env.draw(observation)))
+        while True:
+            step = env.step(pickle.load(sys.stdin.buffer))
+            is_over = bool(step.episodes if env.spec.agents else step.first[0])
+            last = env.draw(step.last_observation) if is_over and env.draws_past else None
+            shown = (step.observation, step.first, env.acting)
+            answer((shown, env.draw(step.observation), is_over, last))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,22 @@
+"""What to do about known failures of environments that are built on MuJoCo."""
+
+import sys
+import traceback
+
+FOR_ROBOTICS = "3.3.7"
+
+
+def advice_on(error: BaseException) -> str:
+    """A line to add to the error's message, or nothing."""
+    version = getattr(sys.modules.get("mujoco"), "__version__", FOR_ROBOTICS)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    module = frames[-1].f_globals.get("__name__") if frames else None
+    is_in_robotics = module == "gymnasium_robotics.utils.mujoco_utils"
+    if isinstance(error, AssertionError) and is_in_robotics and version != FOR_ROBOTICS:
+        return (
+            f"\nGymnasium-Robotics' Fetch and Hand tasks do not start on MuJoCo {version}. "
+            f"They do after: pip install mujoco=={FOR_ROBOTICS}"
+        )
+    if "OpenGL platform library has not been loaded" in str(error):
+        return "\nTo draw in training with no screen, set MUJOCO_GL to egl or osmesa."
+    return ""
