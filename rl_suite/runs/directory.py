@@ -2,8 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -145,21 +144,16 @@ class Run:
         for path in (self.metrics_file, self.notices_file):
             path.touch()
 
-    @contextmanager
-    def locked(self, site: str | None = None) -> Iterator[None]:
+    def locked(self, site: str | None = None) -> AbstractContextManager[object]:
         """Makes the directory and holds it, or a follower's place. A killed holder's is freed."""
         name = f".lock-{site.replace(' ', '-')}" if site else ".lock"
         try:
             for folder in (self.checkpoints, self.logs, self.media):
                 folder.mkdir(parents=True, exist_ok=True)
-            lock = take_lock(self.path / name)
+            return take_lock(self.path / name)
         except filelock.Timeout:
             raise Refusal(
                 f"{f'{site} of ' if site else ''}{self} is in use by another launcher."
             ) from None
         except OSError as error:
             raise Refusal(f"Cannot write to run_dir {self}: {error.strerror}.") from None
-        try:
-            yield
-        finally:
-            lock.release()

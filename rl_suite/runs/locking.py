@@ -3,8 +3,7 @@
 import errno
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import filelock
@@ -17,31 +16,23 @@ LEASE_SECONDS = 30
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
-def take_lock(path: Path) -> filelock.BaseFileLock:
-    """The lock, which the caller releases. Raises `filelock.Timeout` if a living process has it."""
+def take_lock(path: Path) -> AbstractContextManager[object]:
+    """Takes it now, for a `with` to release. Raises `filelock.Timeout` if it is in use."""
     return _flock(path, timeout=0) or _take_lease(path)
 
 
-@contextmanager
-def in_turn(path: Path) -> Iterator[None]:
-    """Holds the lock, after waiting for as long as another process does."""
-    if not (lock := _flock(path, timeout=-1)):
-        (lock := _lease(path)).acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+def in_turn(path: Path) -> AbstractContextManager[object]:
+    """Likewise, but waits for as long as another process holds it."""
+    return _flock(path, timeout=-1) or _lease(path).acquire()
 
 
-def _flock(path: Path, timeout: float) -> filelock.BaseFileLock | None:
-    lock = filelock.FileLock(path, fallback_to_soft=False)
+def _flock(path: Path, timeout: float) -> AbstractContextManager[object] | None:
     try:
-        lock.acquire(timeout=timeout)
+        return filelock.FileLock(path, fallback_to_soft=False).acquire(timeout=timeout)
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise
         return None
-    return lock
 
 
 def _lease(path: Path) -> filelock.BaseFileLock:
@@ -50,11 +41,10 @@ def _lease(path: Path) -> filelock.BaseFileLock:
     )
 
 
-def _take_lease(path: Path) -> filelock.BaseFileLock:
+def _take_lease(path: Path) -> AbstractContextManager[object]:
     lease = _lease(path)
     with suppress(filelock.Timeout):
-        lease.acquire(timeout=0.5)  # enough if it is free, or its holder died on this host
-        return lease
+        return lease.acquire(timeout=0.5)  # enough if it is free, or its holder died on this host
     log.warning(
         "This file system has no flock. Waiting up to %g s to see if the holder of %s is alive.",
         LEASE_SECONDS,
@@ -67,5 +57,4 @@ def _take_lease(path: Path) -> filelock.BaseFileLock:
             renewals.add(os.stat(lease.lock_file).st_mtime_ns)
         return len(renewals) > 1
 
-    lease.acquire(timeout=LEASE_SECONDS + 5, poll_interval=0.5, cancel_check=is_renewed)
-    return lease
+    return lease.acquire(timeout=LEASE_SECONDS + 5, poll_interval=0.5, cancel_check=is_renewed)

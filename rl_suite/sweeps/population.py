@@ -97,15 +97,13 @@ class Breeder:
             raise Refusal(f"{self._folder} is in use by another population.") from None
         except OSError as error:
             raise Refusal(f"Cannot write to {self._folder}: {error.strerror}.") from None
-        try:
+        with lock:
             population = self._stored() or population
             population.save(self._folder)
             again = shlex.quote(f"hydra.sweep.dir={Run(self._folder)}")
             print(f"The same command with {again} resumes this population.")
             while self._advance(population):
                 population.save(self._folder)
-        finally:
-            lock.release()
         self._conclude(population)
 
     def _advance(self, population: Population) -> bool:
