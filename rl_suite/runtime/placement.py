@@ -39,21 +39,17 @@ def divide(config: Config, tasks: list[Task]) -> list[Node]:
     """The leader's node comes first. It has every task that there is only one of."""
     cluster = config.cluster
     main_role = next(iter(config.algo.roles(cluster.workers)))
-    if not cluster.by_hand:
-        nodes = [Node(f"node {rank}", None, []) for rank in range(cluster.nodes)]
-        for task in tasks:
-            nodes[
-                task.number % cluster.nodes if task.role in ("ps", main_role) else 0
-            ].tasks.append(task)
-        return nodes
-    workers, servers = (
-        [Node(f"{kind} {index}", split_address(host)[0], []) for index, host in enumerate(hosts)]
-        for kind, hosts in (("worker", cluster.worker_hosts), ("ps", cluster.ps_hosts))
-    )
+    if cluster.by_hand:
+        workers, servers = (
+            [Node(f"{kind} {n}", split_address(host)[0], []) for n, host in enumerate(hosts)]
+            for kind, hosts in (("worker", cluster.worker_hosts), ("ps", cluster.ps_hosts))
+        )
+    else:
+        workers = servers = [Node(f"node {rank}", None, []) for rank in range(cluster.nodes)]
     for task in tasks:
-        index = task.number if task.role in ("ps", main_role) else 0
-        (servers if task.role == "ps" else workers)[index].tasks.append(task)
-    return workers + servers
+        nodes = servers if task.role == "ps" else workers
+        nodes[task.number % len(nodes) if task.role in ("ps", main_role) else 0].tasks.append(task)
+    return workers + servers if cluster.by_hand else workers
 
 
 def own_node(values: Mapping[str, Any]) -> str | None:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rl_suite.runtime.job import CHIEF
-from rl_suite.runtime.launcher.lifecycle import Event, Lifecycle, Phase
+from rl_suite.runtime.launcher.lifecycle import Lifecycle, Phase
 
 
 def running():
@@ -30,7 +30,7 @@ def test_a_new_generation_starts_only_when_the_old_roles_have_exited():
 
 def test_after_a_lost_server_the_same_generation_never_starts_again():
     roles = running()
-    roles.on(Event.SERVER_LOST)
+    roles.end_generation()
     assert (roles.follow("first"), roles.phase) == (False, Phase.KILLING)
     roles.pids.clear()
     assert (roles.follow("first"), roles.phase) == (False, Phase.WAITING)
@@ -43,7 +43,7 @@ def test_in_any_order_of_events_generations_neither_overlap_nor_repeat(seed):
     for event in np.random.default_rng(seed).choice(["declare", "lose", "exit", "wait"], 300):
         declared += event == "declare"
         if event == "lose":
-            roles.on(Event.SERVER_LOST)
+            roles.end_generation()
         if event == "exit":
             roles.pids.clear()
         if roles.follow(str(declared)):

@@ -5,12 +5,12 @@ import shutil
 import signal
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
-from rl_suite.runs.files import exists, explaining_disk_errors, read_json, write_json
+from rl_suite.runs.files import explaining_disk_errors, read_json, write_json
 from rl_suite.runs.goal import return_to_goal
 from rl_suite.runs.migration import change_of_form, migrate_private_files
 from rl_suite.runs.ownership import FolderLost, Ownership
@@ -19,7 +19,7 @@ from rl_suite.runs.progress import COUNTS
 from rl_suite.runs.provenance import record_attempt
 from rl_suite.runs.scores import current_scores, retire_scores, standing_finish
 from rl_suite.runs.status import Status
-from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
+from rl_suite.runtime.host.backend import import_tensorflow
 from rl_suite.runtime.host.signals import StopRequest, stop_requests
 from rl_suite.runtime.job import Job, gains_by_onednn
 from rl_suite.runtime.launcher.announcement import describe_setup
@@ -68,9 +68,7 @@ def launch(job: Job, command: list[str], watch: Callable[[], None] = lambda: Non
                 "With cluster.admit_all, whoever can read the run's key can run code as you, "
                 "from any host."
             )
-        events = EventFile(run) if job.config.tensorboard else None
-        if events:
-            stack.callback(events.close)
+        events = stack.enter_context(closing(EventFile(run))) if job.config.tensorboard else None
         try:
             with WandbProcess(job, stop) as feed:
 
@@ -160,7 +158,10 @@ def _attempt(
     try:
         with ownership.confirmed(), explaining_disk_errors(job.run.path), status.kept_fresh():
             if job.config.cluster.in_process:
-                _in_process(job, status, tick)
+                import_tensorflow(convolutions=gains_by_onednn(job.config, job.spec))
+                from rl_suite.runtime.roles.single import run_in_process
+
+                run_in_process(job, status, tick)
             else:
                 peers = Leader(job, status)
                 peers.gather(lambda: stop.signal is None)
@@ -194,17 +195,3 @@ def _attempt(
             return 0
     status.write(state="interrupted")
     return 128 + (stop.signal or signal.SIGTERM)
-
-
-def _in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
-    import_tensorflow(convolutions=gains_by_onednn(job.config, job.spec))
-    from rl_suite.runtime.agents import build_algorithm
-    from rl_suite.runtime.roles.evaluator import run_evaluator
-    from rl_suite.runtime.roles.single import run_in_process
-
-    if not exists(job.run.outcome_file):
-        run_in_process(job, status, tick)
-        return
-    limit_threads(job.threads)
-    for _ in run_evaluator(job, lambda: build_algorithm(job.config, job.spec)):
-        tick()

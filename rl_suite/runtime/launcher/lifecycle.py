@@ -5,7 +5,7 @@ that no stale gradient, session or unsaved episode outlives the weights that it 
 """
 
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum
 
 from rl_suite.runtime.job import Task
 
@@ -16,21 +16,6 @@ class Phase(Enum):
     KILLING = "The generation is over, and some of its roles still live."
 
 
-class Event(Enum):
-    NEW_GENERATION = auto()
-    SERVER_LOST = auto()
-    ALL_EXITED = auto()
-
-
-TRANSITIONS = {
-    (Phase.WAITING, Event.NEW_GENERATION): Phase.RUNNING,
-    (Phase.RUNNING, Event.NEW_GENERATION): Phase.KILLING,
-    (Phase.RUNNING, Event.SERVER_LOST): Phase.KILLING,
-    (Phase.KILLING, Event.ALL_EXITED): Phase.WAITING,
-}
-"""Any other pair changes nothing."""
-
-
 @dataclass
 class Lifecycle:
     generation: str | None = None
@@ -39,17 +24,16 @@ class Lifecycle:
     pids: dict[Task, int | None] = field(default_factory=dict)
     """The roles that live. None until the fork server has answered."""
 
-    def on(self, event: Event) -> None:
-        self.phase = TRANSITIONS.get((self.phase, event), self.phase)
+    def end_generation(self) -> None:
+        if self.phase is Phase.RUNNING:
+            self.phase = Phase.KILLING
 
     def follow(self, declared: str | None) -> bool:
         """Takes in the leader's latest generation. True when the roles are to start in it."""
-        is_new = declared != self.generation
-        if is_new and self.phase is Phase.RUNNING:
-            self.on(Event.NEW_GENERATION)
-        if not self.pids:
-            self.on(Event.ALL_EXITED)
+        if is_new := declared != self.generation:
+            self.end_generation()
+        if self.phase is Phase.KILLING and not self.pids:
+            self.phase = Phase.WAITING
         if starts := is_new and self.phase is Phase.WAITING:
-            self.on(Event.NEW_GENERATION)
-            self.generation = declared
+            self.phase, self.generation = Phase.RUNNING, declared
         return starts

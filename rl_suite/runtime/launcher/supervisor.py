@@ -17,7 +17,7 @@ from rl_suite.runtime.host.signals import StopRequest
 from rl_suite.runtime.host.subprocesses import start_module
 from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task, gains_by_onednn
 from rl_suite.runtime.launcher.faults import Faults
-from rl_suite.runtime.launcher.lifecycle import Event, Lifecycle, Phase
+from rl_suite.runtime.launcher.lifecycle import Lifecycle, Phase
 from rl_suite.runtime.launcher.peers import Peers
 from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit, Saving
 from rl_suite.runtime.processes.watchdog import Watchdog
@@ -147,7 +147,7 @@ class Supervisor:
         # A server that the chief cannot reach is as good as dead.
         if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):
             log.warning("%s %s. Restarting the cluster from its last checkpoint.", task, cause)
-            self._roles.on(Event.SERVER_LOST)
+            self._roles.end_generation()
             self._peers.request_reboot()
         else:
             log.warning("%s %s. Restarting it.", task, cause)

@@ -32,16 +32,16 @@ class Connection:
         address: the server's, or None for state that lives in this process.
         initial_feed: given by the chief alone. It is called only if the shard is uninitialised,
             so a restarted chief leaves a healthy server as it is. Other clients wait for it.
-        patience: the seconds after which a call counts as lost.
+        timeout: the seconds after which a call counts as lost.
     """
 
     def __init__(
         self,
         shard: Shard,
         address: str | None,
-        hooks: Sequence[v1.train.SessionRunHook] = (),
-        initial_feed: Callable[[], Mapping[tf.Tensor, Any]] | None = None,
-        patience: float = CALL_TIMEOUT_SECONDS,
+        hooks: Sequence[v1.train.SessionRunHook],
+        initial_feed: Callable[[], Mapping[tf.Tensor, Any]] | None,
+        timeout: float,
     ) -> None:
         def initialize(_: v1.train.Scaffold, session: v1.Session) -> None:
             if initial_feed and session.run(shard.uninitialized).size:
@@ -66,7 +66,7 @@ class Connection:
                         is_chief=initial_feed is not None,
                         scaffold=scaffold,
                         hooks=[self._once, *hooks],
-                        config=_session_config(patience),
+                        config=_session_config(timeout),
                         max_wait_secs=0,  # its own wait polls only every 30 s
                     )
                     break
@@ -83,7 +83,6 @@ class Connection:
         if shared_memory := self._shard.shared_memory:
             feed = shared_memory.send(feed)
         session = self._session if hooked and not self.should_stop() else self._once.session
-        assert session is not None
         try:
             with self._shard.graph.as_default():
                 results = session.run(operation.outputs, feed)
@@ -113,7 +112,7 @@ class _ConnectOnce(v1.train.SessionRunHook):
     """
 
     def __init__(self) -> None:
-        self.session: v1.Session | None = None
+        self.session: v1.Session = None
         self._cause = ""
 
     def after_create_session(self, session: v1.Session, coord: tf.train.Coordinator) -> None:
@@ -133,12 +132,12 @@ class _ConnectOnce(v1.train.SessionRunHook):
                     raise
 
 
-def _session_config(patience: float) -> v1.ConfigProto:
+def _session_config(timeout: float) -> v1.ConfigProto:
     config = v1.ConfigProto(
         device_count={"GPU": 0},
         intra_op_parallelism_threads=1,
         inter_op_parallelism_threads=1,
-        operation_timeout_in_ms=round(1000 * patience),
+        operation_timeout_in_ms=round(1000 * timeout),
     )
     # These graphs are small and already as they should run; optimising only delays the start.
     config.graph_options.rewrite_options.disable_meta_optimizer = True

@@ -67,7 +67,7 @@ class Shard:
         index: int,
         count: int,
         trainers: int,
-        shared_memory: ClientMemory | None = None,
+        shared_memory: ClientMemory | None,
     ) -> None:
         self.is_first, self.shared_memory = index == 0, shared_memory
         self.graph = tf.Graph()

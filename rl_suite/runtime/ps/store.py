@@ -43,7 +43,7 @@ class Store:
         hooks: Sequence[tf.compat.v1.train.SessionRunHook] = (),
         restore: Restore | None = None,
         hang_seconds: float | None = None,
-        handles: Mapping[str | None, MemoryHandle] | None = None,
+        handles: Mapping[Any, MemoryHandle | None] = {},
     ) -> None:
         self.counters = Counters()
         """As of the last call."""
@@ -56,7 +56,7 @@ class Store:
         longest = max((a.size for arrays in fresh.values() for a in arrays.values()), default=0)
 
         def connect(index: int) -> Connection:
-            shared_memory = ClientMemory.if_useful((handles or {}).get(addresses[index]), longest)
+            shared_memory = ClientMemory.if_useful(handles.get(addresses[index]), longest)
             shard = Shard(declared, fresh, index, self._count, trainers, shared_memory)
 
             def feed() -> dict[tf.Tensor, Any]:
@@ -66,9 +66,9 @@ class Store:
                 return shard.initial_feed(own, counters)
 
             own_hooks = hooks if shard.is_first else ()
-            patience = max(CALL_TIMEOUT_SECONDS, 0.75 * (hang_seconds or 3600))
+            timeout = max(CALL_TIMEOUT_SECONDS, 0.75 * (hang_seconds or 3600))
             own_feed = feed if restore else None
-            return Connection(shard, addresses[index], own_hooks, own_feed, patience)
+            return Connection(shard, addresses[index], own_hooks, own_feed, timeout)
 
         self._connections = [connect(index) for index in range(self._count)]
         self.sync()
@@ -107,7 +107,7 @@ class Store:
         return {name: _join([s[name] for s in shards if name in s]) for name in self.declared}
 
     def read(self, name: str, what: Literal[Op.PULL, Op.WEIGHTS, Op.POLICY] = Op.PULL) -> Arrays:
-        """See the methods of these names in `algorithms.base.Context`."""
+        """See the methods of these names in `training.roles.Context`."""
         if isinstance(part := self.declared[name], SharedWeights) and part.is_averaged:
             return self._with_other_shards(what, name, self._call(what, name))
         return self._on_every_shard(what, name, {})

@@ -6,7 +6,7 @@ It does no training, so every trainer is disposable.
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ class Chief:
         if job.config.verbose:
             self._describe(algorithm)
 
-    def run(self) -> Iterator[bool]:
+    def run(self) -> Generator[bool, None, None]:
         """Yields False between its rounds, since it is always waiting for the trainers."""
         store = self.store
         if store.counters.started:

@@ -53,7 +53,7 @@ def play(job: Job, task: Task, turn: int) -> None:
     limit_threads(job.threads if task == EVALUATOR else 1)
     if task == CHIEF:
         algorithm = build_algorithm(job.config, job.spec)
-        _drive(Chief(job, algorithm, _find_servers(job)).run(), pause=0.1)
+        _drive(Chief(job, algorithm, list(_find_servers(job))).run(), pause=0.1)
     elif task == EVALUATOR:
         _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.25)
     else:
@@ -100,7 +100,7 @@ def _train(job: Job, task: Task, turn: int) -> None:
         hooks = [StopHook(job.config)]
         servers, trainers = _find_servers(job), len(job.trainers)
         store = Store(
-            algorithm.shared(), servers, trainers, hooks, None, job.hang_seconds, _handles(job)
+            algorithm.shared(), list(servers), trainers, hooks, None, job.hang_seconds, servers
         )
         _drive(run_trainer(job, task, algorithm, store), pause=0.25)
         store.close()
@@ -122,33 +122,25 @@ def _drive(pieces: Iterator[bool], pause: float) -> None:
             time.sleep(pacing.pause())
 
 
-def _find_servers(job: Job) -> list[str]:
-    """The addresses that the servers leave in the run directory once they listen."""
-    addresses = [_find_server(job, server) for server in job.servers]
+def _find_servers(job: Job) -> dict[str, MemoryHandle | None]:
+    """Each one's address, which it leaves in the run directory, and its memory if it shares any."""
+    servers = dict(_find_server(job, server) for server in job.servers)
     # gRPC would send these through http_proxy, even to loopback.
-    os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in addresses))
-    return addresses
+    os.environ.update(no_grpc_proxy=",".join(split_address(each)[0] for each in servers))
+    return servers
 
 
-def _handles(job: Job) -> dict[str | None, MemoryHandle]:
-    """Of this host's servers, once they have been found."""
-    if not job.config.cluster.shared_memory:
-        return {}
-    own = (server for server in job.servers if server in job.here.tasks)
-    found = (read_json(job.run.address_file(server.number, job.generation)) for server in own)
-    return {each["local"]: MemoryHandle(*each["handle"]) for each in found if each}
-
-
-def _find_server(job: Job, server: Task) -> str:
+def _find_server(job: Job, server: Task) -> tuple[str, MemoryHandle | None]:
     """TensorFlow would try an unreachable address for ever, so that is found out here."""
     deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
     while not (found := read_json(job.run.address_file(server.number, job.generation))):
         if time.monotonic() > deadline:
             raise ServerLost(f"{server} never appeared.")
         time.sleep(0.05)
-    if found["node"] == job.here.name:
-        return found["local"]
-    return _tunnel_to(job, server, found["remote"])
+    if found["node"] != job.here.name:
+        return _tunnel_to(job, server, found["remote"]), None
+    is_shared = job.config.cluster.shared_memory
+    return found["local"], MemoryHandle(*found["handle"]) if is_shared else None
 
 
 def _tunnel_to(job: Job, server: Task, remote: str) -> str:

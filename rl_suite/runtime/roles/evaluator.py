@@ -7,7 +7,7 @@ import functools
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -35,7 +35,7 @@ from rl_suite.schemas.validation import change_env, flatten
 log = logging.getLogger(__name__)
 
 
-def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Iterator[bool]:
+def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Generator[bool, None, None]:
     """Yields True after an evaluation, and False while none is due.
 
     It builds its algorithm only for the first, and so leaves the cores to the trainers' start.

@@ -1,12 +1,12 @@
 """`cluster=single`: every role in turn, in the caller's process, with no server."""
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import cast
 
 from threadpoolctl import threadpool_limits
 
+from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
 from rl_suite.runtime.agents import build_algorithm
 from rl_suite.runtime.devices import announce_devices, choose_device, deterministic_on
@@ -20,9 +20,13 @@ from rl_suite.runtime.roles.trainer import run_trainer
 
 def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
     """Runs the job to its end, calling `tick` after each round. Exceptions reach the caller."""
+    limit_threads(job.threads)
+    if exists(job.run.outcome_file):  # only the evaluator has work left
+        for _ in run_evaluator(job, lambda: build_algorithm(job.config, job.spec)):
+            tick()
+        return
     for task in job.tasks:
         status.started(task.role, task.number, os.getpid())
-    limit_threads(job.threads)
     with ExitStack() as cleanup:
         turn = cleanup.enter_context(job_turn(job.config.device))
         device = choose_device(job.config.device, turn)
@@ -39,7 +43,7 @@ def run_in_process(job: Job, status: Status, tick: Callable[[], None]) -> None:
             run_evaluator(job, lambda: judge),
         ]
         for role in roles:
-            cleanup.enter_context(closing(cast(Generator[bool, None, None], role)))
+            cleanup.enter_context(closing(role))
         while roles:
             roles = [role for role in roles if next(role, None) is not None]
             tick()

@@ -1,7 +1,7 @@
 """Drives one of an algorithm's roles from the start of a run to its end."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, nullcontext
 
 from rl_suite.algorithms.base import Algorithm, Role
@@ -18,7 +18,9 @@ FINISH_SECONDS = 4
 """How long a busy role may go on once the run is to stop. It must still have time to save."""
 
 
-def run_trainer(job: Job, task: Task, algorithm: Algorithm, store: Store) -> Iterator[bool]:
+def run_trainer(
+    job: Job, task: Task, algorithm: Algorithm, store: Store
+) -> Generator[bool, None, None]:
     """Yields True after a piece of work, and False when it would otherwise have to wait."""
     seat = job.trainers.index(task)
     with closing(TaskContext(job, task, store, algorithm.shared())) as context:
