@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -34,12 +34,19 @@ class Header:
     weights: Mapping[str, list[str]] = field(default_factory=dict)
     """By each network's key, the names and shapes of its weights."""
 
+    def stamp(self, attempt: int) -> dict[str, Any]:
+        """What a row of metrics about this checkpoint begins with."""
+        return {"env_steps": self.env_steps, "seconds": self.seconds, "attempt": attempt}
+
 
 @dataclass(frozen=True)
 class Checkpoint:
     header: Header
     shared: Mapping[str, Arrays]
     """By the names of `Algorithm.shared()`."""
+
+    def with_score(self, score: float | None) -> "Checkpoint":
+        return replace(self, header=replace(self.header, score=score))
 
 
 class Checkpoints:

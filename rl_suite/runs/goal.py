@@ -5,8 +5,6 @@ goes back to the one that was scored. That score was picked for being high, so t
 from fresh episodes.
 """
 
-from dataclasses import replace
-
 from rl_suite.runs import checkpoints
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
@@ -23,8 +21,7 @@ def fresh_seed(seed: int) -> int:
 def announce_goal(run: Run, checkpoint: Checkpoint, score: float) -> None:
     """Keeps it out of the way of pruning, and asks the run to stop."""
     if not exists(run.goal_file):
-        header = replace(checkpoint.header, score=score)
-        checkpoints.write(run.goal_file, replace(checkpoint, header=header))
+        checkpoints.write(run.goal_file, checkpoint.with_score(score))
     run.stop_file.touch(0o600)
 
 
@@ -34,14 +31,9 @@ def return_to_goal(run: Run) -> Header | None:
         return None
     goal, files = checkpoints.read(run.goal_file), Checkpoints(run)
     header = goal.header
-    checkpoints.write(
-        files.path_of(header.env_steps), replace(goal, header=replace(header, score=None))
-    )
+    checkpoints.write(files.path_of(header.env_steps), goal.with_score(None))
     if later := [path for step, path in files.files().items() if step > header.env_steps]:
         for path in later:
             path.unlink()
-        stamp = {"env_steps": header.env_steps, "seconds": header.seconds}
-        append_rows(
-            run.metrics_file, [stamp | {"attempt": attempt_number(run), "event": "rollback"}]
-        )
+        append_rows(run.metrics_file, [header.stamp(attempt_number(run)) | {"event": "rollback"}])
     return header

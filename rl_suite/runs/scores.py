@@ -1,7 +1,6 @@
 """Which scores of a run still count. Those from before a change of `eval` do not."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from rl_suite.runs import checkpoints
@@ -58,10 +57,6 @@ def retire_scores(run: Run, settings: EvalSettings) -> None:
     if not (files.files() and _changed_eval_keys(run, settings) - {"every_steps", "at_start"}):
         return
     with suppress(Damaged):
-        best = checkpoints.read(files.best_file)
-        checkpoints.write(files.best_file, replace(best, header=replace(best.header, score=None)))
-    header = files.choose().header
-    stamp = {"env_steps": header.env_steps, "seconds": header.seconds}
-    append_rows(
-        run.metrics_file, [stamp | {"attempt": attempt_number(run) + 1, "event": EVAL_CHANGED}]
-    )
+        checkpoints.write(files.best_file, checkpoints.read(files.best_file).with_score(None))
+    stamp = files.choose().header.stamp(attempt_number(run) + 1)
+    append_rows(run.metrics_file, [stamp | {"event": EVAL_CHANGED}])

@@ -94,9 +94,7 @@ class Symptoms:
         is_due = env_steps >= PATIENCE_STEPS or budget_spent >= PATIENCE_SHARE
         is_due &= env_steps >= LEAST_STEPS and not self._spec.is_game
         symptoms = [*self._endless(env_steps, is_due), *(self._found() if is_due else ())]
-        found = [pair for pair in symptoms if pair[0] not in self._said]
-        self._said |= {name for name, _ in found}
-        return [{"event": EVENT, "symptom": name, "text": self._text(name, x)} for name, x in found]
+        return [row for name, x in symptoms if (row := self.warning(name, self._text(name, x)))]
 
     def warning(self, symptom: str, text: str) -> Row:
         """Empty if the run has had one for that symptom."""

@@ -106,7 +106,7 @@ def _evaluate(
         return None
     if competes:
         _keep_if_best(job, checkpoint, figures["return"])
-    stamp = _stamp(job, checkpoint)
+    stamp = checkpoint.header.stamp(attempt_number(job.run))
     append_rows(job.run.metrics_file, [stamp | {f"eval/{k}": v for k, v in figures.items()}])
     if not job.spec.is_game:
         env, abandon = _env(job), _stop_check(job)
@@ -119,7 +119,7 @@ def _play(job: Job, algorithm: Algorithm, checkpoint: Checkpoint) -> dict[str, f
     config, env, abandon = job.config, _env(job), _stop_check(job)
     if job.spec.is_game:
         with heartbeat.own.slow():  # a whole match's ply, or a whole suite, is searched in one call
-            return _judge_player(job, env, checkpoint, _stamp(job, checkpoint), abandon)
+            return _judge_player(job, env, checkpoint, abandon)
     restore(algorithm, checkpoint, str(job.run))
     episodes = play_episodes(
         algorithm, env, config.eval, config.seed, job.threads, job.run.path, abandon
@@ -133,16 +133,11 @@ def _keep_if_best(job: Job, checkpoint: Checkpoint, score: float) -> None:
         best = files.read_header(best_file).score
     is_ranked = math.isfinite(score) and not job.config.algo.score_caveat()
     if is_ranked and (best is None or score >= best):
-        files.write(best_file, replace(checkpoint, header=replace(checkpoint.header, score=score)))
+        files.write(best_file, checkpoint.with_score(score))
 
 
 def _env(job: Job) -> EnvSettings:
     return change_env(job.config.env, job.config.eval.env, "eval.env")
-
-
-def _stamp(job: Job, checkpoint: Checkpoint) -> Row:
-    header, attempt = checkpoint.header, attempt_number(job.run)
-    return {"env_steps": header.env_steps, "seconds": header.seconds, "attempt": attempt}
 
 
 def _stop_check(job: Job) -> Callable[[], bool]:
@@ -172,7 +167,7 @@ def _add_video(job: Job, stamp: Row, save: Callable[[Path], object]) -> None:
 
 
 def _judge_player(
-    job: Job, env: EnvSettings, checkpoint: Checkpoint, stamp: Row, abandon: Callable[[], bool]
+    job: Job, env: EnvSettings, checkpoint: Checkpoint, abandon: Callable[[], bool]
 ) -> dict[str, float]:
     # Imported here, so that other runs never wait for Numba.
     from rl_suite.games.arena.diagrams import PLIES_PER_SECOND, game_frames
@@ -189,6 +184,7 @@ def _judge_player(
     with replacing(job.run.media / f"match-{step}.pgn", durable=False) as file:
         file.write(match.pgn().encode())
     frames = game_frames(match.game, match.moves[0])
+    stamp = checkpoint.header.stamp(attempt_number(job.run))
     _add_video(job, stamp, lambda path: save_video(path, frames, PLIES_PER_SECOND))
     figures = summarize(match.episodes()) | match.figures()
     if problems := problems_for(config, job.spec):
