@@ -4,8 +4,7 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -77,10 +76,14 @@ class ParallelLauncher(Launcher):
                 free = set(range(len(shares))) - {job.slot for job in running.values()}
                 if free and waiting and not signals:
                     (index, overrides), slot = waiting.pop(0), min(free)
-                    with _held_back(handlers):  # until the new job can be passed them
+                    # Signals are held back until the new job can be passed them.
+                    mask = signal.pthread_sigmask(signal.SIG_BLOCK, handlers)
+                    try:
                         number = initial_job_idx + index
                         pipe, process = self._fork(number, overrides, shares[slot], handlers)
                         running[pipe] = _Running(index, slot, process)
+                    finally:
+                        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                     continue
                 for ready in wait(list(running)):
                     job = running.pop(ready)
@@ -121,15 +124,6 @@ class ParallelLauncher(Launcher):
         process.start()
         theirs.close()
         return ours, process
-
-
-@contextmanager
-def _held_back(numbers: Iterable[int]) -> Iterator[None]:
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _collect(number: int, pipe: Any, process: Any) -> JobReturn:

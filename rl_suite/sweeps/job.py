@@ -8,7 +8,6 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from hydra.core.hydra_config import HydraConfig
@@ -51,37 +50,32 @@ def own_overrides(config: DictConfig, settings: DictConfig) -> list[str]:
     return [*settings.overrides.task, *map(normalize, placing)]
 
 
-@dataclass(frozen=True)
-class SweepJob:
-    """It is pickled into SLURM's jobs, which may wait in the queue while the suite is upgraded."""
+def run_sweep_job(config: DictConfig, search_path: Sequence[str], trust: bool) -> float | None:
+    """The run's score. A failure is raised, which Hydra notes without ending the sweep.
 
-    config_dir: str | None
-    trust: bool
-    search_path: Sequence[str] = ()
-    """A composer's, which holds its folders wherever the job's working directory is."""
-
-    def run(self, config: DictConfig) -> float | None:
-        """The run's score. A failure is raised, which Hydra notes without ending the sweep."""
-        settings = HydraConfig.get()
-        own = own_overrides(config, settings)  # type: ignore[arg-type]
-        on_slurm = os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
-        if on_slurm:
-            own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
-        print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
-        try:
-            job = plan(own, Composer(self.config_dir, self.search_path), self.trust, in_sweep=True)
-            ending = start(job, own)
-        except Exception as error:  # under cluster=single, a job's own exception comes through
-            is_foreseen = isinstance(error, Refusal | RunError)
-            print(f"error: {error}" if is_foreseen else traceback.format_exc(), file=sys.stderr)
-            _fail_in_slurm_too(on_slurm)
-            raise (error if is_foreseen else RunError(repr(error))) from None
-        if ending.exit_status > 128 or (ending.signals and not on_slurm):
-            _leave(ending, on_slurm)
-        if ending.exit_status:
-            _fail_in_slurm_too(on_slurm)
-            raise RunError((job.run.error or "See its logs.").splitlines()[0])
-        return job.run.score
+    Args:
+        search_path: a composer's, which holds its folders wherever the job's working directory is.
+    """
+    settings = HydraConfig.get()
+    own = own_overrides(config, settings)  # type: ignore[arg-type]
+    on_slurm = os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
+    if on_slurm:
+        own.append(f"cluster.nodes={os.environ['SLURM_NTASKS']}")
+    print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
+    try:
+        job = plan(own, Composer(None, search_path), trust, in_sweep=True)
+        ending = start(job, own)
+    except Exception as error:  # under cluster=single, a job's own exception comes through
+        is_foreseen = isinstance(error, Refusal | RunError)
+        print(f"error: {error}" if is_foreseen else traceback.format_exc(), file=sys.stderr)
+        _fail_in_slurm_too(on_slurm)
+        raise (error if is_foreseen else RunError(repr(error))) from None
+    if ending.exit_status > 128 or (ending.signals and not on_slurm):
+        _leave(ending, on_slurm)
+    if ending.exit_status:
+        _fail_in_slurm_too(on_slurm)
+        raise RunError((job.run.error or "See its logs.").splitlines()[0])
+    return job.run.score
 
 
 def _fail_in_slurm_too(on_slurm: bool) -> None:

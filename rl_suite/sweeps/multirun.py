@@ -24,14 +24,8 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.status import is_abandoned
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.allocation import allocation
-from rl_suite.sweeps.job import SweepJob, job_directory, own_overrides
-from rl_suite.sweeps.slurm import (
-    asks_for_gpu,
-    check_launcher,
-    extend_setup,
-    noting_array,
-    still_queued,
-)
+from rl_suite.sweeps.job import job_directory, own_overrides, run_sweep_job
+from rl_suite.sweeps.slurm import SRUN, asks_for_gpu, check_launcher, noting_array, still_queued
 
 
 class Overseer:
@@ -58,7 +52,8 @@ class Overseer:
         if self._on_slurm:
             check_launcher(config.hydra.launcher)
             self._has_gpu = asks_for_gpu(config.hydra.launcher)
-            extend_setup(config.hydra.launcher)
+            # After the user's own lines, which may begin with further `#SBATCH` options.
+            config.hydra.launcher.setup = [*(config.hydra.launcher.setup or []), SRUN]
         self._launcher: Launcher = self._instantiate(hydra_context, task_function, config)
         self.folder = config.hydra.sweep.dir
         if config.hydra.launcher.get("detach") and "n_trials" in config.hydra.sweeper:
@@ -158,18 +153,18 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
     composer = Composer(config_dir, overrides)
-    job, overseer = SweepJob(None, trust, composer.search_path), Overseer(composer, trust)
+    search_path, overseer = composer.search_path, Overseer(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
     def run_job(config: DictConfig) -> float | None:
-        return job.run(config)
+        return run_sweep_job(config, search_path, trust)
 
     OmegaConf.register_new_resolver("job_directory", job_directory, replace=True)
     own = (normalize(text, sweep=True) for text in overrides if key_of(text) != "hydra.searchpath")
     try:
         # hydra.main reads only sys.argv, and exits 1 on a bad config unless told to raise.
         with (
-            mock.patch.object(sys, "argv", ["rl_suite", "-m", *own, *composer.search_path]),
+            mock.patch.object(sys, "argv", ["rl_suite", "-m", *own, *search_path]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
             mock.patch.object(Plugins, "instantiate_launcher", overseer.adopt),
             composer.explaining([]),

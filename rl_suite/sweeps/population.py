@@ -9,13 +9,12 @@ import os
 import shlex
 import time
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import filelock
 import numpy as np
 from omegaconf import DictConfig, OmegaConf
 
-from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import as_dict, key_of, parse, written
 from rl_suite.config.plan import plan
 from rl_suite.control.judging import GameOptions, judge
@@ -38,6 +37,7 @@ from rl_suite.sweeps.lineage import (
     member_run,
     read_population,
 )
+from rl_suite.sweeps.multirun import Overseer
 from rl_suite.sweeps.search_space import as_overrides, require_adjustable, split_space
 from rl_suite.sweeps.selection import founders, successors
 
@@ -55,17 +55,10 @@ _FREE = (
 """What a command that resumes may change."""
 
 
-class Launching(Protocol):
-    composer: Composer
-    trust: bool
-
-    def outcomes(self, batch: list[list[str]], first: int) -> dict[str, float | BaseException]: ...
-
-
 class Breeder:
     """Making one checks everything, and writes nothing."""
 
-    def __init__(self, hydra: DictConfig, arguments: list[str], launcher: Launching) -> None:
+    def __init__(self, hydra: DictConfig, arguments: list[str], launcher: Overseer) -> None:
         own: Any = OmegaConf.to_container(hydra.sweeper, resolve=True)
         del own["_target_"]
         self._rules = validate_section(PopulationSettings, own, "hydra.sweeper")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,8 +139,7 @@ def _dimension(key: str, override: Override) -> Interval | Choice:
 def _choice(key: str, override: Override, tags: set[str]) -> Choice:
     if tags:
         raise Refusal(f"{key} is a list of values, on which a tag has no effect.")
-    found = override.sweep_iterator(Transformer.encode)
-    values = [value for _, value in zip(range(MOST_CHOICES + 1), found, strict=False)]
+    values = list(islice(override.sweep_iterator(Transformer.encode), MOST_CHOICES + 1))
     if not 0 < len(values) <= MOST_CHOICES:
         raise Refusal(f"{key} should have from 1 to {MOST_CHOICES:,} values. Or use an interval.")
     numbers = [value for value in values if isinstance(value, int | float)]

@@ -46,11 +46,6 @@ def check_launcher(launcher: DictConfig) -> None:
         )
 
 
-def extend_setup(launcher: DictConfig) -> None:
-    """After the user's own lines, which may begin with further `#SBATCH` options."""
-    launcher.setup = [*(launcher.setup or []), SRUN]
-
-
 def asks_for_gpu(launcher: DictConfig) -> bool:
     """By any of sbatch's ways: an option of the launcher, an `#SBATCH` line or a variable."""
     options = [
