@@ -83,6 +83,7 @@ class Connection:
         if shared_memory := self._shard.shared_memory:
             feed = shared_memory.send(feed)
         session = self._session if hooked and not self.should_stop() else self._once.session
+        assert session is not None
         try:
             with self._shard.graph.as_default():
                 results = session.run(operation.outputs, feed)
@@ -112,7 +113,7 @@ class _ConnectOnce(v1.train.SessionRunHook):
     """
 
     def __init__(self) -> None:
-        self.session: v1.Session = None
+        self.session: v1.Session | None = None
         self._cause = ""
 
     def after_create_session(self, session: v1.Session, coord: tf.train.Coordinator) -> None:
