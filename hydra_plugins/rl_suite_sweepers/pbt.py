@@ -16,11 +16,11 @@ class PopulationSweeper(Sweeper):
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
     ) -> None:
         self._config = config
-        self._overseer: Any = Plugins.instance().instantiate_launcher(
+        self._launcher: Any = Plugins.instance().instantiate_launcher(
             hydra_context=hydra_context, task_function=task_function, config=config
         )
 
     def sweep(self, arguments: list[str]) -> None:
-        from rl_suite.sweeps.population import Breeder
+        from rl_suite.sweeps.population import PopulationTrainer
 
-        Breeder(self._config.hydra, arguments, self._overseer).run()
+        PopulationTrainer(self._config.hydra, arguments, self._launcher).run()

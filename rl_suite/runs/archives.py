@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from rl_suite.errors import RunError
-from rl_suite.runs.files import patiently, replacing
+from rl_suite.runs.files import replacing, with_retries
 from rl_suite.specs import Arrays
 
 _HEADER = "header.json"
@@ -27,7 +27,7 @@ class Damaged(Exception):
 def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
     try:
         with suppress(FileExistsError):
-            patiently(lambda: os.mkdir(path.parent))
+            with_retries(lambda: os.mkdir(path.parent))
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(_HEADER, json.dumps(header))
             for key, array in arrays.items():
@@ -41,7 +41,7 @@ def write_archive(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None
 
 def read_archive(path: Path, only: Container[str] | None = None) -> tuple[dict[str, Any], Arrays]:
     try:
-        return patiently(lambda: _read(path, only))
+        return with_retries(lambda: _read(path, only))
     except Exception as error:  # zipfile and NumPy raise a dozen kinds on stray bytes
         raise Damaged(f"{path} is damaged ({error}).") from error
 

@@ -15,7 +15,7 @@ import numpy as np
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.archives import Damaged, read_archive, write_archive
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import patiently
+from rl_suite.runs.files import with_retries
 from rl_suite.runs.migration import FORMAT, READABLE
 from rl_suite.specs import Arrays, nested
 
@@ -60,7 +60,7 @@ class Checkpoints:
         """By step, oldest first."""
         folder = self._run.checkpoints
         try:  # `glob` would take a failed call for a run with no checkpoint
-            names = patiently(lambda: os.listdir(folder))
+            names = with_retries(lambda: os.listdir(folder))
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             return {}
         found = (re.fullmatch(r"step-(\d+)\.npz", name) for name in names)
@@ -82,7 +82,7 @@ class Checkpoints:
         for step, path in files.items():
             # A later file is one that `newest` passed over as damaged: it stays, out of the way.
             if step > steps:
-                patiently(partial(path.replace, path.with_suffix(".damaged")))
+                with_retries(partial(path.replace, path.with_suffix(".damaged")))
             elif step not in kept:
                 with suppress(OSError):
                     path.unlink()

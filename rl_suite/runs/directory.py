@@ -10,7 +10,7 @@ import filelock
 import yaml
 
 from rl_suite.errors import Refusal
-from rl_suite.runs.files import LIVE, exists, patiently, read_json, replacing, write_json
+from rl_suite.runs.files import LIVE, exists, read_json, replacing, with_retries, write_json
 from rl_suite.runs.locking import take_lock
 from rl_suite.runs.migration import FORMAT, READABLE, migrate_config
 from rl_suite.schemas.expansion import require_few_aliases
@@ -99,7 +99,7 @@ class Run:
         if not self.exists():
             raise Refusal(f"{self} is not a run: it has no config.yaml.")
         try:
-            if b"*" in (text := patiently(self.config_file.read_bytes)):  # the check is slow
+            if b"*" in (text := with_retries(self.config_file.read_bytes)):  # the check is slow
                 require_few_aliases(text, self.config_file)
             values = yaml.load(text, _SAFE_LOADER)
         except (OSError, yaml.YAMLError) as error:
@@ -137,7 +137,7 @@ class Run:
             self.live.chmod(0o700)
         for path in (self.stop_file, self.outcome_file, self.goal_file):  # each ends an attempt
             with suppress(FileNotFoundError):
-                patiently(path.unlink)
+                with_retries(path.unlink)
         with replacing(self.ballast_file, durable=False) as file:
             file.write(os.urandom(BALLAST_BYTES))
         write_json(self.progress_file, {}, durable=False)

@@ -22,7 +22,7 @@ RETRY_PAUSES = (0, 0.01, 0.05, 0.2, 0.5, 1, 1, 2)
 Result = TypeVar("Result")
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def with_retries(action: Callable[[], Result]) -> Result:
     """Rides out what passes: NFS's stale handles, and on Windows a file that a reader has open.
 
     A missing file is looked for once more.
@@ -46,7 +46,7 @@ def patiently(action: Callable[[], Result]) -> Result:
 def size_of(path: Path) -> int | None:
     """None if there is no such file."""
     try:
-        return patiently(path.stat).st_size
+        return with_retries(path.stat).st_size
     except (OSError, ValueError):
         return None
 
@@ -59,7 +59,7 @@ def exists(path: Path) -> bool:
 def open_descriptor(path: str | os.PathLike[str], flags: int) -> int:
     """An `opener` for `open`."""
     mode = 0o600 if Path(path).parent.name == LIVE else 0o666
-    return patiently(lambda: os.open(path, flags, mode))
+    return with_retries(lambda: os.open(path, flags, mode))
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[IO[bytes]]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        patiently(lambda: partial.replace(path))
+        with_retries(lambda: partial.replace(path))
     except BaseException:
         with suppress(OSError):
             partial.unlink()
@@ -102,7 +102,7 @@ def write_json(path: Path, value: Any, durable: bool = True) -> None:
 def read_json(path: Path) -> dict[str, Any]:
     """The object in a file, or an empty one if the file is missing or holds no object."""
     try:
-        value = json.loads(patiently(path.read_bytes))
+        value = json.loads(with_retries(path.read_bytes))
     except (OSError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}

@@ -18,7 +18,7 @@ from rl_suite.specs import OWN_RETURN, Continuous, EnvSpec
 
 EVENT = "warning"
 
-LEAST_STEPS, PATIENCE_STEPS, PATIENCE_SHARE = 2000, 500_000, 0.5
+LEAST_STEPS, GRACE_STEPS, GRACE_SHARE = 2000, 500_000, 0.5
 """A run is judged after so many steps or so much of its budget, whichever comes first."""
 
 STALLED_SECONDS = 20
@@ -91,7 +91,7 @@ class Symptoms:
 
     def new_warnings(self, env_steps: int, budget_spent: float) -> list[Row]:
         """The keys of a row for each symptom that has not been reported."""
-        is_due = env_steps >= PATIENCE_STEPS or budget_spent >= PATIENCE_SHARE
+        is_due = env_steps >= GRACE_STEPS or budget_spent >= GRACE_SHARE
         is_due &= env_steps >= LEAST_STEPS and not self._spec.is_game
         symptoms = [*self._endless(env_steps, is_due), *(self._found() if is_due else ())]
         return [row for name, x in symptoms if (row := self.warning(name, self._text(name, x)))]

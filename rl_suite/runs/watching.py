@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from rl_suite.runs.files import open_descriptor, patiently
+from rl_suite.runs.files import open_descriptor, with_retries
 
 REOPEN_SECONDS = 15
 """NFS passes changes from one host to another when a file is closed and opened."""
@@ -46,7 +46,7 @@ class HeldFile:
                     self.close()
                 raise
 
-        return patiently(attempt)
+        return with_retries(attempt)
 
     def read(self, offset: int = 0, size: int = -1) -> bytes:
         """A missing file is empty."""

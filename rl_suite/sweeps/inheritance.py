@@ -11,24 +11,24 @@ from rl_suite.schemas.validation import merge
 
 
 def inherit(
-    heir: Run, parent: Run, changes: dict[str, Any], has_failed: bool, is_trusted: bool
+    child: Run, parent: Run, changes: dict[str, Any], has_failed: bool, is_trusted: bool
 ) -> None:
     """Repeating this completes it, wherever it was cut off, as long as neither run has trained.
 
-    The heir gets all shared state, and the parent's config with `changes`. It keeps its metrics,
+    The child gets all shared state, and the parent's config with `changes`. It keeps its metrics,
     replay and episodes in progress. It keeps its counts too, unless it has failed and so is behind.
     """
     values = merge(trust.read_trusted_config(parent, is_trusted), changes)
-    checkpoint, own = Checkpoints(parent).choose(), Checkpoints(heir)
-    with heir.locked(), explaining_disk_errors(heir.path):
+    checkpoint, own = Checkpoints(parent).choose(), Checkpoints(child)
+    with child.locked(), explaining_disk_errors(child.path):
         header = (checkpoint if has_failed else own.choose()).header
         unscored = replace(checkpoint, header=replace(header, evaluate=False))
-        heir.write_config(values, parent.read_spec())
-        trust.remember(heir, values)
+        child.write_config(values, parent.read_spec())
+        trust.remember(child, values)
         own.save(unscored, values["checkpoint"]["keep"])
-        if status := heir.status():
+        if status := child.status():
             unfinished: dict[str, Any] = {"state": "interrupted", "score": None, "finishes": []}
-            write_json(heir.status_file, status | unfinished)
+            write_json(child.status_file, status | unfinished)
 
 
 def release_checkpoints(member: Run) -> None:

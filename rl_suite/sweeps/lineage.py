@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.runs.files import exists, patiently, write_json
+from rl_suite.runs.files import exists, with_retries, write_json
 
 FILE = "population.json"
 
@@ -82,7 +82,7 @@ def read_population(folder: Path) -> Population | None:
     if not exists(path := folder / FILE):
         return None
     try:
-        return Population.model_validate_json(patiently(path.read_bytes))
+        return Population.model_validate_json(with_retries(path.read_bytes))
     except ValidationError as error:
         problem = error.errors()[0]
         where = "".join(f"{key}: " for key in problem["loc"][-1:])

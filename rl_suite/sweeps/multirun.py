@@ -28,7 +28,7 @@ from rl_suite.sweeps.job import job_directory, own_overrides, run_sweep_job
 from rl_suite.sweeps.slurm import SRUN, asks_for_gpu, check_launcher, noting_array, still_queued
 
 
-class Overseer:
+class SweepLauncher:
     """Stands between the sweeper and its launcher, so that every launcher behaves alike.
 
     A failed job does not stop the rest. A launcher that submits to a queue gets only jobs that
@@ -153,7 +153,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
     composer = Composer(config_dir, overrides)
-    search_path, overseer = composer.search_path, Overseer(composer, trust)
+    search_path, launcher = composer.search_path, SweepLauncher(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
     def run_job(config: DictConfig) -> float | None:
@@ -166,32 +166,32 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
         with (
             mock.patch.object(sys, "argv", ["rl_suite", "-m", *own, *search_path]),
             mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
-            mock.patch.object(Plugins, "instantiate_launcher", overseer.adopt),
+            mock.patch.object(Plugins, "instantiate_launcher", launcher.adopt),
             composer.explaining([]),
         ):
             run_job()
     except SystemExit as leaving:
         exit_status = leaving.code if isinstance(leaving.code, int) else 1
         if exit_status > 128:
-            again = shlex.quote(f"hydra.sweep.dir={overseer.folder}")
+            again = shlex.quote(f"hydra.sweep.dir={launcher.folder}")
             print(f"\nThe same command with {again} resumes the whole sweep.")
         return exit_status
     except Refusal as refusal:
         if "No trials are completed" not in str(refusal):  # all failed, or it was a dry run
             raise
-    return _conclude(overseer)
+    return _conclude(launcher)
 
 
-def _conclude(overseer: Overseer) -> int:
-    if len(scores := overseer.scores) > 1:
+def _conclude(launcher: SweepLauncher) -> int:
+    if len(scores := launcher.scores) > 1:
         best = max(scores, key=lambda name: scores[name])
         print(
             f"\n{len(scores)} jobs are finished. The highest score is {scores[best]:,.2f}: {best}"
         )
-    if not overseer.failures:
+    if not launcher.failures:
         return 0
     print("\nThese jobs did not finish:", file=sys.stderr)
-    for name, error in overseer.failures.items():
+    for name, error in launcher.failures.items():
         words = error if isinstance(error, Refusal | RunError) else repr(error)
         print(f"  {name}: {words}", file=sys.stderr)
-    return 2 if all(isinstance(error, Refusal) for error in overseer.failures.values()) else 1
+    return 2 if all(isinstance(error, Refusal) for error in launcher.failures.values()) else 1

@@ -37,14 +37,14 @@ from rl_suite.sweeps.lineage import (
     member_run,
     read_population,
 )
-from rl_suite.sweeps.multirun import Overseer
+from rl_suite.sweeps.multirun import SweepLauncher
 from rl_suite.sweeps.search_space import as_overrides, require_adjustable, split_space
-from rl_suite.sweeps.selection import founders, successors
+from rl_suite.sweeps.selection import exploit_and_explore, initial_members
 
 ATARI_INTERVAL, INTERVALS = 500_000, 5
 SEEDS = 1000
 """Of each population: one for each member, and the last for the winner's episodes."""
-PATIENCE_SECONDS = 10
+POLL_SECONDS = 10
 """Between looks at members that an earlier command left running, or in a queue."""
 
 _SET_HERE = ("seed", "total_steps", "schedule_steps")
@@ -55,10 +55,10 @@ _FREE = (
 """What a command that resumes may change."""
 
 
-class Breeder:
+class PopulationTrainer:
     """Making one checks everything, and writes nothing."""
 
-    def __init__(self, hydra: DictConfig, arguments: list[str], launcher: Overseer) -> None:
+    def __init__(self, hydra: DictConfig, arguments: list[str], launcher: SweepLauncher) -> None:
         own: Any = OmegaConf.to_container(hydra.sweeper, resolve=True)
         del own["_target_"]
         self._rules = validate_section(PopulationSettings, own, "hydra.sweeper")
@@ -77,12 +77,12 @@ class Breeder:
 
     def run(self) -> None:
         if self._config.dry_run:
-            (first,) = self._found().generations
+            (first,) = self._new_population().generations
             print(f"A dry run. The first interval would end at step {first.steps:,}, with:")
             for number, member in enumerate(first.members):
                 print(f"  {self._run(number).path.name}  {_described(member)}")
             return
-        population = self._stored() or self._found()
+        population = self._stored() or self._new_population()
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             lock = take_lock(self._folder / ".lock")
@@ -123,11 +123,11 @@ class Breeder:
         steps = min(max(self._next_end(last.steps), reached + 1), self._total)
         rules = self._rules if steps > reached else self._rules.model_copy(update={"replace": 0})
         rng = np.random.default_rng([self._config.seed, count])
-        return Generation(steps=steps, members=successors(last, self._space, rules, rng))
+        return Generation(steps=steps, members=exploit_and_explore(last, self._space, rules, rng))
 
-    def _found(self) -> Population:
+    def _new_population(self) -> Population:
         rng = np.random.default_rng([self._config.seed, 0])
-        members = founders(self._space, self._rules.members, rng)
+        members = initial_members(self._space, self._rules.members, rng)
         first = Generation(steps=self._next_end(0), members=members)
         if first.steps == self._total and self._rules.replace:
             raise Refusal(
@@ -174,18 +174,18 @@ class Breeder:
         for number, member in enumerate(population.generations[-1].members):
             release_checkpoints(self._run(number))
             if member.parent != number:
-                before, heir = population.generations[-2].members, self._run(number)
+                before, child = population.generations[-2].members, self._run(number)
                 changes = self._changes(before[member.parent], member)
-                changes |= {"seed": self._seed(number), "run_dir": str(heir.path)}
+                changes |= {"seed": self._seed(number), "run_dir": str(child.path)}
                 parent, has_failed = self._run(member.parent), before[number].score is None
-                inherit(heir, parent, changes, has_failed, self._launcher.trust)
-                print(f"{heir.path.name} follows {parent.path.name}, with {_described(member)}")
+                inherit(child, parent, changes, has_failed, self._launcher.trust)
+                print(f"{child.path.name} follows {parent.path.name}, with {_described(member)}")
 
-    def _changes(self, parent: Member, heir: Member) -> dict[str, Any]:
+    def _changes(self, parent: Member, child: Member) -> dict[str, Any]:
         """Those of the config, which has more if other keys refer to the varied ones."""
         old, new = (
             flatten(self._launcher.composer.compose([*self._fixed, *as_overrides(each.settings)]))
-            for each in (parent, heir)
+            for each in (parent, child)
         )
         return as_dict(parse(f"{key}={written(new[key])}" for key in new if new[key] != old[key]))
 
@@ -209,7 +209,7 @@ class Breeder:
                     member.error = str(outcome) or repr(outcome)
                 else:
                     member.score = outcome
-            time.sleep(PATIENCE_SECONDS * bool(left))
+            time.sleep(POLL_SECONDS * bool(left))
         if not generation.ranking():
             raise RunError(f"Every member failed. The first: {generation.members[0].error}")
         print(f"\nGeneration {count}, at step {generation.steps:,}:")

@@ -7,7 +7,7 @@ from rl_suite.sweeps.lineage import Generation, Member, Value
 from rl_suite.sweeps.search_space import Space
 
 
-def founders(space: Space, count: int, rng: np.random.Generator) -> list[Member]:
+def initial_members(space: Space, count: int, rng: np.random.Generator) -> list[Member]:
     """A Latin hypercube: each setting has one member in each of `count` parts of its range."""
     places = {key: (rng.permutation(count) + rng.random(count)) / count for key in space}
     return [
@@ -16,7 +16,7 @@ def founders(space: Space, count: int, rng: np.random.Generator) -> list[Member]
     ]
 
 
-def successors(
+def exploit_and_explore(
     scored: Generation, space: Space, rules: PopulationSettings, rng: np.random.Generator
 ) -> list[Member]:
     """The worst share, failures first, each follow one of the best share that scored higher."""

@@ -1,6 +1,6 @@
 """Feeds one W&B run from `metrics.jsonl`: `python -m rl_suite.tracking.wandb_feed RUN OFFSET`.
 
-It follows the record from byte OFFSET until its standard input closes, which also happens if the
+It follows that file from byte OFFSET until its standard input closes, which also happens if the
 launcher is killed.
 """
 
@@ -25,7 +25,7 @@ from rl_suite.tracking.wandb_receipt import Receipt
 from rl_suite.tracking.wandb_rows import POSITION, Outbox
 
 RECORD = "_record_id"
-"""In the summary: the run whose record `POSITION` counts."""
+"""In the summary: the run whose metrics file `POSITION` counts."""
 
 CONNECT_SECONDS = 20
 UPLOAD_RETRIES = 6
@@ -57,7 +57,7 @@ def feed(run: Run, offset: int, complete: threading.Event) -> None:
 
 
 def upload(run: Run) -> str | None:
-    """Sends what W&B lacks of the record. The run's address, or None if there was nothing."""
+    """Sends what W&B lacks of the metrics. The run's address, or None if there was nothing."""
     identity = identify(run, is_live=False)
     if (sent := _sent(run, identity)) and not any(Tail(run.metrics_file, sent).read()):
         return None
@@ -81,7 +81,7 @@ def _destination(identity: dict[str, Any]) -> list[str | None]:
 
 
 def _sent(run: Run, identity: dict[str, Any]) -> int:
-    """How many bytes of the record had arrived there when a client last finished in good order."""
+    """How many bytes of metrics had arrived there when a client last finished in good order."""
     mark, here = read_json(run.sent_file), _destination(identity)
     return mark.get("bytes", 0) if mark.get("to", here) == here else 0
 

@@ -1,4 +1,4 @@
-"""Chooses the rows of the record that W&B gets."""
+"""Chooses the rows of `metrics.jsonl` that W&B gets."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from rl_suite.runs.merging import Allowance, is_frequent, merge
 from rl_suite.runs.metrics import Row, Tail
 
 POSITION = "_record_bytes"
-"""In each row: how much of the record W&B has once it has that row."""
+"""In each row: how much of the file W&B has once it has that row."""
 
 BURST_ROWS, ROWS_PER_SECOND = 200, 5
 """Of episodes, by the run's clock. All rows together then stay under W&B's 1,000 a minute."""
@@ -35,10 +35,10 @@ class OncePerStep:
 
 
 class Outbox:
-    """Follows a record from the byte `offset`."""
+    """Follows a metrics file from the byte `offset`."""
 
-    def __init__(self, record: Path, offset: int) -> None:
-        self._tail, self._is_news = Tail(record), OncePerStep()
+    def __init__(self, path: Path, offset: int) -> None:
+        self._tail, self._is_news = Tail(path), OncePerStep()
         self._allowance = Allowance(BURST_ROWS, ROWS_PER_SECOND)
         for row in self._tail.read(until=offset):
             self._is_news(row)

@@ -33,7 +33,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
 from rl_suite.runtime.job import share_of
-from rl_suite.runtime.roles.pacing import Pacing
+from rl_suite.runtime.roles.backoff import Backoff
 
 ROOT = Path(__file__).parents[2]
 DICE = (*probe("Dice"), "algo.total_envs=6", "algo.unroll=4", "network.hidden=[4]")
@@ -228,14 +228,14 @@ def test_a_subclass_trains_as_its_parent_does():
 
 
 def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
-    pacing, calls = Pacing(longest=0.05), []
+    backoff, calls = Backoff(longest=0.05), []
     for _ in range(8):
         waited = 0
         calls.append(0)
         while waited < 0.05:
-            waited += pacing.pause()
+            waited += backoff.pause()
             calls[-1] += 1
-        pacing.worked()
+        backoff.worked()
         assert waited < 0.06
     assert calls[0] > 15 and calls[-1] <= 4
 

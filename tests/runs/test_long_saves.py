@@ -15,7 +15,7 @@ import pathlib, time
 from rl_suite.algorithms.a3c import A3C
 from rl_suite.runtime.roles import chief, trainer
 
-chief.STOP_PATIENCE_SECONDS, save = 0.5, trainer.save_private
+chief.STOP_TIMEOUT_SECONDS, save = 0.5, trainer.save_private
 
 def held_back(*arguments):
     while not pathlib.Path("go").exists():

@@ -18,7 +18,7 @@ from rl_suite.sweeps import job as sweep_job
 from rl_suite.sweeps import population as sweep_population
 from rl_suite.sweeps.lineage import Generation, Member, Population, member_run, read_population
 from rl_suite.sweeps.search_space import Choice, Interval, split_space
-from rl_suite.sweeps.selection import founders, successors
+from rl_suite.sweeps.selection import exploit_and_explore, initial_members
 
 RATE = "algo.lr=tag(log,interval(1e-6,1e-2))"
 PBT = ("-m", *QUIET, "hydra/sweeper=pbt", "hydra.sweep.dir=pop")
@@ -49,9 +49,9 @@ def test_values_are_placed_and_moved_along_their_lines():
     )
 
 
-def test_founders_cover_every_part_of_each_range():
+def test_initial_members_cover_every_part_of_each_range():
     space = {"a": Interval(0, 8, False), "b": Interval(1, 1e8, True)}
-    members = founders(space, 8, np.random.default_rng(0))
+    members = initial_members(space, 8, np.random.default_rng(0))
     assert sorted(int(each.settings["a"]) for each in members) == [*range(8)]
     assert sorted(int(np.log10(each.settings["b"])) for each in members) == [*range(8)]
 
@@ -73,7 +73,9 @@ def scored(scores):
 )
 def test_the_worst_follow_the_best_with_their_settings_moved(scores, replace, followers):
     space, rng = {"a": Interval(0, 8, False)}, np.random.default_rng(0)
-    for n, member in enumerate(successors(scored(scores), space, rules(replace=replace), rng)):
+    for n, member in enumerate(
+        exploit_and_explore(scored(scores), space, rules(replace=replace), rng)
+    ):
         if n in followers:
             assert member.parent in (2, 3) and abs(member.settings["a"] - member.parent) == 2
         else:
@@ -85,7 +87,7 @@ def test_no_parent_is_itself_replaced_and_every_failure_is(seed):
     rng = np.random.default_rng(seed)
     scores = [1, *rng.choice([None, -1, 0, 1, 2], rng.integers(1, 12))]
     space, own = {"a": Interval(0, 12, False)}, rules(replace=rng.random() / 2, resample=0.5)
-    members = successors(scored(scores), space, own, rng)
+    members = exploit_and_explore(scored(scores), space, own, rng)
     for member in members:
         assert members[member.parent].parent == member.parent and scores[member.parent] is not None
         assert 0 <= member.settings["a"] <= 12
@@ -141,9 +143,9 @@ def test_a_copy_that_is_cut_off_is_completed_and_a_failure_is_replaced(monkeypat
             raise KeyboardInterrupt
         save(checkpoints, *arguments)
 
-    def inherit(heir, parent, *others, inherit=sweep_population.inherit):
-        inherit(heir, parent, *others)
-        copies.append(is_same(heir, parent))
+    def inherit(child, parent, *others, inherit=sweep_population.inherit):
+        inherit(child, parent, *others)
+        copies.append(is_same(child, parent))
 
     monkeypatch.setattr(sweep_job, "start", failing)
     monkeypatch.setattr(sweep_population, "inherit", inherit)

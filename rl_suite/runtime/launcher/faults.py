@@ -29,7 +29,7 @@ class Faults:
         # Three hangs in a row take longer than the window if the limit is high.
         self._window = max(WINDOW_SECONDS, 4 * (hang_seconds or 0))
 
-    def forgive(self, task: Task, ending: Exit, env_steps: int) -> str:
+    def record(self, task: Task, ending: Exit, env_steps: int) -> str:
         """What happened to the task, as the end of a sentence. Raises if it is once too often."""
         if ending.status == GAVE_UP:
             raise RunError(ending.details)

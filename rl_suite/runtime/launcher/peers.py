@@ -1,8 +1,8 @@
 """How the launchers of one run keep in step: through small files in the run directory.
 
-The leader rewrites a roster, and each follower a report. A file whose content has stopped changing
-is of a launcher that is gone, so no two hosts' clocks are ever compared. A generation is one life
-of the servers: when the leader declares a new one, every node starts its roles again.
+Each launcher keeps rewriting a file of its own. One whose content has stopped changing is of a
+launcher that is gone, so no two hosts' clocks are ever compared. A generation is one life of the
+servers: when the leader declares a new one, every node starts its roles again.
 """
 
 import logging
@@ -106,7 +106,7 @@ class Leader(Peers):
         if self._others:
             log.info("Waiting for %s.", ", ".join(str(node) for node, _ in self._others))
         while keep_waiting() and not all(other.was_heard for _, other in self._others):
-            self._beat_due = 0.0  # a follower knows a living leader by a change in the roster
+            self._beat_due = 0.0  # a follower knows a living leader by a change in its file
             self._exchange()
             time.sleep(0.5)
 
@@ -125,7 +125,7 @@ class Leader(Peers):
     def _take_report(self, node: Node, report: dict[str, Any]) -> None:
         if report["error"]:
             raise RunError(f"At {node}: {report['error']}")
-        if report["spoilt"] == self.generation:
+        if report["failed"] == self.generation:
             log.warning("%s lost a server. Restarting the cluster from its last checkpoint.", node)
             self.request_reboot()
         for process in report["processes"]:
@@ -153,17 +153,17 @@ class Follower(Peers):
         self._leader = Listener(job.run.launcher_file(job.nodes[0].name))
         self._attempt = self._leader.news.get("attempt")
         self.generation = self._leader.news.get("generation", "")
-        self._spoilt: str | None = None
+        self._failed: str | None = None
         servers = (task for task in job.here.tasks if task in job.servers)
         if any(exists(job.run.address_file(each.number, self.generation)) for each in servers):
             self.request_reboot()  # an earlier launcher of this node took its servers along
 
     def request_reboot(self) -> None:
-        self._spoilt, self._due = self.generation, 0.0
+        self._failed, self._due = self.generation, 0.0
 
     def report(self, error: str | None = None) -> None:
         counts = self._status.processes_and_restarts()
-        self._publish(attempt=self._attempt, spoilt=self._spoilt, error=error, **counts)
+        self._publish(attempt=self._attempt, failed=self._failed, error=error, **counts)
 
     def _exchange(self) -> None:
         self.report()
@@ -185,12 +185,12 @@ def has_ended(run: Run) -> bool:
 
 def await_leader(run: Run, leader: str, seconds: float, is_moot: Callable[[], bool]) -> None:
     """Returns once the leader has written the run's config, or if there is no need to wait."""
-    roster = Listener(run.launcher_file(leader))
-    while not roster.was_heard and not is_moot():
-        if roster.silence > seconds:
+    listener = Listener(run.launcher_file(leader))
+    while not listener.was_heard and not is_moot():
+        if listener.silence > seconds:
             raise RunError(never_appeared(leader, run, seconds))
         time.sleep(0.5)
-        roster.listen()
+        listener.listen()
 
 
 def never_appeared(who: str, run: Run, seconds: float) -> str:

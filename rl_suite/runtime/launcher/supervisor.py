@@ -46,7 +46,7 @@ class Supervisor:
     def run(self, tick: Callable[[], None]) -> None:
         """Returns when the run has ended or stopped, leaving no process. Calls `tick` often."""
         while (ending := self._use_fork_server(tick)) and self._stop.signal is None:
-            cause = self._faults.forgive(FORK_SERVER, ending, self._job.run.env_steps)
+            cause = self._faults.record(FORK_SERVER, ending, self._job.run.env_steps)
             log.warning("The fork server %s. Restarting from the last checkpoint.", cause)
             self._status.restarted()
             if any(task in self._job.servers for task in self._job.here.tasks):
@@ -142,7 +142,7 @@ class Supervisor:
                 self._recover(task, news)
 
     def _recover(self, task: Task, ending: Exit) -> None:
-        cause = self._faults.forgive(task, ending, self._job.run.env_steps)
+        cause = self._faults.record(task, ending, self._job.run.env_steps)
         self._status.restarted()
         # A server that the chief cannot reach is as good as dead.
         if task in self._job.servers or (task, ending.status) == (CHIEF, LOST_SERVER):

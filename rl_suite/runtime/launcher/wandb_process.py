@@ -41,7 +41,7 @@ class WandbProcess:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        """Tells the feed that the record is complete. It gets a while to catch up, unless a second
+        """Tells the feed that the metrics are whole. It gets a while to catch up, unless a second
         Ctrl-C has come."""
         if not self._process or not self._process.stdin:
             return

@@ -102,7 +102,7 @@ class Child:
 
     def _become(self, job: Job, turn: int, parent: int) -> NoReturn:
         from rl_suite.runtime.ps.connection import ServerLost
-        from rl_suite.runtime.roles.dispatch import play
+        from rl_suite.runtime.roles.dispatch import run_task
 
         status = CRASHED
         try:
@@ -112,7 +112,7 @@ class Child:
                 faulthandler.register(signal.SIGUSR1, self._words)
                 with explaining_disk_errors(job.run.path):
                     _log_to_file(job, self.task)
-                    play(job, self.task, turn)
+                    run_task(job, self.task, turn)
                 status = DONE
         except BaseException as error:
             foreseen = isinstance(error, RunError | Refusal)

@@ -129,7 +129,7 @@ class Shard:
             UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
         )
         states = v1.Variable(tf.zeros([trainers], tf.int64), name="states")
-        seat, answer = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
+        trainer, state = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
 
         def drain() -> Tensors:
             # One consumer taking what is there never times out, and so never loses an item.
@@ -142,9 +142,9 @@ class Shard:
         self._add(
             Op.SET_TRAINER_STATE,
             "",
-            {"seat": seat, "answer": answer},
+            {"trainer": trainer, "state": state},
             lambda: {
-                "answered": tf.identity(states.scatter_update(tf.IndexedSlices(answer, seat)))
+                "stored": tf.identity(states.scatter_update(tf.IndexedSlices(state, trainer)))
             },
         )
 

@@ -93,8 +93,8 @@ class Store:
     def trainer_states(self) -> list[TrainerState]:
         return [*map(TrainerState, self._call(Op.TRAINER_STATES)["states"])]
 
-    def set_trainer_state(self, seat: int, answer: TrainerState) -> None:
-        self._call(Op.SET_TRAINER_STATE, "", {"seat": [seat], "answer": [answer.value]})
+    def set_trainer_state(self, trainer: int, state: TrainerState) -> None:
+        self._call(Op.SET_TRAINER_STATE, "", {"trainer": [trainer], "state": [state.value]})
 
     def messages(self) -> list[tuple[int, dict[str, Any]]]:
         """Takes those that were posted, each with the step at which it reached the server."""

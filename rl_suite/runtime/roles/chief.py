@@ -28,10 +28,10 @@ from rl_suite.specs import Arrays
 
 log = logging.getLogger(__name__)
 
-START_PATIENCE_SECONDS = 120
+START_TIMEOUT_SECONDS = 120
 """How long trainers that are ready wait for those that are not."""
 
-STOP_PATIENCE_SECONDS = 8
+STOP_TIMEOUT_SECONDS = 8
 """How long the last checkpoint waits for trainers to end their piece of work.
 
 The launcher goes on waiting for those that are saving by then.
@@ -66,7 +66,7 @@ class Chief:
         store = self.store
         if store.counters.started:
             self._poll()  # a replacement saves before it moves the clock, which trainers wait for
-        deadline = time.monotonic() + START_PATIENCE_SECONDS
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while not store.counters.started and not store.should_stop():
             if min(self._poll()) >= TrainerState.READY or time.monotonic() > deadline:
                 store.count(Counters(started=1))
@@ -83,7 +83,7 @@ class Chief:
             yield False
 
         in_process = self._job.config.cluster.in_process  # where no trainer can go missing
-        deadline = math.inf if in_process else time.monotonic() + STOP_PATIENCE_SECONDS
+        deadline = math.inf if in_process else time.monotonic() + STOP_TIMEOUT_SECONDS
         while min(self._poll()) < TrainerState.DONE and time.monotonic() < deadline:
             yield False
         store.close()  # the checkpoint hook saves as the session ends

@@ -26,10 +26,10 @@ from rl_suite.runtime.ps.connection import CONNECT_TIMEOUT_SECONDS, ServerLost
 from rl_suite.runtime.ps.server import Server, start_server
 from rl_suite.runtime.ps.shared_memory import MemoryHandle, ServerMemory
 from rl_suite.runtime.ps.store import Store
+from rl_suite.runtime.roles.backoff import Backoff
 from rl_suite.runtime.roles.chief import Chief
 from rl_suite.runtime.roles.evaluator import run_evaluator
 from rl_suite.runtime.roles.hooks import StopHook
-from rl_suite.runtime.roles.pacing import Pacing
 from rl_suite.runtime.roles.trainer import run_trainer
 from rl_suite.schemas.run import split_address
 
@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 REACH_SECONDS = 30
 
 
-def play(job: Job, task: Task, turn: int) -> None:
+def run_task(job: Job, task: Task, turn: int) -> None:
     """Runs a task until the run ends. A server never returns.
 
     Args:
@@ -108,7 +108,7 @@ def _train(job: Job, task: Task, turn: int) -> None:
 
 def _drive(pieces: Iterator[bool], pause: float) -> None:
     """Sleeps up to `pause` between idle rounds."""
-    pacing, has_worked = Pacing(pause), False
+    backoff, has_worked = Backoff(pause), False
     return_freed_memory()
     for worked in pieces:
         heartbeat.own.beat()
@@ -117,9 +117,9 @@ def _drive(pieces: Iterator[bool], pause: float) -> None:
             log.debug("The first piece of work is done.")
             return_freed_memory()
         if worked:
-            pacing.worked()
+            backoff.worked()
         else:
-            time.sleep(pacing.pause())
+            time.sleep(backoff.pause())
 
 
 def _find_servers(job: Job) -> dict[str, MemoryHandle | None]:

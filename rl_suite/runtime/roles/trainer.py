@@ -22,7 +22,7 @@ def run_trainer(
     job: Job, task: Task, algorithm: Algorithm, store: Store
 ) -> Generator[bool, None, None]:
     """Yields True after a piece of work, and False when it would otherwise have to wait."""
-    seat = job.trainers.index(task)
+    index = job.trainers.index(task)
     with closing(TaskContext(job, task, store, algorithm.shared())) as context:
         role = _resume(algorithm, task, context, load_private(job.run, str(task)))
 
@@ -32,7 +32,7 @@ def run_trainer(
                 private = Private(dict(context.rng.bit_generator.state), role.state(), replay)
                 save_private(job.run, str(task), private)
 
-        store.set_trainer_state(seat, TrainerState.READY)
+        store.set_trainer_state(index, TrainerState.READY)
         while not store.counters.started and not store.should_stop():
             yield False
             store.sync()
@@ -66,7 +66,7 @@ def run_trainer(
             has_worked |= worked
             yield worked
         save()
-        store.set_trainer_state(seat, TrainerState.DONE)
+        store.set_trainer_state(index, TrainerState.DONE)
 
 
 def _resume(algorithm: Algorithm, task: Task, context: TaskContext, private: Private) -> Role:

@@ -6,7 +6,7 @@ from statistics import median_low
 SHORTEST_SECONDS = 0.001
 
 
-class Pacing:
+class Backoff:
     """Asking costs both it and a server a call, and a role's waits are mostly alike. So it sleeps
     through most of its shortest recent wait, and then for an eighth of a usual one at a time."""
 
