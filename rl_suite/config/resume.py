@@ -1,6 +1,5 @@
 """The config of a run that goes on: what it stored, with the overrides laid over it."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,24 +9,18 @@ from rl_suite.config.compose import Composer
 from rl_suite.config.overrides import GROUPS, as_dict, parse
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
-from rl_suite.runs.provenance import first_command, was_ever_given
+from rl_suite.runs.provenance import was_ever_given
 from rl_suite.schemas.run import BUDGETS, Config
 from rl_suite.schemas.validation import flatten, merge, validate
 
 FIXED = ("seed", "env", "network", "algo")
 """What makes a run the experiment that it is."""
 
-_LEFT_TO_THE_PLAN = re.compile(r"(algo\.\w+|env\.num_envs)=(null|auto)")
-"""The run has stored what became of these, so repeating them changes nothing."""
-
 
 def resumed_values(
     run: Run, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
 ) -> dict[str, Any]:
     """Naming the run's own `env`, `algo`, `network` or `experiment` again changes nothing."""
-    first = {word.lstrip("+-").lower() for word in first_command(run)}
-    settled = {word for word in first if _LEFT_TO_THE_PLAN.fullmatch(word)}
-    overrides = [word for word in overrides if word.lstrip("+-").lower() not in settled]
     parsed = [o for o in parse(overrides) if not o.is_hydra_override()]
     values = stored | {"job_name": None, "task_index": None}  # those were of one launcher
     for override in (o for o in parsed if o.key_or_group in GROUPS):
