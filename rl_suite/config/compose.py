@@ -12,14 +12,16 @@ from typing import Any, cast
 import hydra
 import yaml
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException, MissingConfigException
+from hydra.plugins.config_source import ConfigSource
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
-from rl_suite.config.overrides import GROUPS, as_dict, key_of, parse
+from rl_suite.config.overrides import GROUPS, as_dict, key_of, parse, written
 from rl_suite.config.tuning import Origins, tune
-from rl_suite.config.user_source import addresses_of, search_path_override, sources_at
+from rl_suite.config.user_source import UserSource
 from rl_suite.errors import Refusal, suggest
 from rl_suite.schemas.expansion import require_few_interpolations
 from rl_suite.schemas.validation import flatten
@@ -55,8 +57,9 @@ class Composer:
             for entry in (re.sub("^(file|user)://", "", str(each)) for each in entries):
                 places.append(entry if "://" in entry else Path(entry).absolute())
         self._folders = [CONF, *(place for place in places if isinstance(place, Path))]
-        self._addresses = addresses_of(*places)
-        self.search_path = [search_path_override(self._addresses)] if places else []
+        Plugins.instance().register(UserSource)
+        self._addresses = [f"user://{p}" if isinstance(p, Path) else p for p in places]
+        self.search_path = [f"hydra.searchpath={written(self._addresses)}"] if places else []
 
     def is_group(self, key: str) -> bool:
         return any(os.path.isdir(folder / key.partition("@")[0]) for folder in self._folders)
@@ -82,7 +85,7 @@ class Composer:
             found = loader.compute_defaults_list(
                 "config", [*self.search_path, *chosen], RunMode.RUN
             )
-            sources = [*loader.get_sources(), *sources_at(self._addresses)]
+            sources = [*loader.get_sources(), *self._user_sources()]
             for entry in found.defaults:
                 path = entry.config_path.removesuffix(".yaml")
                 group, _, name = path.rpartition("/")
@@ -145,6 +148,11 @@ class Composer:
             raise Refusal(
                 f"hydra.job.env_copy names {error}, but no such environment variable is set."
             ) from None
+
+    def _user_sources(self) -> list[ConfigSource]:
+        kinds: list[Any] = Plugins.instance().discover(ConfigSource) if self._addresses else []
+        by_scheme = {kind.scheme(): kind for kind in kinds}
+        return [by_scheme[each.partition("://")[0]]("user", each) for each in self._addresses]
 
     def _compose(self, overrides: Sequence[str]) -> DictConfig:
         with _own_hydra():

@@ -44,7 +44,7 @@ def normalize(override: str, sweep: bool = False) -> str:
         or (sweep and "," in value and "hydra" not in key)
     )
     if equals and _TEXT.fullmatch(key) and not is_plain:
-        return f"{key}={QuotedString(value, Quote.single).with_quotes()}"
+        return f"{key}={written(value)}"
     if equals and key_of(key) not in GROUPS and "/" not in key:
         override = f"{key}={_respelled(key_of(key), value)}"
     if open_ended := _OPEN_ENDED.fullmatch(override):

@@ -12,12 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rl_suite.config.agent_spaces import agent_spaces
 from rl_suite.config.checks import check_job
 from rl_suite.config.compose import Composer
 from rl_suite.config.division import divide_work
 from rl_suite.config.overrides import normalize, parse
 from rl_suite.config.resume import require_same_experiment, resumed_values
+from rl_suite.envs.base import env_class
+from rl_suite.envs.learning_wrappers import refuse_learning_wrappers
 from rl_suite.errors import Refusal, suggest
 from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
@@ -81,7 +82,7 @@ def plan(
     has_started = stored is not None and bool(Checkpoints(run).files())
     if stored and has_started:
         require_same_experiment(run, stored, config)
-    spec = agent_spaces(config, run if has_started else None)
+    spec = _agent_spaces(config, run if has_started else None)
     _warn_of_idle_keys(config, spec, parsed)
     sized_by_cores = not values["cluster"]["workers"]
     config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere)
@@ -90,6 +91,19 @@ def plan(
         raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")
     check_job(job, composer, elsewhere)
     return job
+
+
+def _agent_spaces(config: Config, resumed: Run | None) -> EnvSpec:
+    """The environment's, meaning what any earlier weights take them to. Later checks say if those
+    weights fit."""
+    spec = env_class(config.env).try_out(config.env)
+    if resumed:
+        return resumed.read_spec().carried_to(spec)
+    refuse_learning_wrappers(spec)
+    if config.init_from:
+        with suppress(Refusal):
+            return Run(config.init_from).read_spec().carried_to(spec)
+    return spec
 
 
 def _plan_follower(
@@ -109,29 +123,21 @@ def _plan_follower(
         with suppress(Refusal):
             named = set(outside_code(composer.compose(overrides)))
         stored = read_trusted_config(run, trust or set(outside_code(stored)) <= named)
-        return _follower_job(run, node, stored, overrides, composer)
+        given = _with_tf_config(resumed_values(run, stored, overrides, composer))
+        config = validate(_fill_in(given, run, True))
+        require_same_experiment(run, stored, config)
+        return Job(config, run.read_spec(), run, node)
 
     leader = "worker 0" if values["cluster"].get("by_hand") else "node 0"
-    patience = validate_section(
-        ClusterSettings, _fill_in(values, run, True)["cluster"], "cluster"
-    ).peer_seconds
+    cluster = validate_section(ClusterSettings, _fill_in(values, run, True)["cluster"], "cluster")
     if not (run.state == "finished" and as_given().is_complete()):
         print(f"{node} is waiting for {leader}.", flush=True)
-        await_leader(run, leader, patience, lambda: False)
+        await_leader(run, leader, cluster.peer_seconds, lambda: False)
         as_given()
     job = replace(Job.stored(run), node=node) if run.state != "finished" else as_given()
     if node not in (each.name for each in job.nodes):
         raise Refusal(f"The run that {leader} started has no {node}. Give all the same hosts.")
     return job
-
-
-def _follower_job(
-    run: Run, node: str, stored: dict[str, Any], overrides: Sequence[str], composer: Composer
-) -> Job:
-    values = _with_tf_config(resumed_values(run, stored, overrides, composer))
-    config = validate(_fill_in(values, run, True))
-    require_same_experiment(run, stored, config)
-    return Job(config, run.read_spec(), run, node)
 
 
 def _with_tf_config(values: dict[str, Any]) -> dict[str, Any]:

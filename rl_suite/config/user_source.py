@@ -6,11 +6,8 @@ Hydra's own reader misses the `# @package` line behind a byte-order mark, a `---
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 from hydra.core.object_type import ObjectType
-from hydra.core.override_parser.types import Quote, QuotedString
-from hydra.core.plugins import Plugins
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import OmegaConf
 
@@ -76,20 +73,3 @@ class UserSource(ConfigSource):
 
     def _file(self, config_path: str) -> Path:
         return Path(self.path, f"{config_path.removesuffix('.yaml')}.yaml")
-
-
-def addresses_of(*places: Path | str) -> list[str]:
-    """Where Hydra looks after the suite's own configs. A place is a folder, or as `pkg://...`."""
-    Plugins.instance().register(UserSource)
-    return [f"{UserSource.scheme()}://{p}" if isinstance(p, Path) else p for p in places]
-
-
-def search_path_override(addresses: list[str]) -> str:
-    quoted = (QuotedString(address, Quote.single).with_quotes() for address in addresses)
-    return f"hydra.searchpath=[{','.join(quoted)}]"
-
-
-def sources_at(addresses: list[str]) -> list[ConfigSource]:
-    kinds: list[Any] = Plugins.instance().discover(ConfigSource) if addresses else []
-    by_scheme = {kind.scheme(): kind for kind in kinds}
-    return [by_scheme[address.partition("://")[0]]("user", address) for address in addresses]
