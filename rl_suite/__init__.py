@@ -6,17 +6,10 @@ from typing import TYPE_CHECKING, Any
 from rl_suite.plugins.quiet_import import silence_tensorflow
 
 if TYPE_CHECKING:
-    from rl_suite.api import (
-        Policy,
-        Refusal,
-        Run,
-        RunError,
-        evaluate,
-        export,
-        load_policy,
-        read_metrics,
-        train,
-    )
+    from rl_suite.api import evaluate, export, load_policy, read_metrics, train
+    from rl_suite.deploy.policy import Policy
+    from rl_suite.errors import Refusal, RunError
+    from rl_suite.runs.directory import Run
 
 __all__ = [
     "Policy",

@@ -29,18 +29,6 @@ from rl_suite.runs.metrics import read_rows
 if TYPE_CHECKING:
     import pandas
 
-__all__ = [
-    "Policy",
-    "Refusal",
-    "Run",
-    "RunError",
-    "evaluate",
-    "export",
-    "load_policy",
-    "read_metrics",
-    "train",
-]
-
 Place = str | os.PathLike[str]
 Choice = Literal["greedy", "sample"] | None
 

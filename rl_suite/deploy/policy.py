@@ -42,9 +42,9 @@ class Policy(ABC):
         """Means the same as None."""
 
     @property
+    @abstractmethod
     def model(self) -> "keras.Model":
         """The trained networks."""
-        raise Refusal("This policy has no Keras model.")
 
     def value(self, observation: Any, state: Any = None, action_mask: Any = None) -> Any:
         """The discounted return that it expects, in the environment's own units of reward."""
@@ -182,9 +182,7 @@ class NetworkPolicy(Policy):
 class BoardPolicy(Policy):
     """An observation is the game's moves so far, such as ["e4", "e5"], and an action the next."""
 
-    def __init__(
-        self, player: "SearchPlayer", seed: int, build: Callable[[], "Algorithm"] | None = None
-    ) -> None:
+    def __init__(self, player: "SearchPlayer", seed: int, build: Callable[[], "Algorithm"]) -> None:
         """Only `model` calls `build`, so playing needs no TensorFlow."""
         self._player, self._rng, self._build = player, np.random.default_rng(seed), build
 
@@ -200,8 +198,6 @@ class BoardPolicy(Policy):
 
     @cached_property
     def model(self) -> "keras.Model":
-        if not self._build:
-            return super().model
         algorithm = self._build()
         from rl_suite.deploy.keras_model import AgentModel
 

@@ -20,8 +20,8 @@ def build_report(
     records: Sequence[Record],
     metric: str,
     group_by: Sequence[str],
-    families: Sequence[Family] = (),
-    baselines: bool = False,
+    families: Sequence[Family],
+    baselines: bool,
 ) -> tuple[bytes, dict[str, bytes]]:
     """The page, and its other files by what their names end in."""
     is_score = metric in SCORE_METRICS
