@@ -40,9 +40,7 @@ class Atari(VectorEnv):
             stack_num=settings.frame_stack,
         )
         self._twin: AtariVectorEnv | None = None
-        frames_spec = ArraySpec(
-            (settings.frame_size, settings.frame_size, settings.frame_stack), "uint8"
-        )
+        frames_spec = ArraySpec((side, side, settings.frame_stack), "uint8")
         choices = Discrete((len(self._emulator.ale.get_action_set()),))
         self.spec = EnvSpec({"image": frames_spec}, {"discrete": choices})
         self.info: Arrays = {}

@@ -1,7 +1,5 @@
 """The episode that all painting environments share: a blank canvas, some strokes, a score."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -13,7 +11,7 @@ import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET, Actions
-from rl_suite.envs.painting.brush import Brush, SmoothBrush, blank_canvas
+from rl_suite.envs.painting.brush import SmoothBrush, blank_canvas
 from rl_suite.envs.painting.fitting import read_target
 from rl_suite.envs.painting.mypaint import MyPaintBrush
 from rl_suite.envs.painting.pictures import grid_picture
@@ -32,7 +30,7 @@ def pixel_error(canvases: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return squares.mean(axis=(-3, -2, -1)) / 255**2
 
 
-def make_brush(settings: PaintingSettings) -> Brush:
+def make_brush(settings: PaintingSettings) -> SmoothBrush | MyPaintBrush:
     if isinstance(settings, StrokeSettings) and settings.brush == "mypaint":
         return MyPaintBrush(settings)
     return SmoothBrush(settings)

@@ -1,7 +1,5 @@
 """The default brush: round, even and anti-aliased, drawn by Anti-Grain Geometry (aggdraw)."""
 
-from typing import Protocol
-
 import aggdraw
 import numpy as np
 
@@ -10,13 +8,6 @@ from rl_suite.schemas.painting import PaintingSettings
 
 _NO_OUTLINE = aggdraw.Pen("black", 0)
 """Given no pen at all, aggdraw swells a filled shape by a quarter of a pixel."""
-
-
-class Brush(Protocol):
-    def paint(self, canvas: np.ndarray, mark: Mark) -> None:
-        """Changes `canvas`, uint8 [size, size, channels]. Nothing carries over between marks."""
-
-    def close(self) -> None: ...
 
 
 def blank_canvas(settings: PaintingSettings) -> np.ndarray:
@@ -32,6 +23,7 @@ class SmoothBrush:
         self._segments = round(1.5 * settings.size**0.5)
 
     def paint(self, canvas: np.ndarray, mark: Mark) -> None:
+        """Changes `canvas`, uint8 [size, size, channels]. Nothing carries over between marks."""
         self._surface.frombytes(canvas.tobytes())
         if isinstance(mark, Stamp):
             self._stamp(mark)

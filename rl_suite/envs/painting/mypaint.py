@@ -52,11 +52,13 @@ class MyPaintBrush:
 
     def _read(self, preset: str) -> None:
         """Puts the preset in the library's own numbers."""
+        setting_number = self._library.mypaint_brush_setting_from_cname
+        input_number = self._library.mypaint_brush_input_from_cname
         self._values: dict[int, float] = {}
         self._curves = []
         for name, setting in read_preset(preset).items():
-            number = self._setting(name)
-            sources = [self._input(source) for source in setting.inputs]
+            number = setting_number(name.encode())
+            sources = [input_number(source.encode()) for source in setting.inputs]
             for used, known_as in zip((name, *setting.inputs), (number, *sources), strict=True):
                 if known_as < 0:
                     raise Refusal(
@@ -67,13 +69,7 @@ class MyPaintBrush:
             for source, points in zip(sources, setting.inputs.values(), strict=True):
                 self._curves.append((number, source, points))
         names = ("radius_logarithmic", "color_h", "color_s", "color_v")
-        self._chosen = [self._setting(name) for name in names]
-
-    def _setting(self, name: str) -> int:
-        return self._library.mypaint_brush_setting_from_cname(name.encode())
-
-    def _input(self, name: str) -> int:
-        return self._library.mypaint_brush_input_from_cname(name.encode())
+        self._chosen = [setting_number(name.encode()) for name in names]
 
     def _tile(self, y: int, x: int) -> np.ndarray:
         """A view of the surface's own memory, which stays put for the life of a fixed surface."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rl_suite.envs.painting.actions import Actions
-from rl_suite.envs.painting.marks import Mark, Stamp, Stroke
+from rl_suite.envs.painting.marks import Stamp, Stroke
 from rl_suite.schemas.painting import Colour, PaintingSettings
 
 SHOWN_PIXELS = 512
@@ -15,18 +15,15 @@ def to_svg(episode: np.ndarray, settings: PaintingSettings) -> str:
     SVG has no textures, so a MyPaint stroke keeps only its path, width, colour and pressure.
     """
     size = settings.size
+    marks = Actions(settings).marks(episode)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{SHOWN_PIXELS}" height="{SHOWN_PIXELS}" '
         f'viewBox="0 0 {size} {size}">',
         f'  <rect width="{size}" height="{size}" fill="{_hex(settings.paper)}"/>',
-        *(f"  {_element(mark)}" for mark in Actions(settings).marks(episode)),
+        *(f"  {_path(mark) if isinstance(mark, Stroke) else _shape(mark)}" for mark in marks),
         "</svg>",
     ]
     return "\n".join(lines) + "\n"
-
-
-def _element(mark: Mark) -> str:
-    return _path(mark) if isinstance(mark, Stroke) else _shape(mark)
 
 
 def _path(stroke: Stroke) -> str:
