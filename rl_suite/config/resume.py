@@ -37,7 +37,9 @@ def resumed_values(
     changes = as_dict(o for o in parsed if o.key_or_group not in GROUPS)
     if "${" in str(changes):
         with composer.explaining([]):
-            changes = _resolved(changes, OmegaConf.create(merge(_inert(values), changes)))
+            changes = _resolved(
+                changes, OmegaConf.create(merge(_without_interpolations(values), changes))
+            )
     return merge(values, changes)
 
 
@@ -51,12 +53,12 @@ def _resolved(changes: dict[str, Any], whole: DictConfig) -> dict[str, Any]:
     return {key: value(key, given) for key, given in changes.items()}
 
 
-def _inert(stored: Any) -> Any:
+def _without_interpolations(stored: Any) -> Any:
     """Overrides may refer to a stored config, but it must not read the environment through them."""
     if isinstance(stored, dict):
-        return {key: _inert(item) for key, item in stored.items()}
+        return {key: _without_interpolations(item) for key, item in stored.items()}
     if isinstance(stored, list):
-        return list(map(_inert, stored))
+        return list(map(_without_interpolations, stored))
     return stored.replace("${", "{") if isinstance(stored, str) else stored
 
 

@@ -13,7 +13,7 @@ from rl_suite.envs.trial import any_action
 from rl_suite.errors import RunError
 from rl_suite.schemas.envs import GymSettings
 
-TIMED_SECONDS, PATIENCE_SECONDS = 0.1, 10
+TIMED_SECONDS, TIMEOUT_SECONDS = 0.1, 10
 
 ENVS = 4
 """Stepped together, so that the cost of a batch counts for little."""
@@ -22,7 +22,7 @@ ENVS = 4
 def time_a_step(settings: GymSettings) -> float:
     """In seconds, resets included. Infinite if it cannot be timed: training will say why."""
     try:
-        return call_apart(_measure, settings.model_dump(), seconds=PATIENCE_SECONDS)
+        return call_apart(_measure, settings.model_dump(), seconds=TIMEOUT_SECONDS)
     except RunError:
         return math.inf
 

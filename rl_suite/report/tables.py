@@ -21,7 +21,7 @@ class Table(NamedTuple):
     def as_csv(self) -> bytes:
         """With a byte order mark, so that spreadsheets read it as UTF-8."""
         text = io.StringIO()
-        csv.writer(text).writerows(map(_inert, row) for row in (self.header, *self.rows))
+        csv.writer(text).writerows(map(_escape_formula, row) for row in (self.header, *self.rows))
         return text.getvalue().encode("utf-8-sig", "backslashreplace")
 
     def as_latex(self) -> bytes:
@@ -42,7 +42,7 @@ def figure(cell: Any) -> str:
     return f"{cell:,.0f}" if isinstance(cell, int) or abs(cell) >= 1000 else f"{cell:.4g}"
 
 
-def _inert(cell: Any) -> Any:
+def _escape_formula(cell: Any) -> Any:
     """A spreadsheet would run text that starts like a formula."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

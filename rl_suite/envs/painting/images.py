@@ -30,7 +30,7 @@ class PaintImages(Painting):
     def targets(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         settings = self.settings
         library = open_library(settings)
-        is_held_out = library.lots < settings.held_out_share
+        is_held_out = library.hashes < settings.held_out_share
         for index in shuffled_side(is_held_out, f"the pictures in {settings.path}", settings, rng):
             yield library.targets[index]
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from rl_suite.envs.painting.fitting import Unreadable, fit, is_blank
 from rl_suite.envs.painting.sources import files_under, pictures_in
-from rl_suite.envs.painting.split import lot
+from rl_suite.envs.painting.split import split_hash
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing
 from rl_suite.runs.locking import in_turn
@@ -26,8 +26,8 @@ EXAMPLES = 3
 @dataclass(frozen=True)
 class Library:
     targets: np.ndarray
-    lots: np.ndarray
-    """Each target's number in the split."""
+    hashes: np.ndarray
+    """Each target's `split_hash`. The cache stores them as `lots`."""
     omissions: str
     """What was left out and why, or nothing."""
 
@@ -45,14 +45,14 @@ def open_library(settings: ImagesSettings) -> Library:
             if not (index.exists() and pixels.exists()):
                 _build(files, settings, pixels, index)
             with np.load(index) as stored:
-                lots, omissions = stored["lots"], str(stored["omissions"])
-            targets = np.memmap(pixels, np.uint8, "r", shape=(len(lots), *settings.shape))
+                hashes, omissions = stored["lots"], str(stored["omissions"])
+            targets = np.memmap(pixels, np.uint8, "r", shape=(len(hashes), *settings.shape))
     except OSError as error:
         raise Refusal(
             f"Cannot keep the fitted pictures in {folder}: {error.strerror}. Point "
             "XDG_CACHE_HOME and TMPDIR to folders that you can write to, with room to spare."
         ) from None
-    return Library(np.asarray(targets), lots, omissions)
+    return Library(np.asarray(targets), hashes, omissions)
 
 
 def _build(files: list[Path], settings: ImagesSettings, pixels: Path, index: Path) -> None:
@@ -60,20 +60,20 @@ def _build(files: list[Path], settings: ImagesSettings, pixels: Path, index: Pat
     for stale in (*index.parent.glob("*.npz"), *pixels.parent.glob("*.pixels")):
         stale.unlink()
     with replacing(pixels) as output:
-        lots, omissions = _write_targets(files, settings, output)
-    if not lots:
+        hashes, omissions = _write_targets(files, settings, output)
+    if not hashes:
         raise Refusal(
             f"env.path={settings.path} has no picture to paint. {omissions or 'It is empty.'} "
             "Give a folder of pictures, or an IDX, npz or npy file."
         )
     with replacing(index) as output:
-        np.savez(output, lots=lots, omissions=omissions)
+        np.savez(output, lots=hashes, omissions=omissions)
 
 
 def _write_targets(
     files: list[Path], settings: ImagesSettings, output: IO[bytes]
 ) -> tuple[list[float], str]:
-    lots, reasons, blanks = [], [], 0
+    hashes, reasons, blanks = [], [], 0
     for file in tqdm(files, "Reading pictures", leave=False, disable=None, delay=2):
         try:
             for picture in pictures_in(file, settings.size):
@@ -82,7 +82,7 @@ def _write_targets(
                     blanks += 1
                 else:
                     output.write(target.tobytes())
-                    lots.append(lot(target))
+                    hashes.append(split_hash(target))
         except Unreadable as error:
             name = file.relative_to(settings.path).as_posix()
             reasons.append(f"{file.name if name == '.' else name}: {error}")
@@ -93,10 +93,10 @@ def _write_targets(
         sentences.append(f"Skipped {len(reasons):,} of {len(files):,} files ({examples}).")
     if blanks:
         sentences.append(
-            f"Skipped {blanks:,} of {blanks + len(lots):,} pictures that show nothing on "
+            f"Skipped {blanks:,} of {blanks + len(hashes):,} pictures that show nothing on "
             f"env.background={settings.background}."
         )
-    return lots, " ".join(sentences)
+    return hashes, " ".join(sentences)
 
 
 def _stamp(file: Path) -> tuple[object, ...]:

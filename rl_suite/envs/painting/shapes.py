@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rl_suite.envs.painting.base import FAINTEST, Painting, pixel_error
-from rl_suite.envs.painting.split import empty_side, lot
+from rl_suite.envs.painting.split import empty_side, split_hash
 from rl_suite.errors import Refusal
 from rl_suite.schemas.painting import ShapesSettings
 
@@ -31,7 +31,7 @@ class PaintShapes(Painting):
                 self.brush.paint(target, mark)
             if pixel_error(self.blank, target) >= FAINTEST:
                 any_visible = True
-                if (lot(target) < settings.held_out_share) == settings.held_out:
+                if (split_hash(target) < settings.held_out_share) == settings.held_out:
                     return target, solution
         if any_visible:
             raise empty_side("the generated targets", settings)

@@ -9,7 +9,7 @@ from rl_suite.errors import Refusal
 from rl_suite.schemas.painting import PaintingSettings
 
 
-def lot(picture: np.ndarray) -> float:
+def split_hash(picture: np.ndarray) -> float:
     """A number from 0 to 1. The picture is held out if it is below `env.held_out_share`."""
     return int.from_bytes(hashlib.sha256(picture.tobytes()).digest()[:4]) / 2**32
 

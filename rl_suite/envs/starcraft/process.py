@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 log = logging.getLogger(__name__)
 
-TETHER = Path(__file__).with_name("tether.py")
+SANDBOX = Path(__file__).with_name("sandbox.py")
 
 
 @contextmanager
@@ -29,7 +29,7 @@ def private_launch() -> Iterator[None]:
 
     def launch(_: Any, run_config: Any, args: list[str], **__: Any) -> subprocess.Popen[bytes]:
         nonlocal inside
-        command = [sys.executable, "-I", "-S", str(TETHER), str(os.getpid()), *args]
+        command = [sys.executable, "-I", "-S", str(SANDBOX), str(os.getpid()), *args]
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:

@@ -76,7 +76,7 @@ def _disc(grid: Grid, position: complex, radius: float) -> list[int]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _still_life(grid: Grid, pickups: tuple[Unit, ...]) -> np.ndarray:
+def _static_pixels(grid: Grid, pickups: tuple[Unit, ...]) -> np.ndarray:
     """The pixels of units that never move."""
     return np.array([pixel for item in pickups for pixel in grid.covered(item)], int)
 
@@ -95,7 +95,7 @@ def draw(
     """The named layers. Later units hide earlier ones, and what these maps lack stays zero."""
     patches = [(unit, np.array(grid.covered(unit), int)) for unit in field.fighters]
     if field.pickups:  # all alike, so drawn as one
-        patches.insert(0, (field.pickups[0], _still_life(grid, tuple(field.pickups))))
+        patches.insert(0, (field.pickups[0], _static_pixels(grid, tuple(field.pickups))))
 
     layers = np.zeros((len(names), grid.height, grid.width), np.int32)
     for layer, name in zip(layers.reshape(len(names), -1), names, strict=True):

@@ -1,4 +1,4 @@
-"""`python tether.py PARENT PROGRAM ARGUMENT...` becomes a program that only its parent can reach,
+"""`python sandbox.py PARENT PROGRAM ARGUMENT...` becomes a program that only its parent can reach,
 and that dies with it. Linux only.
 
 The game has no authentication, so it gets a network namespace of its own. A socket stays in the
