@@ -59,6 +59,7 @@ class Composer:
         self._folders = [CONF, *(place for place in places if isinstance(place, Path))]
         Plugins.instance().register(UserSource)
         self._addresses = [f"user://{p}" if isinstance(p, Path) else p for p in places]
+        """Where Hydra looks after the suite's own configs: folders, or such as `pkg://...`."""
         self.search_path = [f"hydra.searchpath={written(self._addresses)}"] if places else []
 
     def is_group(self, key: str) -> bool:

@@ -94,8 +94,10 @@ def plan(
 
 
 def _agent_spaces(config: Config, resumed: Run | None) -> EnvSpec:
-    """The environment's, meaning what any earlier weights take them to. Later checks say if those
-    weights fit."""
+    """The environment's, meaning what the agent's weights take them to.
+
+    Whether earlier weights fit them is for later checks to say.
+    """
     spec = env_class(config.env).try_out(config.env)
     if resumed:
         return resumed.read_spec().carried_to(spec)

@@ -37,9 +37,8 @@ def resumed_values(
     changes = as_dict(o for o in parsed if o.key_or_group not in GROUPS)
     if "${" in str(changes):
         with composer.explaining([]):
-            changes = _resolved(
-                changes, OmegaConf.create(merge(_without_interpolations(values), changes))
-            )
+            whole = OmegaConf.create(merge(_without_interpolations(values), changes))
+            changes = _resolved(changes, whole)
     return merge(values, changes)
 
 
