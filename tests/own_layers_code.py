@@ -45,3 +45,13 @@ Penalized = torso_of(lambda: keras.layers.Dense(2, kernel_regularizer=keras.regu
 Constrained = torso_of(lambda: keras.layers.Dense(2, kernel_constraint="non_neg"))
 Active = torso_of(lambda: keras.layers.Dense(2, activity_regularizer="l1"))
 Spectral = torso_of(lambda: keras.layers.SpectralNormalization(keras.layers.Dense(2)))
+
+
+class Bottleneck(keras.layers.Dense):
+    def call(self, inputs, training=False):
+        if training:
+            self.add_loss(tf.reduce_sum(inputs**2))
+        return super().call(inputs)
+
+
+Variational = torso_of(lambda: Bottleneck(2))

@@ -9,6 +9,8 @@ from typing import ClassVar
 import numpy as np
 import tensorflow as tf
 
+from rl_suite.algorithms.shared import SharedState
+from rl_suite.data.outliers import ObservationOutliers, RewardOutliers
 from rl_suite.errors import Refusal
 from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.torso import Tensors
@@ -17,7 +19,6 @@ from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.normalization import Normalization
 from rl_suite.training.roles import Context, Report, Role
-from rl_suite.training.shared import SharedState
 
 __all__ = ["Algorithm", "Context", "Report", "Role"]
 
@@ -41,6 +42,13 @@ class Algorithm(ABC):
                     "IMPALA, DDPG, TD3 and SAC do."
                 )
             self.auxiliary_layer = self.auxiliary_head(settings, spec)
+
+    @property
+    def outliers(self) -> Mapping[str, ObservationOutliers | RewardOutliers]:
+        """What this process takes to be usual. Its role saves that."""
+        own = {f"usual.{key}": each for key, each in self.normalize.outliers.items()}
+        scaling = getattr(self, "reward_scaling", None)
+        return {**own, **({"usual.reward": scaling.outliers} if scaling else {})}
 
     @abstractmethod
     def shared(self) -> SharedState:

@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 import tensorflow as tf
 
 from rl_suite.algorithms.off_policy import OffPolicy
+from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.deterministic import Actor, Critics
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import DDPGSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import EnvSpec
-from rl_suite.training.shared import SharedWeights
 
 
 class DDPG(OffPolicy):

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context
 from rl_suite.algorithms.replay_agent import ERRORS, Explorer, ReplayAgent, explained_share
+from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.sampling import Sample
 from rl_suite.losses.q_learning import munchausen_bonus, quantile_loss, soft_value
 from rl_suite.networks.action_values import ActionValues, JointActions
@@ -24,7 +25,6 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import DQNSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, Discrete, EnvSpec
-from rl_suite.training.shared import SharedWeights
 
 
 class DQN(ReplayAgent):

@@ -15,6 +15,7 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.shared import SharedQueue, SharedState
 from rl_suite.data.rollout import Rollout, swap_axes
 from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.losses.vtrace import vtrace
@@ -25,7 +26,6 @@ from rl_suite.schemas.algos import ImpalaSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec, nested, part_of
 from rl_suite.training import feeding
-from rl_suite.training.shared import SharedQueue, SharedState
 
 
 class Impala(ActorCriticAgent):

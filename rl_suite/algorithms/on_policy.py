@@ -86,10 +86,10 @@ class Unroller(AgentRole):
     def state(self) -> Arrays:
         first, *others = (collector.state() for collector in self._collectors)
         groups = nested(**{f"group{n}": state for n, state in enumerate(others, 1)})
-        return first | groups | self.agent.reward_scaling.state()
+        return super().state() | first | groups
 
     def load(self, state: Arrays) -> None:
-        self.agent.reward_scaling.restore(state)
+        super().load(state)
         for n, collector in enumerate(self._collectors):
             collector.load(part_of(state, f"group{n}") if n else state)
 

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm
 from rl_suite.algorithms.reward_scaling import RewardScaling
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
 from rl_suite.data.rollout import Decide, Decision, Rollout
 from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, value_loss
@@ -32,7 +33,6 @@ from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, Continuous, EnvSpec
 from rl_suite.training.normalization import Normalization
-from rl_suite.training.shared import SharedState, SharedWeights
 
 RETURN_SIZE = 10.0
 """Much smaller values drown in the noise of their updates, and larger ones are slow to reach."""

@@ -20,6 +20,7 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.shared import SharedState
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
 from rl_suite.networks.compiled import Compiled
@@ -29,7 +30,6 @@ from rl_suite.schemas.algos import PPOSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.rounds import ROUNDS, RoundActor, RoundLearner
-from rl_suite.training.shared import SharedState
 
 
 class Steps(NamedTuple):

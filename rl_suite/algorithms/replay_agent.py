@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm, Context, Role
 from rl_suite.algorithms.reward_scaling import RewardScaling
+from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.torso import Tensors
@@ -18,7 +19,6 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.normalization import Normalization
 from rl_suite.training.replaying import ERRORS, Explorer, ReplayActor, ReplayLearner, ReplayWorker
-from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights
 
 __all__ = ["ERRORS", "Explorer", "ReplayAgent", "explained_share"]
 

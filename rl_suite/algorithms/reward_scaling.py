@@ -16,11 +16,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_suite.algorithms.base import Context
+from rl_suite.algorithms.shared import SharedMoments
 from rl_suite.data.moments import Moments
 from rl_suite.data.outliers import RewardOutliers
 from rl_suite.specs import Arrays
 from rl_suite.training.normalization import step_of
-from rl_suite.training.shared import SharedMoments
 
 NAME = "rewards"
 
@@ -37,7 +37,7 @@ class RewardScaling:
     def __init__(self, is_on: bool, gamma: float, wanted: float, most: float | None = None) -> None:
         self.is_on, self.factor, self._most = is_on, np.float32(1), most or math.inf
         self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
-        self._outliers = RewardOutliers()
+        self.outliers = RewardOutliers()
 
     def shared(self) -> dict[str, SharedMoments]:
         return {NAME: SharedMoments(2, inherited=False)} if self.is_on else {}
@@ -52,7 +52,7 @@ class RewardScaling:
 
     def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> np.ndarray:
         """Adds steps to the shared statistics. Returns their rewards, with outliers limited."""
-        limited, counted = self._outliers(reward)
+        limited, counted = self.outliers(reward)
         if self.is_on:
             steps = np.stack([np.abs(counted), terminated], axis=-1)
             self.load({NAME: context.observe(NAME, steps)._asdict()})
@@ -68,10 +68,3 @@ class RewardScaling:
 
     def report(self) -> dict[str, float]:
         return {"reward_scale": float(self.factor)} if self.is_on else {}
-
-    def state(self) -> Arrays:
-        """What is this process's own."""
-        return {"believed_reward": np.array(self._outliers.believed)}
-
-    def restore(self, state: Arrays) -> None:
-        self._outliers.believed = float(state.get("believed_reward", 0))

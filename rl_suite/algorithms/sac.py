@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.off_policy import OffPolicy
+from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.deterministic import Critics
 from rl_suite.networks.flat import FlatWeights
@@ -21,7 +22,6 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import NoiseSettings, SACSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import EnvSpec
-from rl_suite.training.shared import SharedWeights
 
 
 class SAC(OffPolicy):

@@ -18,6 +18,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm, Context, Report, Role
+from rl_suite.algorithms.shared import SharedQueue, SharedState, SharedWeights
 from rl_suite.data.rollout import stack
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET
 from rl_suite.envs.painting.pictures import animation_frames, grid_picture
@@ -36,7 +37,6 @@ from rl_suite.schemas.algos import SpiralSettings
 from rl_suite.schemas.networks import PainterSettings
 from rl_suite.specs import VECTOR, Arrays, EnvSpec
 from rl_suite.training import feeding
-from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights
 
 BY_STEP = (CANVAS, VECTOR, "action", "log_prob", "reward")
 """The keys of an episode that have an entry for each step."""

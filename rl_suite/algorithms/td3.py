@@ -9,12 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.ddpg import DDPG
+from rl_suite.algorithms.shared import UPDATES
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import TD3Settings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import EnvSpec
-from rl_suite.training.shared import UPDATES
 
 
 class TD3(DDPG):

@@ -22,6 +22,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm, Context, Role
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.leaves import LeafReplay
 from rl_suite.games.search.searcher import Found, Searcher
 from rl_suite.games.self_play import SelfPlay, game_of
@@ -34,7 +35,6 @@ from rl_suite.schemas.networks import BoardSettings
 from rl_suite.specs import Arrays, EnvSpec, nested, part_of
 from rl_suite.training import pushing
 from rl_suite.training.scoresheets import Plies, Scoresheets
-from rl_suite.training.shared import SharedState, SharedWeights
 
 TABLE_ENTRIES = 1 << 12
 """Training searches are shallow, and a small table stays in the processor's cache."""

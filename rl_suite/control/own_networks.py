@@ -10,6 +10,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 from rl_suite.runtime.job import Job, gains_by_onednn
 from rl_suite.schemas.algos import OnPolicySettings
+from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.schemas.validation import validate
 from rl_suite.specs import EnvSpec
 
@@ -39,19 +40,25 @@ def _examine(values: dict[str, Any], spec: EnvSpec, run: Run, threads: int) -> l
     import tensorflow as tf
 
     from rl_suite.networks.modes import differs_in_training, unsupported
+    from rl_suite.networks.torso import make_torso
     from rl_suite.runtime.agents import build_algorithm, networks_of, require_same_weights
     from rl_suite.runtime.devices import CPU, spare_gpu_memory
 
     spare_gpu_memory()
     with tf.device(CPU):
         algorithm = build_algorithm(config, spec)
+        networks = [weights.network for weights in networks_of(algorithm.shared()).values()]
+        if isinstance(
+            config.network, TrunkSettings
+        ):  # some layers show their hand only in training
+            networks.append(torso := make_torso(config.network, spec))
+            torso(tf.nest.map_structure(tf.constant, spec.zeros(2)), training=True)
     shared, own = algorithm.shared(), Checkpoints(run).newest()
     if own:
         require_same_weights(shared, own, str(run))
     elif config.init_from:
         donor = Checkpoints(Run(config.init_from)).choose()
         require_same_weights(shared, donor, f"init_from={config.init_from}")
-    networks = [weights.network for weights in networks_of(shared).values()]
     doubts = [*dict.fromkeys(f"{why}." for each in networks for why in unsupported(each))]
     if doubts and not own:  # a run that has begun may go on
         raise Refusal(f"The network cannot be trained as Keras would train it. {' '.join(doubts)}")

@@ -2,19 +2,26 @@
 
 import numpy as np
 
-FAR = 20
-"""A value is an outlier if it is this many times as far out as any that was believed before."""
+from rl_suite.data.moments import MOST_AT_ONCE
+from rl_suite.specs import Arrays
 
-FIRST_MOVE = 1000
-"""How far a number that has never varied may move and be believed."""
+FAR, GROWTH = 20, 4
+"""An outlier is this many times as far out as usual values, and evidence widens those by this."""
 
-LASTING, HORIZON = 0.05, 5000
-"""Outliers that make up this share of about so many latest rows are the new scale."""
+ORDINARY = 100
+"""No reward up to this size is an outlier, nor such a move of a number that seldom varies."""
 
-WILD, TAMED = 100, 10
-"""Against the largest believed number of any column: what no network can take, and what it can."""
+COMMON, HORIZON, REPEATS = 0.01, 5000, 30
+"""Values that make up this share of about so many latest rows are usual. An error code or a stuck
+sensor repeats one value, so it takes this many repeats to count as one."""
 
-LARGEST_STEP, GROWTH, LARGEST_FIRST = 1000, 4, 1e6
+EARLY_ROWS = 100
+"""Until there have been so many, their median and quartile say what is usual."""
+
+WILD, TAMED = 300, 10
+"""Against the largest usual number of any column: what no network can take, and what it can."""
+
+LARGEST_STEP, LARGEST_FIRST = 1000, 5000
 """See `RewardOutliers`."""
 
 
@@ -22,32 +29,29 @@ class ObservationOutliers:
     """Of each column of the vectors that one process sees."""
 
     def __init__(self) -> None:
-        self._seen = 0
-        self._centre = self._reach = self._share = np.zeros(0)
+        self._seen, self._early = 0, list[np.ndarray]()
+        self._centre = self._reach = self._share = self._latest = np.zeros(0)
 
     def without(self, rows: np.ndarray) -> np.ndarray:
         """Rows of [N, size] for running statistics, with a usual value in each outlier's place."""
-        if not self._seen:
-            self._centre = np.median(rows[:HORIZON], axis=0).astype(float)
-            self._reach = _quantile(np.abs(rows[:HORIZON] - self._centre), 0.75)
-            self._share = np.zeros_like(self._reach)
-        weight = len(rows) / (len(rows) + np.clip(self._seen, HORIZON / 5, HORIZON))
-        self._seen += len(rows)
-        self._share *= 1 - weight
-        furthest = np.maximum(rows.max(axis=0) - self._centre, self._centre - rows.min(axis=0))
-        if len(odd := np.flatnonzero(furthest > FAR * self._reach)):
-            distance, reach = np.abs(rows[:, odd] - self._centre[odd]), self._reach[odd]
-            self._share[odd] += weight * (distance > FAR * reach).mean(axis=0)
-            lasts = self._share[odd] > LASTING
-            reach = np.maximum(reach, lasts * _quantile(distance, 1 - LASTING))
-            self._share[odd[lasts]] = 0
-            believed = distance <= np.where(reach, FAR * reach, FIRST_MOVE)
-            furthest[odd] = (distance * believed).max(axis=0)
-            if not believed.all():
-                rows = rows.copy()
-                rows[:, odd] = np.where(believed, rows[:, odd], self._centre[odd])
-        np.maximum(self._reach, furthest, out=self._reach)
-        return rows
+        if rows.size > MOST_AT_ONCE and (half := len(rows) // 2):
+            halves = rows[:half], rows[half:]
+            first, second = map(self.without, halves)
+            return (
+                rows if first is halves[0] and second is halves[1] else np.vstack([first, second])
+            )
+        if self._seen < EARLY_ROWS:
+            self._early.append(rows)
+            early = np.vstack(self._early)
+            self._centre = np.median(early, axis=0).astype(float)
+            self._reach = np.quantile(np.abs(early - self._centre), 0.75, axis=0, method="lower")
+            self._share, self._latest = np.zeros((2, rows.shape[1]))
+        else:
+            self._early.clear()
+        distance = np.abs(rows - self._centre)
+        self._widen(distance)
+        believed = distance <= np.where(self._reach, FAR * self._reach, ORDINARY)
+        return rows if believed.all() else np.where(believed, rows, self._centre).astype(rows.dtype)
 
     def tamed(self, vectors: np.ndarray) -> np.ndarray:
         """The same array, unless it has wild values. Those are then only large."""
@@ -57,37 +61,70 @@ class ObservationOutliers:
         large = (TAMED * largest * np.sign(vectors)).astype(vectors.dtype)
         return np.where(np.abs(vectors) > WILD * largest, large, vectors)
 
+    def state(self) -> Arrays:
+        columns = np.array([self._centre, self._reach, self._share, self._latest])
+        return {"seen": np.array(self._seen), "columns": columns}
+
+    def load(self, state: Arrays) -> None:
+        if state:
+            self._seen = int(state["seen"])
+            self._centre, self._reach, self._share, self._latest = state["columns"].copy()
+
+    def _widen(self, distance: np.ndarray) -> None:
+        """Each column's reach grows until no more than a `COMMON` share lies beyond it."""
+        count, furthest = len(distance), distance.max(axis=0)
+        rows = count + min(max(self._seen, HORIZON / 5), HORIZON)
+        self._seen += count
+        self._share *= 1 - count / rows
+        if not (is_beyond := furthest > self._reach).any():
+            return
+        beyond = (distance > self._reach).sum(axis=0)
+        alike = np.minimum((distance > 0.9 * furthest).sum(axis=0), beyond)
+        is_new = is_beyond & (np.abs(furthest - self._latest) > 0.1 * furthest)
+        self._share += (beyond - alike + alike / REPEATS + is_new) / rows
+        self._latest = np.where(is_beyond, furthest, self._latest)
+        if len(due := np.flatnonzero(self._share >= COMMON)):
+            reach, times = self._reach[due], self._share[due] // COMMON
+            middle = np.sort(distance[:, due], axis=0)[-1 - beyond[due] // 2, range(len(due))]
+            wider = np.where(reach, reach, ORDINARY / FAR) * GROWTH**times
+            self._reach[due], self._share[due] = np.clip(middle, reach, wider), 0
+
 
 class RewardOutliers:
     """A glitch happens once, and a prize recurs, so each outlier makes the next more believable.
 
-    An outlier counts as at most `LARGEST_STEP` times the largest believed reward, which then
-    grows by `GROWTH`. A first reward has nothing to compare with, and `LARGEST_FIRST` bounds it.
+    An outlier is learned from as at most `LARGEST_STEP` times the largest believed reward. That
+    then grows by `GROWTH`, and at each recurrence by more. A lone first reward has nothing to be
+    compared with, and is believed up to `LARGEST_FIRST`.
     """
 
     def __init__(self) -> None:
-        self.believed = 0.0
+        self._believed, self._outliers = 0.0, 0
 
     def __call__(self, reward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rewards to learn from, and those for statistics, where an outlier is NaN."""
+        """The rewards to learn from, and those for statistics, where an outlier is smaller yet."""
         sizes = np.fmax(np.abs(reward), 0).ravel()  # a step that is left out has NaN
-        if not self.believed and len(paid := np.sort(sizes[sizes > 0])):
+        if not self._believed and len(paid := np.sort(sizes[sizes > 0])):
             middle = float(paid[(len(paid) - 1) // 2])
-            self.believed = middle if len(paid) > 2 or middle < LARGEST_FIRST else 1.0
-        if (top := float(sizes.max())) <= FAR * self.believed:
-            self.believed = max(self.believed, top)
+            self._believed = middle if len(paid) > 2 or middle <= LARGEST_FIRST else 1.0
+        if (top := float(sizes.max())) <= max(FAR * self._believed, ORDINARY):
+            self._believed = max(self._believed, top)
             return reward, reward
         limited, counted = reward.copy(), reward.copy()
         for index in np.argsort(sizes):
-            if sizes[index] <= FAR * self.believed:
-                self.believed = max(self.believed, float(sizes[index]))
+            size, believed = float(sizes[index]), self._believed
+            if size <= max(FAR * believed, ORDINARY):
+                self._believed = max(believed, size)
             else:
-                most = LARGEST_STEP * self.believed
-                limited.flat[index] = np.clip(reward.flat[index], -most, most)
-                counted.flat[index] = np.nan
-                self.believed *= GROWTH
+                sign, self._outliers = np.sign(reward.flat[index]), self._outliers + 1
+                limited.flat[index] = sign * min(size, LARGEST_STEP * believed)
+                counted.flat[index] = sign * FAR * believed
+                self._believed = min(believed * GROWTH**self._outliers, size)
         return limited, counted
 
+    def state(self) -> Arrays:
+        return {"believed": np.array(self._believed), "outliers": np.array(self._outliers)}
 
-def _quantile(distance: np.ndarray, share: float) -> np.ndarray:
-    return np.quantile(distance, share, axis=0, method="lower")
+    def load(self, state: Arrays) -> None:
+        if state:
+            self._believed, self._outliers = float(state["believed"]), int(state["outliers"])

@@ -12,9 +12,9 @@ from rl_suite.specs import Arrays
 LARGEST = 1e18
 """A larger number overflows when float32 squares it, and so counts as infinite."""
 
-MANY, WITHIN_STEPS = 50, 1000
-"""So many faults within so many steps fail a run, and so do so many episodes in a row that end in
-one. A fault that lasts counts once in each episode."""
+MANY, MOST_SHARE = 50, 0.05
+"""A run fails if so many latest faults have cost this share of the steps, or so many episodes in a
+row end in one. Faults that last through an episode, or that come at once, count as one."""
 
 LEAST_FOR_A_MAJORITY = 200
 """A run also fails once more than half of its steps are left out, if they are at least so many."""
@@ -38,7 +38,7 @@ class Faults:
         self.on_fault: Callable[[int, str], None] = lambda left_out, cause: None
         self._readings: Arrays = {}
         self._stale, self._lasting = np.zeros((2, num_envs), bool)
-        self._began: deque[int] = deque(maxlen=MANY)
+        self._began: deque[tuple[int, int]] = deque(maxlen=MANY)
         self._is_clear = True
 
     def start(self, observation: Arrays) -> Arrays:
@@ -84,19 +84,21 @@ class Faults:
         return mended, rows
 
     def _count(self, void: np.ndarray, ended: np.ndarray) -> None:
-        self._began.extend([self.steps] * int((void & ~self._lasting).sum()))
+        if new := int((void & ~self._lasting).sum()):
+            self._began.append((self.steps, new))
         self._lasting = void & ~ended
         self._is_clear = not (self._stale.any() or self._lasting.any())
-        for is_spoilt in void[ended]:
-            self._spoilt_episodes = (self._spoilt_episodes + 1) * int(is_spoilt)
+        if ended.any():
+            self._spoilt_episodes = (self._spoilt_episodes + 1) * int(void[ended].all())
         if not (count := int(void.sum())):
             return
         self.left_out += count
         self.on_fault(count, self.cause)
         if self._spoilt_episodes >= MANY:
             raise self.error(f"The last steps of {MANY} episodes in a row")
-        if len(self._began) == MANY and self.steps - self._began[0] < WITHIN_STEPS:
-            raise self.error(f"{MANY} or more of the latest {WITHIN_STEPS:,} steps")
+        faults, span = sum(new for _, new in self._began), self.steps - self._began[0][0]
+        if len(self._began) == MANY and faults > MOST_SHARE * span:
+            raise self.error(f"{faults:,} of the latest {span + len(void):,} steps")
         if self.left_out >= LEAST_FOR_A_MAJORITY:
             self.require_a_minority()
 

@@ -25,13 +25,13 @@ def unsupported(network: keras.Layer) -> Iterator[str]:
         name = type(layer).__name__
         if getattr(layer, "stateful", False):
             yield f"{name} is stateful, and would mix episodes up. Use network.lstm or network.gru"
-        if isinstance(layer, keras.layers.SpectralNormalization):
+        if isinstance(layer, keras.layers.SpectralNormalization) and layer.trainable:
             yield f"{name} rewrites its kernel, which only the optimiser may do"
         if layer.activity_regularizer or layer._losses:
             yield f"{name} adds a loss of its own, which is not trained. Use an auxiliary head"
     for variable in network.trainable_variables:
         if variable.constraint:
-            yield f"{variable.path} has a constraint, which the optimiser does not apply"
+            yield f"A {variable.name} has a constraint, which the optimiser does not apply"
 
 
 def differs_in_training(network: keras.Layer) -> list[str]:

@@ -124,7 +124,8 @@ class Checkpoints:
 
 def write(path: Path, checkpoint: Checkpoint) -> None:
     arrays = nested(**checkpoint.shared)
-    if broken := [key for key, array in arrays.items() if not np.isfinite(array).all()]:
+    learned = (key for key in arrays if ".layers/" not in key)  # a fixed mask may hold -inf
+    if broken := [key for key in learned if not np.isfinite(arrays[key]).all()]:
         raise RunError(
             f"Training diverged: {', '.join(broken)} is not finite, so it was not saved. "
             "Try a lower algo.lr."

@@ -53,7 +53,7 @@ def _mean(group: list[Row], ignoring: Container[str]) -> Row:
     return merged | {"env_steps": max(row["env_steps"] for row in group), MERGED: count}
 
 
-class Allowance:
+class TokenBucket:
     """A token bucket: `burst` rows at once, and `rate` more for each unit of some clock."""
 
     def __init__(self, burst: int, rate: float) -> None:

@@ -28,14 +28,12 @@ _MOVED = {
     "rl_suite.envs.chess.ChessSelfPlay": "rl_suite.games.chess_self_play.ChessSelfPlay",
 }
 
-_ADDED = {
-    "algo": (
-        "normalize_observations",
-        {"lr_schedule": "linear", "lr_warmup": 0.0, "normalize_returns": False},
-    ),
-    "network": ("subtract_background", {"gru": 0, "scale_floats": False}),
-}
-"""By section: a key that marks its kind, and what a run did that lacks these later ones."""
+_ON_POLICY = {"gae_lambda", "anneal_lr", "anneal_entropy", "value_weight", "normalize_advantages"}
+_REPLAY = {"exchange_every", "updates_per_step"}
+_TRUNK = {"subtract_background", "separate_value"}
+"""Keys by which a section of each kind is known, whichever subclass of its schema it names."""
+
+_GONE = ("env.num_envs", "algo.default_num_envs", "algo.exchange_every", "algo.gradients_by")
 
 
 def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
@@ -48,20 +46,27 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
     workers = values.get("cluster", {}).get("workers") or 1
     if each := env.pop("num_envs"):
         algo["total_envs"] = each * workers
-        if "gae_lambda" in algo and not (_is_ppo(algo) or "queue_batches" in algo):
-            algo["envs_per_update"] = each
+    if algo.keys() >= _ON_POLICY and not (_is_ppo(algo) or "queue_batches" in algo):
+        algo["envs_per_update"] = algo.get("envs_per_update") or -(-algo["total_envs"] // workers)
     if _is_ppo(algo):
         parts, size = algo.pop("aggregate"), algo.pop("batch_size")
         algo.pop("gradients_by", None)
         if size:
             size = min(size, each * algo["unroll"]) * (workers if parts == "all" else parts)
             algo["minibatch_size"] = min(size, 65536)
-    if "exchange_every" in algo:
+    if algo.keys() >= _ON_POLICY or algo.keys() >= _REPLAY:
+        algo |= {"lr_schedule": "linear", "lr_warmup": 0.0, "normalize_returns": False} | algo
+    if algo.keys() >= _REPLAY:
         algo["asynchronous"] = algo.pop("exchange_every") == 1
-    for section, (sign, added) in _ADDED.items():
-        if sign in values[section]:
-            values[section] = added | values[section]
+    if values["network"].keys() >= _TRUNK:
+        values["network"] = {"gru": 0, "scale_floats": False} | values["network"]
     return values
+
+
+def migrate_command(words: list[str]) -> list[str]:
+    """Those that a stored population was started with, and that can still be given."""
+    gone = (*_GONE, *("algo.batch_size", "algo.aggregate") * ("algo=ppo" in words))
+    return [word for word in words if word.partition("=")[0] not in gone]
 
 
 def change_of_form(stored: dict[str, Any]) -> str | None:

@@ -40,11 +40,6 @@ def attempt_number(run: Run) -> int:
     return max(len(read_json(run.provenance_file).get("attempts", [])) - 1, 0)
 
 
-def first_command(run: Run) -> list[str]:
-    attempts = read_json(run.provenance_file).get("attempts")
-    return attempts[0]["command"] if attempts else []
-
-
 def was_ever_given(run: Run, key: str) -> bool:
     """Whether a command that launched the run set `key`."""
     commands = (one["command"] for one in read_json(run.provenance_file).get("attempts", []))

@@ -23,6 +23,7 @@ from rl_suite.envs.gym import is_atari
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.locking import take_lock
+from rl_suite.runs.migration import migrate_command
 from rl_suite.schemas.envs import AtariSettings
 from rl_suite.schemas.population import PopulationSettings
 from rl_suite.schemas.run import Config
@@ -141,7 +142,7 @@ class PopulationTrainer:
     def _stored(self) -> Population | None:
         if not (population := read_population(self._folder)):
             return None
-        if differing := set(population.identity) ^ set(self._identity()):
+        if differing := set(migrate_command(population.identity)) ^ set(self._identity()):
             raise Refusal(
                 f"{self._folder} holds another population, which differs in "
                 f"{', '.join(sorted(set(map(key_of, differing))))}. Choose another hydra.sweep.dir."

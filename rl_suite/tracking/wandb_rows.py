@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from rl_suite.runs.merging import Allowance, is_frequent, merge
+from rl_suite.runs.merging import TokenBucket, is_frequent, merge
 from rl_suite.runs.metrics import Row, Tail
 
 POSITION = "_record_bytes"
@@ -39,7 +39,7 @@ class Outbox:
 
     def __init__(self, path: Path, offset: int) -> None:
         self._tail, self._is_news = Tail(path), OncePerStep()
-        self._allowance = Allowance(BURST_ROWS, ROWS_PER_SECOND)
+        self._allowance = TokenBucket(BURST_ROWS, ROWS_PER_SECOND)
         for row in self._tail.read(until=offset):
             self._is_news(row)
 

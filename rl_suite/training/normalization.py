@@ -44,7 +44,7 @@ class Normalization:
         self._mean: Arrays = {}
         self._scale: Arrays = {}
         self._batches = 0
-        self._outliers = {key: ObservationOutliers() for key in (VECTOR, *self._floats)}
+        self.outliers = {key: ObservationOutliers() for key in (VECTOR, *self._floats)}
         self.load({name: part.initial_values() for name, part in self.shared().items()})
 
     def shared(self) -> dict[str, SharedMoments]:
@@ -77,8 +77,11 @@ class Normalization:
             latest = {key: observation[key][-1] for key in self._shapes.keys() - {VECTOR}}
             rows |= {key: images.reshape(len(images), -1) for key, images in latest.items()}
         self._batches += 1
-        for key in rows.keys() & self._outliers.keys():
-            rows[key] = self._believed(context, key, rows[key])
+        if VECTOR in rows:
+            rows[VECTOR] = self._believed(context, VECTOR, rows[VECTOR])
+        for key in rows.keys() & self._floats:  # any one pixel may seldom be lit
+            peaks = np.abs(rows[key]).max(axis=1, keepdims=True)
+            rows[key] = rows[key][(self._believed(context, key, peaks) == peaks)[:, 0]]
         for name, key in self._keys.items():
             if key in rows:
                 self.load({name: context.observe(name, rows[key])._asdict()})
@@ -87,11 +90,11 @@ class Normalization:
         """For a replay, which would otherwise bring a wild reading back again and again."""
         if VECTOR not in observation:
             return observation
-        return observation | {VECTOR: self._outliers[VECTOR].tamed(observation[VECTOR])}
+        return observation | {VECTOR: self.outliers[VECTOR].tamed(observation[VECTOR])}
 
     def _believed(self, context: Context, key: str, rows: np.ndarray) -> np.ndarray:
-        believed = self._outliers[key].without(rows)
-        if believed is not rows and (wild := self._outliers[key].tamed(rows) != rows).any():
+        believed = self.outliers[key].without(rows)
+        if believed is not rows and (wild := self.outliers[key].tamed(rows) != rows).any():
             row, column = np.argwhere(wild)[0]
             context.warn(
                 "observation_outlier",

@@ -229,12 +229,11 @@ class Learning(AgentRole):
 
     def state(self) -> Arrays:
         own = {"highest_priority": np.array(self.selector.highest)} if self.selector else {}
-        return super().state() | own | self.limiter.state() | self.agent.reward_scaling.state()
+        return super().state() | own | self.limiter.state()
 
     def load(self, state: Arrays) -> None:
         super().load(state)
         self.limiter.load(state)
-        self.agent.reward_scaling.restore(state)
         if self.selector:
             self.selector.highest = float(state["highest_priority"])
 

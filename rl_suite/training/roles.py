@@ -14,7 +14,7 @@ from rl_suite.data.moments import Moments
 from rl_suite.data.replay import Replay
 from rl_suite.envs.base import VectorEnv
 from rl_suite.networks.auxiliary import AuxiliaryHead
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec, nested, part_of
 from rl_suite.training.shared import SharedState
 
 Report: TypeAlias = Mapping[str, float]
@@ -139,6 +139,8 @@ class Agent(Protocol):
     normalize: Any
     auxiliary_layer: AuxiliaryHead | None
 
+    @property
+    def outliers(self) -> Mapping[str, Any]: ...
     def shared(self) -> SharedState: ...
     def load(self, shared: Mapping[str, Arrays]) -> None: ...
 
@@ -153,6 +155,13 @@ class AgentRole(Role):
         values = values or self.context.pull("agent")
         self.agent.load({"agent": values, **self.agent.normalize.pull(self.context)})
         return values
+
+    def state(self) -> Arrays:
+        return nested(**{name: each.state() for name, each in self.agent.outliers.items()})
+
+    def load(self, state: Arrays) -> None:
+        for name, each in self.agent.outliers.items():
+            each.load(part_of(state, name))
 
     def finish(self, experience: Any) -> None:
         """Called once all else has been done with it."""

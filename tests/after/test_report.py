@@ -155,10 +155,9 @@ def test_names_stay_text():
 
 
 def test_seeds_from_before_and_after_a_key_existed_are_one_method():
-    old = {"algo": {"normalize_observations": False}, "network": {"subtract_background": True}}
+    old = {"network": {"subtract_background": True, "separate_value": None}}
     make_run("old", 1, env={"num_envs": None}, **old)
-    later = {"algo": {"lr_schedule": "linear", "lr_warmup": 0.0, "normalize_returns": False}}
-    make_run("new", 2, **merge(old, later | {"network": {"gru": 0, "scale_floats": False}}))
+    make_run("new", 2, **merge(old, {"network": {"gru": 0, "scale_floats": False}}))
     assert main(["report", "runs"]) == 0
     assert [row["runs"] for row in sheet("scores")] == ["2"]
 

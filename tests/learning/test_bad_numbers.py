@@ -11,10 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rl_suite.cli.main import main
+from rl_suite.data.moments import Moments
 from rl_suite.data.outliers import ObservationOutliers, RewardOutliers
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.runs.directory import Run
+from rl_suite.specs import ArraySpec, EnvSpec
+from rl_suite.training.normalization import Normalization
 
 
 class Sensor(gymnasium.Env):
@@ -93,35 +96,71 @@ def test_a_spike_in_every_environment_at_once_is_no_new_scale_even_in_small_earl
         assert np.abs(outliers.without(rows)).max() < 5 and outliers.tamed(rows).max() < 50
 
 
+def spread_of(spoil, batches=100, size=200):
+    """Of what the statistics get, over the second half."""
+    outliers, rng = ObservationOutliers(), np.random.default_rng(0)
+    kept = [outliers.without(spoil(normal(size, seed=n), n, rng)) for n in range(batches)]
+    return np.concatenate(kept[batches // 2 :]).std()
+
+
+def now_and_then(rows, share, values, rng):
+    return np.where(rng.random(rows.shape) < share, np.float32(values), rows)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "spread"),
+    [
+        (lambda x, n, rng: np.vstack([x[25:], x[:25] * 0 + 1e6]) if 60 <= n < 80 else x, 1),
+        (lambda x, n, rng: now_and_then(x, 0.03, -999, rng), 1),
+        (lambda x, n, rng: now_and_then(x, 0.001, 10 ** rng.uniform(2.5, 6, x.shape), rng), 1),
+        (lambda x, n, rng: x * (1e6 if n > 30 else 1), 1e6),
+        (
+            lambda x, n, rng: now_and_then(x / 1000, 0.02, rng.uniform(0.5, 1.5, x.shape), rng),
+            0.146,
+        ),
+        (lambda x, n, rng: now_and_then(0 * x, 0.02, rng.uniform(2e3, 9e3, x.shape), rng), 820),
+    ],
+    ids=["stuck", "error code", "spikes of any size", "new scale", "rare cue", "contact force"],
+)
+def test_what_lasts_or_recurs_with_variety_is_believed_and_glitches_are_not(spoil, spread):
+    assert spread_of(spoil) == pytest.approx(spread, rel=0.15)
+
+
 def test_ordinary_and_sparse_readings_pass_as_they_are():
     outliers = ObservationOutliers()
     for number in range(20):
         rows = normal(100, seed=number)
         rows[:, 1] = 0
-        rows[7, 1] = 40 * number
+        rows[7, 1] = 4 * number
         assert outliers.without(rows) is rows and outliers.tamed(rows) is rows
 
 
-def test_a_lasting_change_of_scale_is_followed():
-    outliers = ObservationOutliers()
-    for number in range(100):
-        outliers.without(normal(100, seed=number))
-    spreads = [outliers.without(normal(100, 1e6, seed)).std() for seed in range(4)]
-    assert spreads[0] < 2 and spreads[-1] == pytest.approx(1e6, rel=0.2)
+def test_a_small_bright_object_in_a_picture_is_no_outlier_and_a_spike_is():
+    spec = EnvSpec({"image": ArraySpec((8, 8, 1), "float32")}, {})
+    seen, told = [], []
+    context = SimpleNamespace(env_steps=0, warn=lambda *words: told.append(words))
+    context.observe = lambda _, rows: seen.append(rows) or Moments.of(rows)
+    frames = 4095 * np.eye(64, dtype="f").reshape(1, 64, 8, 8, 1)
+    frames[0, 0] = 1e9
+    Normalization(spec, False, False, floats=True).learn(context, {"image": frames})
+    assert seen[0].sum() == 63 * 4095 and "1e+09" in told[0][1]
 
 
 def test_an_outlying_reward_counts_for_more_each_time_by_hand():
     outliers, found = RewardOutliers(), []
-    for _ in range(6):
+    for _ in range(4):
         limited, counted = outliers(np.float32([1, np.nan, -1, 1, -10_000]))
         assert limited[:4] == pytest.approx([1, np.nan, -1, 1], nan_ok=True)
-        found.append((-limited[4], np.isfinite(counted[4])))
-    assert found == [(1000, False), (4000, False), *[(10_000, False)] * 3, (10_000, True)]
+        found.append((-limited[4], -counted[4]))
+    assert found == [(1000, 20), (4000, 80), (10_000, 1280), (10_000, 10_000)]
 
 
-@pytest.mark.parametrize(("first", "limited"), [(1e-3, 1e-3), (1e5, 1e5), (-1e9, -1000)])
-def test_a_sparse_tasks_first_reward_is_believed_unless_it_is_absurd(first, limited):
-    assert RewardOutliers()(np.float32([0, 0, first]))[0][2] == pytest.approx(limited)
+@pytest.mark.parametrize(
+    ("rewards", "last"),
+    [([0, 1e-3], 1e-3), ([0, 1000], 1000), ([0, -99999], -1000), ([1e-16, 1e-16, 1e-16, 50], 50)],
+)
+def test_a_sparse_tasks_first_prize_is_believed_unless_it_is_absurd(rewards, last):
+    assert RewardOutliers()(np.float32(rewards))[0][-1] == pytest.approx(last)
 
 
 @pytest.mark.parametrize(
@@ -206,7 +245,7 @@ def test_the_count_of_steps_left_out_is_exact_and_goes_on_after_a_resume():
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ({"part": "observation", "every": 7}, "50 or more of the latest 1,000 steps"),
+        ({"part": "observation", "every": 7}, "100 of the latest"),
         ({"part": "reward", "start": 25, "every": 25}, "50 episodes in a row"),
         ({"part": "reward", "lasts": 10**8}, "gave the reward nan"),
     ],
@@ -217,17 +256,24 @@ def test_many_faults_fail_the_run_and_name_the_cause(fault, words):
     assert words in Run("run").error and Run("run").state == "failed"
 
 
+def test_one_bad_step_of_many_environments_at_once_does_not():
+    env = env_for(*sensor(part="reward", start=10), num_envs=64)
+    env.start()
+    for _ in range(20):
+        env.step({"discrete": np.zeros((64, 1), np.int32)})
+    assert env.faults.left_out == 64
+
+
 def test_one_episode_that_blows_up_does_not():
     fault = sensor(part="observation", start=400, lasts=100)
     run = train(*fault, "env.max_episode_steps=100", "algo.total_envs=1", "total_steps=600")
     assert "101 of 600 steps" in warnings_of(run)
 
 
-def test_statistics_follow_rewards_and_observations_that_stay_large():
-    for part, name in (("reward", "rewards"), ("observation", "observations")):
-        fault = sensor(part=part, value=1e6, start=64, lasts=10**8)
-        run = train(*fault, "algo=ppo", "algo.epochs=1", "total_steps=8192", run_dir=part)
-        assert final_values(run)[name]["mean"][0] == pytest.approx(0.75e6, rel=0.05)
+def test_the_scale_of_rewards_follows_those_that_stay_large():
+    fault = sensor(part="reward", value=1e6, start=64, lasts=10**8)
+    run = train(*fault, "algo=ppo", "algo.epochs=1", "total_steps=8192")
+    assert final_values(run)["rewards"]["mean"][0] == pytest.approx(0.75e6, rel=0.05)
 
 
 @pytest.mark.slow

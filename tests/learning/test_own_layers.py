@@ -97,6 +97,7 @@ def test_a_regulariser_shrinks_its_kernel(algo):
         ("Constrained", "has a constraint"),
         ("Active", "a loss of its own"),
         ("Spectral", "rewrites"),
+        ("Variational", "a loss of its own"),
     ],
 )
 def test_a_layer_that_cannot_work_is_refused_before_the_start(name, words, capsys):

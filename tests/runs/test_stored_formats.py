@@ -11,6 +11,7 @@ from harness import final_values, job_for, rows_with, train
 from rl_suite.cli.main import main
 from rl_suite.runs import trust
 from rl_suite.runs.directory import Run
+from rl_suite.runs.migration import migrate_command, migrate_config
 from rl_suite.runs.private import load_private
 
 FOLDER = Path(__file__).parent / "stored"
@@ -69,6 +70,14 @@ def test_sizes_become_the_totals_that_they_amounted_to(name, roles, totals):
     job = job_for("run_dir=run", "cluster.workers=3")
     assert {task.role for task in job.trainers} == roles
     assert job.config.algo.model_dump(include=set(totals)) == totals
+
+
+def test_a_users_own_kind_of_section_gains_no_keys_and_a_command_loses_those_that_went():
+    algo = {"gae_lambda": 0.9, "normalize_observations": True, "default_num_envs": 3}
+    stored = {"env": {"num_envs": 3}, "algo": algo, "network": {}, "cluster": {"workers": 2}}
+    assert migrate_config(stored)["algo"].keys() == {*algo, "total_envs"} - {"default_num_envs"}
+    words = ["algo=ppo", "env.num_envs=2", "algo.batch_size=8", "algo.unroll=4"]
+    assert migrate_command(words) == ["algo=ppo", "algo.unroll=4"]
 
 
 def test_a_run_that_merged_keeps_all_that_it_had_and_says_once_how_it_goes_on(capsys):

@@ -1,4 +1,4 @@
-"""The runtime's side of `algorithms.base.Context`."""
+"""The runtime's side of `training.roles.Context`."""
 
 import math
 from collections.abc import Generator, Mapping
@@ -125,6 +125,8 @@ class TaskContext:
 
     @stopwatch.own.on("exchange")
     def observe(self, name: str, batch: np.ndarray) -> Moments:
+        if name not in self._store.declared:
+            raise RunError(f"The algorithm's shared() must declare {name!r}, as its parent's does.")
         return self._store.observe(name, Moments.of(batch))
 
     def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
@@ -186,9 +188,10 @@ class TaskContext:
         """The latest sender's stand. Each has running statistics of the same network and task."""
         if layers := self._layers.get(key := f"{name}.layers"):
             now, sent = layers.initial_values(), self._layers_sent.get(key, {})
-            if not is_finite(now):
+            new = {k: a for k, a in now.items() if not np.array_equal(a, sent.get(k, ()))}
+            if not is_finite(new):
                 layers.load(sent)
-            elif not all(np.array_equal(array, sent.get(k, ())) for k, array in now.items()):
+            elif new:
                 self._store.publish(key, now)
                 self._layers_sent[key] = now
 

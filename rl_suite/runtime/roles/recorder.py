@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 
 from rl_suite.runs.memory import MemoryGauge
-from rl_suite.runs.merging import Allowance, is_frequent, merge
+from rl_suite.runs.merging import TokenBucket, is_frequent, merge
 from rl_suite.runs.metrics import Appender, Row, standing_rows
 from rl_suite.runs.provenance import attempt_number
 from rl_suite.runs.symptoms import Symptoms
@@ -30,7 +30,7 @@ class Recorder:
     def __init__(self, job: Job) -> None:
         self._path = job.run.metrics_file
         self._file = Appender(self._path)
-        self._allowance = Allowance(BURST_ROWS, 1 / STEPS_PER_ROW)
+        self._allowance = TokenBucket(BURST_ROWS, 1 / STEPS_PER_ROW)
         self._attempt = attempt_number(job.run)
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
