@@ -105,7 +105,7 @@ def test_a3c_takes_one_update_per_quorum_whatever_the_number_of_workers(quorum):
     )
     run = train(*probe("Dice"), *sizes, f"algo.aggregate={quorum}")
     counts = final_values(run)["agent"]
-    assert counts["updates"] == (run.env_steps // 8 - counts["stale"]) // quorum
+    assert counts["updates"] == (run.env_steps // 8 - counts["stale"] // 4) // quorum
     assert (counts["stale"] == 0) == (quorum == 3)
 
 

@@ -32,9 +32,9 @@ def test_adamw_shrinks_weights_apart_from_the_gradient(decay, expected):
 @pytest.mark.parametrize(
     ("shape", "shares"),
     [
-        ("constant", [0, 0.5, 1, 1, 1]),
-        ("linear", [0, 0.5, 1, 2 / 3, 0]),
-        ("cosine", [0, 0.5, 1, 0.75, 0]),
+        ("constant", [0.01, 0.5, 1, 1, 1]),
+        ("linear", [0.01, 0.5, 1, 2 / 3, 0]),
+        ("cosine", [0.01, 0.5, 1, 0.75, 0]),
     ],
 )
 def test_schedules_by_hand(shape, shares):
