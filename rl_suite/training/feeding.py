@@ -39,12 +39,15 @@ class Actor(AgentRole):
             yield from self.await_turn()
             values = self.catch_up(context.policy("agent"))
             stamp = {VERSION: values[UPDATES], PROGRESS: context.progress}
-            experience = self.collect()
-            for queue, rows in self.rows(experience).items():
-                count = len(next(iter(rows.values())))
-                yield from context.put(queue, rows | {k: np.full(count, stamp[k]) for k in stamp})
-            self.finish(experience)
+            yield from self._send(self.collect(), stamp)
             yield {}
+
+    def _send(self, experience: Any, stamp: Mapping[str, Any]) -> Iterator[None]:
+        """A method of its own, so that large experience is freed before the next is collected."""
+        for queue, rows in self.rows(experience).items():
+            count = len(next(iter(rows.values())))
+            yield from self.context.put(queue, rows | {k: np.full(count, stamp[k]) for k in stamp})
+        self.finish(experience)
 
 
 class Learner(AgentRole):
@@ -84,6 +87,7 @@ class Learner(AgentRole):
                 if context.is_stopping:  # the end of the run need not wait for all of them
                     yield {}
             self.finish(batch)
+            del batch  # or it would be in memory beside the next
             yield report
 
     def publish(self) -> None:
