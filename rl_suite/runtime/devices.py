@@ -66,7 +66,7 @@ def spare_gpu_memory() -> None:
     """By default TensorFlow's first operation takes nearly all the memory of every card."""
     with contextlib.suppress(RuntimeError):  # it has run already, as the caller chose
         for card in tf.config.list_physical_devices("GPU"):
-            if not tf.config.get_logical_device_configuration(card):
+            if card.device_type == "GPU" and not tf.config.get_logical_device_configuration(card):
                 tf.config.experimental.set_memory_growth(card, True)
 
 
