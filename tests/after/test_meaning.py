@@ -211,8 +211,9 @@ def test_commands_import_a_run_s_class_again_if_it_is_trusted(capsys, monkeypatc
 
 
 def test_a_caller_s_gpus_give_memory_only_as_it_is_needed(tap, monkeypatch):
-    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: ["free", "limited"])
-    monkeypatch.setattr(tf.config, "get_logical_device_configuration", {"limited": [1]}.get)
+    free, limited = (Mock(device_type="GPU") for _ in range(2))
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [free, limited])
+    monkeypatch.setattr(tf.config, "get_logical_device_configuration", {limited: [1]}.get)
     monkeypatch.setattr(tf.config.experimental, "set_memory_growth", grow := Mock())
     rl_suite.load_policy(tap)
-    grow.assert_called_once_with("free", True)
+    grow.assert_called_once_with(free, True)

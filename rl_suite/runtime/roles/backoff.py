@@ -8,7 +8,7 @@ SHORTEST_SECONDS = 0.001
 
 class Backoff:
     """Asking costs both it and a server a call, and a role's waits are mostly alike. So it sleeps
-    through most of its shortest recent wait, and then for an eighth of a usual one at a time."""
+    through most of its shortest recent wait, and then in short steps that grow once it is late."""
 
     def __init__(self, longest: float) -> None:
         self._longest = longest
@@ -17,8 +17,9 @@ class Backoff:
 
     def pause(self) -> float:
         """The seconds to sleep, after a turn with nothing to do."""
-        expected = 0.8 * min(self._recent) - self._waited
-        step = max(median_low(self._recent), self._waited) / 8
+        expected = 0.9 * min(self._recent) - self._waited
+        usual = median_low(self._recent)
+        step = max(usual / 32, (self._waited - usual) / 8)
         seconds = min(max(expected, step, SHORTEST_SECONDS), self._longest)
         self._waited += seconds
         return seconds
