@@ -39,7 +39,7 @@ def sleeping(seconds: float) -> str:
     return f"env.wrappers=[{{_target_:sleepy.Sleepy,seconds:{seconds}}}] eval.env.wrappers=[]"
 
 
-ONCE, SIZES = "eval.every_steps=null", (1, 2, 8, 32)
+ONCE, SIZES = "eval.every_steps=null", (1, 8)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
 PUSHING = "algo.asynchronous=true"

@@ -13,7 +13,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runtime.ps import store as store_module
 from rl_suite.runtime.ps.aggregation import Aggregator
 from rl_suite.runtime.ps.shard import Op
-from rl_suite.training import timeouts as patience
+from rl_suite.training import timeouts
 
 
 def with_quorum(quorum, shards, **options):
@@ -84,7 +84,7 @@ def finish(offering):
 
 
 def test_a_worker_waits_once_for_the_others_and_then_makes_up_for_them(monkeypatch):
-    monkeypatch.setattr(patience, "LONG_SECONDS", 0.05)
+    monkeypatch.setattr(timeouts, "LONG_SECONDS", 0.05)
     store = with_quorum(5, shards=1)
     alone = Aggregator(store, "agent", share=2, in_process=False)
     alone.take(store.read("agent"))

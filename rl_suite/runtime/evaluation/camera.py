@@ -33,7 +33,7 @@ from rl_suite.specs import EnvSpec
 if TYPE_CHECKING:
     from rl_suite.algorithms.base import Algorithm
 
-PATIENCE_SECONDS = 45
+TIMEOUT_SECONDS = 45
 """For one answer."""
 
 
@@ -41,7 +41,7 @@ class Camera:
     """Raises a `Refusal` whenever the environment cannot be drawn."""
 
     def __init__(self, env: EnvSettings, config: Config, agent: EnvSpec | None = None) -> None:
-        self._config, self._patience = config, PATIENCE_SECONDS * env.slowness
+        self._config, self._timeout = config, TIMEOUT_SECONDS * env.slowness
         self._rng = random_stream(config.seed, EVALUATOR)
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
@@ -76,7 +76,7 @@ class Camera:
         self._folder.cleanup()
 
     def _ask(self, request: Any) -> Any:
-        deadline = threading.Timer(self._patience, self._process.kill)
+        deadline = threading.Timer(self._timeout, self._process.kill)
         deadline.start()
         try:
             pickle.dump(request, self._process.stdin)
