@@ -52,9 +52,9 @@ class RewardScaling:
 
     def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> np.ndarray:
         """Adds steps to the shared statistics. Returns their rewards, with outliers limited."""
-        limited, counted = self.outliers(reward)
+        limited = self.outliers(reward)
         if self.is_on:
-            steps = np.stack([np.abs(counted), terminated], axis=-1)
+            steps = np.stack([np.abs(limited), terminated], axis=-1)
             self.load({NAME: context.observe(NAME, steps)._asdict()})
         if limited is not reward and (cut := np.abs(limited) < np.abs(reward)).any():
             at = int(cut.argmax())

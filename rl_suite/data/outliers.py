@@ -21,7 +21,7 @@ EARLY_ROWS = 100
 WILD, TAMED = 300, 10
 """Against the largest usual number of any column: what no network can take, and what it can."""
 
-LARGEST_STEP, LARGEST_FIRST = 1000, 5000
+LARGEST_FIRST = 5000
 """See `RewardOutliers`."""
 
 
@@ -93,34 +93,33 @@ class ObservationOutliers:
 class RewardOutliers:
     """A glitch happens once, and a prize recurs, so each outlier makes the next more believable.
 
-    An outlier is learned from as at most `LARGEST_STEP` times the largest believed reward. That
-    then grows by `GROWTH`, and at each recurrence by more. A lone first reward has nothing to be
-    compared with, and is believed up to `LARGEST_FIRST`.
+    An outlier is learned from as `FAR` times the largest believed reward. That then grows by
+    `GROWTH`, and at each recurrence by more. A lone first reward has nothing to be compared with,
+    and is believed up to `LARGEST_FIRST`.
     """
 
     def __init__(self) -> None:
         self._believed, self._outliers = 0.0, 0
 
-    def __call__(self, reward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The rewards to learn from, and those for statistics, where an outlier is smaller yet."""
-        sizes = np.fmax(np.abs(reward), 0).ravel()  # a step that is left out has NaN
+    def __call__(self, reward: np.ndarray) -> np.ndarray:
+        """The same array of [T, N], unless it has outliers. Those are then smaller."""
+        sizes = np.fmax(np.abs(reward), 0)  # a step that is left out has NaN
         if not self._believed and len(paid := np.sort(sizes[sizes > 0])):
             middle = float(paid[(len(paid) - 1) // 2])
             self._believed = middle if len(paid) > 2 or middle <= LARGEST_FIRST else 1.0
         if (top := float(sizes.max())) <= max(FAR * self._believed, ORDINARY):
             self._believed = max(self._believed, top)
-            return reward, reward
-        limited, counted = reward.copy(), reward.copy()
-        for index in np.argsort(sizes):
-            size, believed = float(sizes[index]), self._believed
-            if size <= max(FAR * believed, ORDINARY):
-                self._believed = max(believed, size)
-            else:
-                sign, self._outliers = np.sign(reward.flat[index]), self._outliers + 1
-                limited.flat[index] = sign * min(size, LARGEST_STEP * believed)
-                counted.flat[index] = sign * FAR * believed
-                self._believed = min(believed * GROWTH**self._outliers, size)
-        return limited, counted
+            return reward
+        limited = reward.copy()
+        for now in np.atleast_2d(limited):
+            sizes, believed = np.abs(now), self._believed
+            odd = sizes > max(FAR * believed, ORDINARY)
+            self._believed = float(np.fmax.reduce(sizes[~odd], initial=believed))
+            if odd.any():  # in however many environments, one step is one occurrence
+                now[odd] = FAR * believed * np.sign(now[odd])
+                self._outliers += 1
+                self._believed = min(believed * GROWTH**self._outliers, float(sizes[odd].max()))
+        return limited
 
     def state(self) -> Arrays:
         return {"believed": np.array(self._believed), "outliers": np.array(self._outliers)}

@@ -175,6 +175,7 @@ class Learning(AgentRole):
         agent, context = self.agent, self.context
         seen = swap_axes(part_of(rows, "observation"))
         agent.normalize.learn(context, self.hindsight.mixed(seen) if self.hindsight else seen)
+        limited = agent.reward_scaling.learn(context, rows["reward"].T, rows["terminated"].T)
         env = rows.pop("env").repeat(rows["reward"].shape[1])
         columns = {key: array.reshape(len(env), *array.shape[2:]) for key, array in rows.items()}
         steps = Transitions.of(columns)
@@ -183,7 +184,7 @@ class Learning(AgentRole):
         steps = steps._replace(
             observation=agent.normalize.tamed(steps.observation),
             next_observation=agent.normalize.tamed(steps.next_observation),
-            reward=agent.reward_scaling.learn(context, steps.reward, steps.terminated),
+            reward=limited.T.ravel(),
         )
         self.replay.add(steps, env, columns["truncated"])
         can_sample = len(self.replay) >= min(self.settings.batch_size, self.replay.capacity)

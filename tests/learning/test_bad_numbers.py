@@ -149,18 +149,18 @@ def test_a_small_bright_object_in_a_picture_is_no_outlier_and_a_spike_is():
 def test_an_outlying_reward_counts_for_more_each_time_by_hand():
     outliers, found = RewardOutliers(), []
     for _ in range(4):
-        limited, counted = outliers(np.float32([1, np.nan, -1, 1, -10_000]))
+        limited = outliers(np.float32([1, np.nan, -1, 1, -10_000, -10_000, 1]))
         assert limited[:4] == pytest.approx([1, np.nan, -1, 1], nan_ok=True)
-        found.append((-limited[4], -counted[4]))
-    assert found == [(1000, 20), (4000, 80), (10_000, 1280), (10_000, 10_000)]
+        found.append(-limited[4])
+    assert found == [20, 80, 1280, 10_000]
 
 
 @pytest.mark.parametrize(
     ("rewards", "last"),
-    [([0, 1e-3], 1e-3), ([0, 1000], 1000), ([0, -99999], -1000), ([1e-16, 1e-16, 1e-16, 50], 50)],
+    [([0, 1e-3], 1e-3), ([0, 1000], 1000), ([0, -99999], -20), ([1e-16, 1e-16, 1e-16, 50], 50)],
 )
 def test_a_sparse_tasks_first_prize_is_believed_unless_it_is_absurd(rewards, last):
-    assert RewardOutliers()(np.float32(rewards))[0][-1] == pytest.approx(last)
+    assert RewardOutliers()(np.float32(rewards))[-1] == pytest.approx(last)
 
 
 @pytest.mark.parametrize(
@@ -205,14 +205,15 @@ def test_a_step_that_is_left_out_has_no_advantage_and_ends_the_returns_before_it
 
 ON_POLICY = ("algo.lr=1e-2", "algo.unroll=8", "total_steps=5000", "algo.total_envs=8")
 REPLAY = ("algo.warmup_steps=100", "algo.batch_size=32", "total_steps=1500", "algo.total_envs=4")
-REPLAY += ("algo.lr=3e-3",)
+ACTOR_CRITIC = (*REPLAY, "algo.lr=1e-3", "algo.critic_lr=1e-2", "env.kwargs.continuous=true")
 ALGOS = {
     "ppo": (*ON_POLICY, "algo.minibatch_size=64", "algo.epochs=2"),
     "a3c": (*ON_POLICY, "algo.envs_per_update=8"),
     "impala": (*ON_POLICY, "algo.batch_size=8"),
     "feudal": (*ON_POLICY, "algo.horizon=2", "algo.worker_gamma=0", "algo.units=8"),
-    "dqn": (*REPLAY, "algo.n_step=2"),
-    **dict.fromkeys(("sac", "td3", "ddpg"), (*REPLAY, "env.kwargs.continuous=true")),
+    "dqn": (*REPLAY, "algo.lr=3e-3", "algo.n_step=2"),
+    "sac": (*REPLAY, "algo.lr=3e-3", "env.kwargs.continuous=true"),
+    **dict.fromkeys(("td3", "ddpg"), ACTOR_CRITIC),
 }
 FAULTS = {
     "spike": ({"part": "observation", "value": 1e6}, "1e+06 at about step"),
