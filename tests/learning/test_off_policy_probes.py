@@ -32,7 +32,7 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
 
 
 @pytest.mark.parametrize(
-    "algo", [DDPG, (*TD3, "algo.asynchronous=true", "total_steps=1200"), SAC], ids=named
+    "algo", [DDPG, (*TD3, "algo.asynchronous=true", "total_steps=2000"), SAC], ids=named
 )
 @pytest.mark.usually("ddpg", "sac")
 def test_the_actor_finds_its_target(algo):

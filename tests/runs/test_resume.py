@@ -31,7 +31,7 @@ CASES = {
     ),
     "a3c-groups": ("env=cartpole", "algo.unroll=10", "algo.whitening=0.4"),
     "ppo": (*CARTPOLE, "algo=ppo", "algo.minibatch_size=80", "algo.epochs=2"),
-    "mujoco": ("env=hopper", "algo.total_envs=4", "algo.unroll=10"),
+    "mujoco": ("env=hopper", "algo.total_envs=4", "algo.envs_per_update=4", "algo.unroll=10"),
     "td_leaf": (
         "env=chess",
         "algo=td_leaf",
