@@ -79,6 +79,15 @@ class TwoSteps(Probe):
         return float(self.t)
 
 
+class Clock(Probe):
+    """Shows the time, so every first observation is the same."""
+
+    length = 5
+
+    def observe(self):
+        return vector(self.t / 5)
+
+
 class Bandit(Probe):
     """Pays +1 for the action that the cue names, and -1 for the other."""
 

@@ -30,6 +30,7 @@ from rl_suite.schemas.algos import PPOSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.rounds import ROUNDS, RoundActor, RoundLearner
+from rl_suite.training.shared import UPDATES
 
 
 class Steps(NamedTuple):
@@ -106,7 +107,7 @@ class Actor(Unroller, RoundActor):
         return {Learner.queue: experience.rows() | {"round": number}}
 
     def finish(self, experience: Rollout) -> None:
-        self.show(experience)  # the learner adds to the statistics, once it has learned
+        self.show(experience)  # the learner adds to the statistics
 
 
 class Learner(RoundLearner):
@@ -115,11 +116,14 @@ class Learner(RoundLearner):
     def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
         agent, rollout, reports = self.agent, Rollout.of_rows(batch), []
         lr, entropy_weight = agent.settings.annealed(progress)
+        if is_first := not self._published[UPDATES]:  # so far the statistics know only resets
+            agent.normalize.learn(self.context, rollout.observation)
         for minibatch, state in agent.minibatches(rollout, self.context.rng):
             gradient, report = agent.gradient(minibatch, state, np.float32(entropy_weight))
             self.optimizer.step({"actor_critic": gradient}, {"actor_critic": lr})
             reports.append(report)
-        agent.normalize.learn(self.context, rollout.observation)
+        if not is_first:  # until now they stay as the actors had them, so that r starts at 1
+            agent.normalize.learn(self.context, rollout.observation)
         means = {key: fmean(report[key] for report in reports) for key in reports[0]}
         yield means | {"lr": lr, "entropy_weight": entropy_weight}
 

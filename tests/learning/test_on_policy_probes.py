@@ -144,3 +144,11 @@ def test_one_method_changes_ppos_loss():
     given = [*QUIET, *probe("Bandit"), *QUICK, "total_steps=2000", "cluster=single"]
     run = rl_suite.train(given, algo=Contrary, run_dir="run")
     assert run.score == -1 and rows_with(run, "train/own")[0]["train/own"] == 7
+
+
+def test_what_ppos_first_round_learns_holds_under_the_statistics_that_it_gathers():
+    run = train(*probe("Clock"), "algo=ppo", "algo.total_envs=32", "total_steps=2048")
+    agent, times = trained_agent(run), np.float32([[[0], [0.8]]])
+    seen = agent.normalize({"vector": times})
+    value = agent.model.unroll(seen, np.ones((1, 2), bool), agent.initial_state(2))[1]
+    assert value[0, 0] > value[0, 1] + 1
