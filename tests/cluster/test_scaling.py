@@ -237,7 +237,7 @@ def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
             calls[-1] += 1
         backoff.worked()
         assert waited < 0.06
-    assert calls[0] > 15 and calls[-1] <= 4
+    assert calls[0] > 15 and calls[-1] <= 5 and waited < 0.052
 
 
 @pytest.mark.slow
