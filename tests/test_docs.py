@@ -68,7 +68,11 @@ def test_every_command_is_accepted(command, users_files, monkeypatch):
     if words[0] not in OTHER_COMMANDS:
         words = [re.sub(r"^(env|seed)=(\w+),.*", r"\1=\2", word) for word in words]  # for speed
         trials = ["hydra.sweeper.n_trials=1"] * ("experiment=search" in command)
-        assert main([*words, *trials, "dry_run=true"]) == 0
+        words += [*trials, "dry_run=true"]
+        if "hydra/launcher=parallel" in words:  # it forks, which hangs once TensorFlow has run
+            subprocess.run([sys.executable, "-m", "rl_suite", *words], check=True, timeout=300)
+        else:
+            assert main(words) == 0
         return
 
     def stopping(parse):
