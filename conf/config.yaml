@@ -23,7 +23,8 @@ schedule_steps: null  # the step at which schedules end, such as the learning ra
 seed: 0  # seeds the first weights, the environments and all sampling
 run_dir: null  # where the run is stored; an existing run is resumed, and null makes a new directory under outputs/
 init_from: null  # a run whose newest weights start this one
-device: auto  # where workers compute: auto, cpu or gpu
+device: auto  # where learners and workers compute: auto, cpu or gpu
+actors_use_gpus: false  # true lets actors use that device too; otherwise they see no GPU
 verbose: false  # true also prints the spaces, the variables' shapes and a line for each episode
 dry_run: false  # checks the config, lists the processes, and starts nothing
 job_name: null  # under cluster=manual, the kind of task that this launcher runs: ps or worker

@@ -8,6 +8,7 @@ no extra observation travels; the loss is a mean; and the default optimiser is A
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -19,22 +20,16 @@ from rl_suite.algorithms.shared import SharedQueue, SharedState
 from rl_suite.data.rollout import Rollout, swap_axes
 from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.losses.vtrace import vtrace
-from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.torso import Tensors
-from rl_suite.networks.whitening import Whitener
+from rl_suite.networks.trunk import swap_time
 from rl_suite.schemas.algos import ImpalaSettings
-from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.specs import Arrays, nested, part_of
 from rl_suite.training import feeding
 
 
 class Impala(ActorCriticAgent):
     keeps_log_prob = trains_auxiliary = True
     settings: ImpalaSettings
-
-    def __init__(self, settings: ImpalaSettings, network: TrunkSettings, spec: EnvSpec) -> None:
-        super().__init__(settings, network, spec)
-        self._gradient = Compiled(self._backward)
 
     def shared(self) -> SharedState:
         queue = SharedQueue(self.settings.batch_size, self.settings.queue_batches)
@@ -56,35 +51,21 @@ class Impala(ActorCriticAgent):
         }
         return swap_axes(by_step) | {"state": rollout.initial_state}
 
-    def learn(self, trajectories: Arrays, entropy_weight: float) -> tuple[np.ndarray, Report]:
-        steps = swap_axes(trajectories)
-        return self._gradient(
-            self.normalize(part_of(steps, "observation")),
-            steps["first"],
-            trajectories["state"],
-            part_of(steps, "action"),
-            *(steps[key] for key in ("log_prob", "reward", "discount")),
-            np.float32(entropy_weight),
-        )
-
-    def _backward(
-        self,
-        observation: Tensors,
-        first: tf.Tensor,
-        state: tf.Tensor,
-        action: Tensors,
-        actors_log_prob: tf.Tensor,
-        reward: tf.Tensor,
-        discount: tf.Tensor,
-        entropy_weight: tf.Tensor,
-    ) -> tuple[tf.Tensor, Tensors]:
-        settings = self.settings
+    def gradients(
+        self, _: Tensors, batch: tuple[Tensors, Any, tf.Tensor]
+    ) -> tuple[Tensors, Tensors]:
+        """Of `trajectories`, with the statistics of `normalize` and the entropy's weight."""
+        settings, (rows, statistics, entropy_weight) = self.settings, batch
+        steps = {key: swap_time(each) for key, each in rows.items()}
+        seen, action = part_of(steps, "observation"), part_of(steps, "action")
         with tf.GradientTape() as tape:
-            policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
+            policy, value, extra, own = self.evaluate_steps(
+                seen, steps["first"], rows["state"], action, statistics
+            )
             log_prob = policy.log_prob(action)
-            log_rho, next_value = log_prob - actors_log_prob, tf.roll(value, -1, axis=0)
+            log_rho, next_value = log_prob - steps["log_prob"], tf.roll(value, -1, axis=0)
             target, advantage = vtrace(
-                value, reward, next_value, discount, log_rho, settings.gae_lambda
+                value, steps["reward"], next_value, steps["discount"], log_rho, settings.gae_lambda
             )
             if settings.normalize_advantages and advantage.shape.num_elements() > 1:
                 advantage -= tf.reduce_mean(advantage)
@@ -93,7 +74,8 @@ class Impala(ActorCriticAgent):
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
             loss, report = loss + extra, report | own
         report["importance"] = tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0)))
-        return self.clipped_gradient(tape, loss, report)
+        gradient, report = self.clipped_gradient(tape, loss, report)
+        return {"actor_critic": gradient}, report
 
 
 class Actor(Unroller, feeding.Actor):
@@ -107,20 +89,10 @@ class Learner(feeding.Learner):
     agent: Impala
     queue = "trajectories"
 
-    def __init__(self, agent: Impala, context: Context) -> None:
-        super().__init__(agent, context)
-        self._whiten = Whitener(agent.weights, agent.settings.whitening)
-
     def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
         agent = self.agent
         agent.normalize.load(agent.normalize.pull(self.context))
         lr, entropy_weight = agent.settings.annealed(progress)
-        gradient, report = agent.learn(batch, entropy_weight)
-        self.optimizer.step(self._whiten({"actor_critic": gradient}), {"actor_critic": lr})
+        given = batch, agent.normalize.statistics(), np.float32(entropy_weight)
+        report = self.optimizer.step(agent.gradients, given, {"actor_critic": lr})
         yield {**report, "lr": lr, "policy_lag": self.lag}
-
-    def state(self) -> Arrays:
-        return self._whiten.state()
-
-    def load(self, state: Arrays) -> None:
-        self._whiten.load(state)

@@ -11,7 +11,6 @@ from rl_suite.data.diagnostics import actions_at_bounds, explained_variance
 from rl_suite.data.rollout import Collector, Rollout, stack
 from rl_suite.data.seat_rollout import SeatCollector
 from rl_suite.losses.returns import generalized_advantages
-from rl_suite.networks.whitening import Whitener
 from rl_suite.runs import stopwatch
 from rl_suite.specs import Arrays, nested, part_of
 from rl_suite.training.pushing import Gradient, Worker
@@ -109,18 +108,10 @@ class GradientWorker(Unroller, Worker):
     ) -> None:
         super().__init__(agent, context)
         self.learn = learn
-        self._whiten = Whitener(agent.weights, agent.settings.whitening)
 
     def gradients(self, experience: Rollout, progress: float) -> Iterator[Gradient]:
         lr, entropy_weight = self.agent.settings.annealed(progress)
         gradients, report = self.learn(experience, entropy_weight)
         report = {**report, "lr": lr, "entropy_weight": entropy_weight}
         envs = len(experience.initial_state)
-        yield Gradient(self._whiten(gradients), dict.fromkeys(gradients, lr), report, envs)
-
-    def state(self) -> Arrays:
-        return super().state() | self._whiten.state()
-
-    def load(self, state: Arrays) -> None:
-        super().load(state)
-        self._whiten.load(state)
+        yield Gradient(gradients, dict.fromkeys(gradients, lr), report, envs)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import keras
 import numpy as np
@@ -26,8 +26,9 @@ from rl_suite.networks.distributions import Gaussian, Joint
 from rl_suite.networks.fast_paths import objection
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.numpy_policy import NumpyPolicy
+from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.torso import Tensors
-from rl_suite.networks.trunk import merge_time
+from rl_suite.networks.trunk import Percept, merge_time
 from rl_suite.plugins.importing import locate
 from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
@@ -77,7 +78,7 @@ class PolicyAgent(Algorithm):
 
     def shared(self) -> SharedState:
         settings, batch = self.settings, self.settings.update_envs
-        agent = SharedWeights(self.weights, settings.optimizer)
+        agent = SharedWeights(self.weights, settings.optimizer, whitening=settings.whitening)
         if batch:  # a gradient is then only part of an update, and it is the whole that is clipped
             parts = settings.aggregate
             quorum = settings.total_envs if parts == "all" else parts and parts * batch
@@ -251,16 +252,32 @@ class ActorCriticAgent(PolicyAgent):
         )
 
     def evaluate_steps(
-        self, seen: Tensors, first: tf.Tensor, state: tf.Tensor, action: Tensors
+        self,
+        seen: Tensors,
+        first: tf.Tensor,
+        state: tf.Tensor,
+        action: Tensors,
+        statistics: Any = None,
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
-        """The policy and the values of past steps, and the loss and report of optional terms."""
-        if not self.auxiliary_layer:
-            policy, value, _ = self.model.unroll(seen, first, state)
-            return policy, value, self._bounds_penalty(policy), {}
-        percepts, _ = self.model.perceive(unloaded(seen), first, state)
-        features = tf.reshape(percepts[0].features, [-1, percepts[0].features.shape[-1]])
-        loss, report = self.auxiliary_layer.loss(features, merge_time(seen), merge_time(action))
+        """The policy and the values of past steps, and the loss and report of optional terms.
+
+        Args:
+            statistics: those of `normalize`, if `seen` has yet to be normalised.
+        """
+
+        def normalized(seen: Tensors) -> Tensors:
+            return self.normalize.in_graph(seen, statistics) if statistics else seen
+
+        def perceive(seen: Tensors, first: tf.Tensor, state: tf.Tensor) -> tuple[Percept, ...]:
+            return self.model.perceive(normalized(seen), first, state[0])[0]
+
+        percepts = side_by_side(perceive, unloaded(seen), first, state[None], axis=1)
         policy, value = self.model.read_out(percepts, seen)
+        if not self.auxiliary_layer:
+            return policy, value, self._bounds_penalty(policy), {}
+        features = tf.reshape(percepts[0].features, [-1, percepts[0].features.shape[-1]])
+        steps = merge_time(normalized(seen)), merge_time(action)
+        loss, report = self.auxiliary_layer.loss(features, *steps)
         return policy, value, loss + self._bounds_penalty(policy), report
 
     def _bounds_penalty(self, policy: Joint) -> tf.Tensor:

@@ -1,18 +1,23 @@
-"""PPO (Schulman et al. 2017).
+"""PPO (Schulman et al. 2017), with actors that do not wait for the learner.
 
     for each round:
-        the actors unroll every environment, with the newest weights
+        the actors unroll every environment, while the learner works on the round before
+        take each step's value, and its action's probability, anew at the learner's weights
         estimate each step's advantage
         for each epoch, and each minibatch:
             descend the clipped loss, with the value's and the entropy's
+
+The weights that acted are thus one round old. As in Hilton et al. (2021), the ratio is clipped
+against the weights at the start of the update, and each advantage is weighed by the ratio of those
+to the ones that acted.
 
 Departures from common implementations: the value's loss is not clipped, advantages are normalised
 over the round, and rewards are scaled as `reward_scaling` says.
 """
 
 from collections.abc import Iterator
-from statistics import fmean
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -20,29 +25,33 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
-from rl_suite.algorithms.shared import SharedState
+from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.torso import Tensors
+from rl_suite.networks.trunk import swap_time
 from rl_suite.schemas.algos import PPOSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.rounds import ROUNDS, RoundActor, RoundLearner
-from rl_suite.training.shared import UPDATES
+from rl_suite.training.shared import ROUND
+
+LARGEST_WEIGHT = 2.0
+"""Of a step whose action has become more likely since it was taken."""
 
 
 class Steps(NamedTuple):
-    """Arrays of [T, N, ...]."""
+    """A minibatch, as tensors of [T, N, ...]."""
 
-    observation: Arrays
-    first: np.ndarray
-    action: Arrays
-    log_prob: np.ndarray
-    """Under the policy that acted."""
-    advantage: np.ndarray
-    target: np.ndarray
+    observation: Any
+    first: Any
+    action: Any
+    log_prob: Any
+    """At the start of the round's updates."""
+    advantage: Any
+    target: Any
 
 
 class PPO(ActorCriticAgent):
@@ -51,32 +60,48 @@ class PPO(ActorCriticAgent):
 
     def __init__(self, settings: PPOSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
-        self.gradient = Compiled(self._backward)
+        self._reassess = Compiled(self._forward_all)
 
     def shared(self) -> SharedState:
-        return {**super().shared(), **ROUNDS}
+        shared = super().shared()
+        weights = shared["agent"]
+        assert isinstance(weights, SharedWeights)
+        return {**shared, "agent": replace(weights, in_rounds=True), **ROUNDS}
 
     def role(self, name: str, context: Context) -> Role:
         return Actor(self, context) if name == "actor" else Learner(self, context)
 
-    def minibatches(
-        self, rollout: Rollout, rng: np.random.Generator
-    ) -> Iterator[tuple[Steps, np.ndarray]]:
-        """Those of all a round's epochs. With each, the recurrent state from before it."""
-        settings = self.settings
-        judged = self.advantages(
-            rollout, rollout.value, rollout.reward, rollout.next_value, settings.gamma
+    def minibatches(self, count: int, length: int, rng: np.random.Generator) -> np.ndarray:
+        """For each update of a round, which of `count` sequences of that length it learns from."""
+        updates = max(count // self._per_minibatch(length), 1)
+        orders = [rng.permutation(count) for _ in range(self.settings.epochs)]
+        return np.array(orders, np.int32)[:, : count // updates * updates].reshape(
+            -1, count // updates
         )
-        seen = (self.observed(rollout), rollout.first, rollout.action, rollout.extra["log_prob"])
-        steps, state = Steps(*seen, *judged), rollout.initial_state
+
+    def sequences(self, rollout: Rollout) -> tuple[Steps, Any]:
+        """A round as [sequences, T, ...] on the learner's device, and the state before each."""
+        (length, envs), state = rollout.first.shape, rollout.initial_state
         if not self.state_size:  # each step is then a sequence of its own
-            steps = tf.nest.map_structure(_as_one_step, steps)
-            state = self.initial_state(rollout.first.size)
-        count = max(len(state) // max(settings.minibatch_size // len(steps.first), 1), 1)
-        for _ in range(settings.epochs):
-            for rows in np.split(rng.permutation(len(state))[: len(state) // count * count], count):
-                batch = tf.nest.map_structure(lambda x, rows=rows: x.take(rows, 1), steps)
-                yield batch._replace(observation=self.normalize(batch.observation)), state[rows]
+            state = self.initial_state(length * envs)
+
+        def by_sequence(by_step: np.ndarray) -> np.ndarray:  # as it arrived, so with no copy
+            return by_step.swapaxes(0, 1).reshape(
+                len(state), rollout.first.size // len(state), *by_step.shape[2:]
+            )
+
+        taken = (self.observed(rollout), rollout.first, rollout.action)
+        taken = tf.nest.map_structure(lambda x: tf.convert_to_tensor(by_sequence(x)), taken)
+        found = self._reassess(taken, state, self.normalize.statistics())
+        log_prob, value = (each.reshape(envs, length).T for each in found)
+        rollout = rollout.revalued(value)
+        advantage, target = self.advantages(
+            rollout, rollout.value, rollout.reward, rollout.next_value, self.settings.gamma
+        )
+        weight = np.exp(
+            np.minimum(log_prob - rollout.extra["log_prob"], np.log(np.float32(LARGEST_WEIGHT)))
+        )
+        return Steps(*taken, *map(by_sequence, (log_prob, weight * advantage, target))), state
 
     def policy_loss(self, policy: Joint, batch: Steps) -> tuple[tf.Tensor, Tensors]:
         """-min(r A, clip(r) A), where r = pi(a) / pi_old(a), and figures to log."""
@@ -87,47 +112,74 @@ class PPO(ActorCriticAgent):
             "clipped": tf.reduce_mean(tf.cast(tf.abs(change) > self.settings.clip, tf.float32)),
         }
 
-    def _backward(
-        self, batch: Steps, state: tf.Tensor, entropy_weight: tf.Tensor
-    ) -> tuple[tf.Tensor, Tensors]:
+    def gradients(
+        self,
+        values: Tensors,
+        rows: tf.Tensor,
+        sequences: tuple[Steps, tf.Tensor],
+        statistics: Any,
+        entropy_weight: tf.Tensor,
+    ) -> tuple[Tensors, Tensors]:
+        self.weights["actor_critic"].assign(values["actor_critic"])
+        batch, state = _chosen(*sequences, rows)
         with tf.GradientTape() as tape:
             policy, value, extra, own = self.evaluate_steps(
-                batch.observation, batch.first, state, batch.action
+                batch.observation, batch.first, state, batch.action, statistics
             )
-            actor, figures = self.policy_loss(policy, batch)
+            seen = self.normalize.in_graph(batch.observation, statistics)
+            actor, figures = self.policy_loss(policy, batch._replace(observation=seen))
             entropy = policy.entropy(batch.action)
             loss, report = self.loss(actor, value, batch.target, entropy, entropy_weight)
             loss += extra
-        return self.clipped_gradient(tape, loss, report | own | figures)
+        gradient, report = self.clipped_gradient(tape, loss, report | own | figures)
+        return {"actor_critic": gradient}, report
+
+    def _forward_all(self, taken: Any, state: tf.Tensor, statistics: Any) -> tuple[tf.Tensor, ...]:
+        """Each step's log-probability and value, a minibatch at a time to spare memory."""
+        count, length = taken[1].shape
+        size = min(self._per_minibatch(length), count)
+
+        def forward(rows: tf.Tensor) -> tf.Tensor:
+            (seen, first, action), own = _chosen(taken, state, rows)
+            policy, value, *_ = self.evaluate_steps(seen, first, own, action, statistics)
+            return tf.transpose([policy.log_prob(action), value])
+
+        rows = tf.reshape(tf.range(-(-count // size) * size) % count, [-1, size])
+        found = tf.map_fn(forward, rows, parallel_iterations=1, fn_output_signature=tf.float32)
+        return tuple(tf.unstack(tf.reshape(found, [-1, length, 2])[:count], axis=2))
+
+    def _per_minibatch(self, length: int) -> int:
+        return max(self.settings.minibatch_size // length, 1)
 
 
 class Actor(Unroller, RoundActor):
     def rows(self, experience: Rollout) -> dict[str, Arrays]:
+        self.agent.normalize.learn(
+            self.context, experience.observation
+        )  # before the learner's turn
         number = np.full(len(experience.initial_state), self.round)
-        return {Learner.queue: experience.rows() | {"round": number}}
+        return {Learner.queue: experience.rows() | {ROUND: number}}
 
     def finish(self, experience: Rollout) -> None:
-        self.show(experience)  # the learner adds to the statistics
+        self.show(experience)
 
 
 class Learner(RoundLearner):
     agent: PPO
 
     def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
-        agent, rollout, reports = self.agent, Rollout.of_rows(batch), []
+        agent, context = self.agent, self.context
+        agent.normalize.load(agent.normalize.pull(context))
         lr, entropy_weight = agent.settings.annealed(progress)
-        if is_first := not self._published[UPDATES]:  # so far the statistics know only resets
-            agent.normalize.learn(self.context, rollout.observation)
-        for minibatch, state in agent.minibatches(rollout, self.context.rng):
-            gradient, report = agent.gradient(minibatch, state, np.float32(entropy_weight))
-            self.optimizer.step({"actor_critic": gradient}, {"actor_critic": lr})
-            reports.append(report)
-        if not is_first:  # until now they stay as the actors had them, so that r starts at 1
-            agent.normalize.learn(self.context, rollout.observation)
-        means = {key: fmean(report[key] for report in reports) for key in reports[0]}
-        yield means | {"lr": lr, "entropy_weight": entropy_weight}
+        sequences = agent.sequences(Rollout.of_rows(batch))
+        rows = agent.minibatches(*sequences[0].first.shape, context.rng)
+        common = sequences, agent.normalize.statistics(), np.float32(entropy_weight)
+        rates = {"actor_critic": lr}
+        report = self.optimizer.steps(agent.gradients, rows, rates, len(rows), False, common)
+        yield report | {"lr": lr, "entropy_weight": entropy_weight, "policy_lag": self.lag}
 
 
-def _as_one_step(array: np.ndarray) -> np.ndarray:
-    """[1, N T, ...] from [T, N, ...], in the order in which it arrived, so with no copy."""
-    return array.swapaxes(0, 1).reshape(1, -1, *array.shape[2:])
+def _chosen(sequences: Any, state: tf.Tensor, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:
+    """Those rows of [sequences, T, ...], as [T, rows, ...], and their states."""
+    chosen = tf.nest.map_structure(lambda x: swap_time(tf.gather(x, rows)), sequences)
+    return chosen, tf.gather(state, rows)

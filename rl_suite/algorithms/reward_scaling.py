@@ -16,13 +16,14 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_suite.algorithms.base import Context
-from rl_suite.algorithms.shared import SharedMoments
+from rl_suite.algorithms.shared import SharedMoments, SharedState
 from rl_suite.data.moments import Moments
 from rl_suite.data.outliers import RewardOutliers
 from rl_suite.specs import Arrays
 from rl_suite.training.normalization import step_of
+from rl_suite.training.shared import SharedPeaks
 
-NAME = "rewards"
+NAME, USUAL = "rewards", "usual_rewards"
 
 LONGEST_HORIZON = 1000
 """In steps. Without a discount or an end, a return would have no size."""
@@ -39,8 +40,9 @@ class RewardScaling:
         self._gamma, self._wanted = min(gamma, 1 - 1 / LONGEST_HORIZON), wanted
         self.outliers = RewardOutliers()
 
-    def shared(self) -> dict[str, SharedMoments]:
-        return {NAME: SharedMoments(2, inherited=False)} if self.is_on else {}
+    def shared(self) -> SharedState:
+        moments = {NAME: SharedMoments(2, inherited=False)} if self.is_on else {}
+        return {USUAL: SharedPeaks(2), **moments}
 
     def load(self, shared: Mapping[str, Arrays]) -> None:
         if NAME not in shared or not (moments := Moments(**shared[NAME])).total:
@@ -52,7 +54,7 @@ class RewardScaling:
 
     def learn(self, context: Context, reward: np.ndarray, terminated: np.ndarray) -> np.ndarray:
         """Adds steps to the shared statistics. Returns their rewards, with outliers limited."""
-        limited = self.outliers(reward)
+        limited = self.outliers(reward, lambda own: context.raise_peaks(USUAL, own))
         if self.is_on:
             steps = np.stack([np.abs(limited), terminated], axis=-1)
             self.load({NAME: context.observe(NAME, steps)._asdict()})

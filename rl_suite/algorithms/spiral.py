@@ -30,6 +30,7 @@ from rl_suite.networks.discriminator import Discriminator, signed
 from rl_suite.networks.distributions import Categorical, FunctionCall
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.painter import NO_CHOICE, Painter
+from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.pointer import Pointer, sample_point
 from rl_suite.networks.torso import Tensors
 from rl_suite.runs import stopwatch
@@ -64,8 +65,6 @@ class Spiral(Algorithm):
         self.noise = slice(2 * network.lstm, 2 * network.lstm + self.painter.noise_size)
         self._decide = Compiled(self._forward)
         self._scores = Compiled(self._score_canvases)
-        self._gradient = Compiled(self._backward)
-        self.critic_gradient = Compiled(self._critic_backward)
 
     def shared(self) -> SharedState:
         settings = self.settings
@@ -140,12 +139,6 @@ class Spiral(Algorithm):
         rewards[-1] -= settings.blank_penalty * (canvases[-1] == canvases[0]).all(axis=(1, 2, 3))
         return rewards
 
-    def learn(self, episodes: Arrays, entropy_weight: float) -> tuple[np.ndarray, Report]:
-        """The painter's gradient. Arrays are [T, N, ...], or [N, ...] if an episode has one."""
-        rewards = self.rewards(episodes)
-        gradient, report = self._gradient(episodes, rewards, np.float32(entropy_weight))
-        return gradient, report | {"reward": rewards.sum(axis=0).mean()}
-
     def replay(self, episodes: Tensors) -> tuple[FunctionCall, tf.Tensor, tf.Tensor]:
         """The present policy on the episodes' T x N steps, their actions, and [T, N] values."""
         actions = episodes["action"]
@@ -181,13 +174,17 @@ class Spiral(Algorithm):
         policy, action = self.painter.choose(situation, pick)
         return action, policy.log_prob(action), memory
 
-    def _backward(
-        self, episodes: Tensors, reward: tf.Tensor, entropy_weight: tf.Tensor
-    ) -> tuple[tf.Tensor, Tensors]:
-        settings = self.settings
+    def gradients(
+        self, _: Tensors, batch: tuple[Tensors, tf.Tensor, tf.Tensor]
+    ) -> tuple[Tensors, Tensors]:
+        """The painter's, of episodes with their `rewards` and the entropy's weight.
+
+        An episode's arrays are [T, N, ...], or [N, ...] if it has just one.
+        """
+        settings, (episodes, reward, entropy_weight) = self.settings, batch
+        by_step = {key: each if key in BY_STEP else each[None] for key, each in episodes.items()}
         with tf.GradientTape() as tape:
-            policy, action, value = self.replay(episodes)
-            log_prob = tf.reshape(policy.log_prob(action), value.shape)
+            log_prob, value, shares, entropy = side_by_side(self._assess, by_step, axis=1)
             log_rho = log_prob - episodes["log_prob"]
             next_value = tf.concat([value[1:], tf.zeros_like(value[:1])], axis=0)
             discount = tf.fill(value.shape, settings.gamma)
@@ -196,21 +193,29 @@ class Spiral(Algorithm):
                 advantage = centred(advantage, log_rho)
             advantage /= tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3
 
-            sizes = zip(policy.choices, policy.spec.sizes, strict=True)
-            shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]
             actor = policy_gradient_loss(log_prob, advantage)
             critic = value_loss(value, target)
-            spread = entropy_loss(policy.sum_used(shares, action))
+            spread = entropy_loss(shares)
             loss = actor + settings.value_weight * critic + entropy_weight * spread
         gradient = self.weights["agent"].gradient(tape, loss)
         gradient, norm = clip_norm(gradient, settings.max_grad_norm)
-        return gradient, {
+        return {"painter": gradient}, {
             "policy_loss": actor,
             "value_loss": critic,
-            "entropy": tf.reduce_mean(policy.entropy(action)),
+            "entropy": tf.reduce_mean(entropy),
+            "reward": tf.reduce_mean(tf.reduce_sum(reward, axis=0)),
             "importance": tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0))),
             "grad_norm": norm,
         }
+
+    def _assess(self, by_step: Tensors) -> list[tf.Tensor]:
+        """[T, N]: log-probabilities, values, the heads' entropies as shares, and as they are."""
+        episodes = {key: each if key in BY_STEP else each[0] for key, each in by_step.items()}
+        policy, action, value = self.replay(episodes)
+        sizes = zip(policy.choices, policy.spec.sizes, strict=True)
+        shares = [choice.entropy() / math.log(max(size, 2)) for choice, size in sizes]
+        found = (policy.log_prob(action), value, policy.sum_used(shares, action))
+        return [tf.reshape(each, value.shape) for each in (*found, policy.entropy(action))]
 
     def _score_canvases(self, canvases: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         """Scaled so that a critic of slope 1 measures a root mean square over the pixels."""
@@ -219,16 +224,15 @@ class Spiral(Algorithm):
         scores = self.critic(seen, tf.tile(signed(targets, self.blur), [steps, 1, 1, 1]))
         return tf.reshape(scores, [steps, count]) / math.prod(seen.shape[1:]) ** 0.5
 
-    def _critic_backward(
-        self, canvases: tf.Tensor, targets: tf.Tensor, mix: tf.Tensor
-    ) -> tuple[tf.Tensor, Tensors]:
+    def critic_gradients(self, _: Tensors, batch: tuple[tf.Tensor, ...]) -> tuple[Tensors, Tensors]:
+        canvases, targets, mix = batch
         fake, real = signed(canvases, self.blur), signed(targets, self.blur)
         with tf.GradientTape() as tape:
             distance = tf.reduce_mean(self.critic(real, real) - self.critic(fake, real))
             penalty = gradient_penalty(lambda each: self.critic(each, real), real, fake, mix)
             loss = self.settings.discriminator.penalty * penalty - distance
         gradient = self.weights["discriminator"].gradient(tape, loss)
-        return gradient, {"wasserstein_distance": distance, "gradient_penalty": penalty}
+        return {"critic": gradient}, {"wasserstein_distance": distance, "gradient_penalty": penalty}
 
 
 def centred(advantage: tf.Tensor, log_rho: tf.Tensor) -> tf.Tensor:
@@ -302,8 +306,9 @@ class Learner(feeding.Learner):
         if settings.reward == "gan":
             agent.load({"discriminator": self.context.weights("discriminator")})
         lr, entropy_weight = settings.annealed(progress)
-        gradient, report = agent.learn(swap_time(batch), entropy_weight)
-        self.optimizer.step({"painter": gradient}, {"painter": lr})
+        episodes = swap_time(batch)
+        given = episodes, agent.rewards(episodes), np.float32(entropy_weight)
+        report = self.optimizer.step(agent.gradients, given, {"painter": lr})
         yield {**report, "lr": lr, "policy_lag": self.lag}
 
 
@@ -325,10 +330,9 @@ class DiscriminatorLearner(feeding.Learner):
         for _ in range(self.settings.updates):
             drawn = enumerate(rng.integers(len(self.batches), size=size))
             pairs = stack([{k: v[i] for k, v in self.batches[age].items()} for i, age in drawn])
-            mix = rng.random(size, np.float32)
-            gradient, report = self.agent.critic_gradient(pairs[CANVAS], pairs[TARGET], mix)
-            self.optimizer.step({"critic": gradient}, {"critic": self.settings.lr})
-            yield report
+            given = pairs[CANVAS], pairs[TARGET], rng.random(size, np.float32)
+            rates = {"critic": self.settings.lr}
+            yield self.optimizer.step(self.agent.critic_gradients, given, rates)
 
     def state(self) -> Arrays:
         return stack(self.batches) if self.batches else {}

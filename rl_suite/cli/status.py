@@ -32,6 +32,9 @@ def main(arguments: list[str]) -> int:
     headers = ("run", "state", "progress", "steps", "steps/s", "score", "error")
     sides = ("left", "left", *["right"] * 4, "left")
     print(tabulate(map(_cells, rows), headers, disable_numparse=True, colalign=sides))
+    for row in rows:
+        if row.get("waiting"):
+            print(_printable(f"{row['run']}: {row['waiting']}"))
     if any(row["state"] == "dead" for row in rows):
         print("\nA dead run was killed with no warning. Resume it with run_dir=RUN.")
     if any(row["state"] == "unstarted" for row in rows):
@@ -86,6 +89,7 @@ def describe(run: Run) -> dict[str, Any]:
             "score": run.score,
             "simulated": status.get("simulated", False),
             "error": run.error,
+            "waiting": status.get("waiting"),
         }
     except (Refusal, TypeError, KeyError) as error:
         return row | {"run": str(run), "state": "unreadable", "error": str(error)}

@@ -39,6 +39,6 @@ def _place(job: Job, node: Node, task: Task) -> str:
     if task in job.servers:
         return f"{where}, port {port}" if (port := job.port(task)) else f"{where}, a free port"
     if task in job.trainers and not is_spread:  # elsewhere, the cores are not known
-        threads = job.threads_for(task) * job.operations_for(task)
+        threads = job.threads_for(task).total
         return f"{where}, {counted(threads, 'thread')}"
     return where

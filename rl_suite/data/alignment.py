@@ -1,6 +1,7 @@
 """Arrays that TensorFlow reads where they lie. It copies any that do not start on a cache line."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,3 +23,12 @@ def aligned_copy(array: np.ndarray, dtype: type | None = None) -> np.ndarray:
     copy = aligned_empty(array.shape, np.dtype(dtype or array.dtype))
     copy[...] = array
     return copy
+
+
+def aligned_join(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+    return np.concatenate(arrays, out=aligned_empty(shape, arrays[0].dtype))
+
+
+def is_aligned(array: np.ndarray) -> bool:
+    return not array.ctypes.data % LINE_BYTES

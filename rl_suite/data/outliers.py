@@ -1,5 +1,8 @@
 """Tells a sensor's spikes and error codes from lasting changes of scale, and from rare prizes."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 import numpy as np
 
 from rl_suite.data.moments import MOST_AT_ONCE
@@ -23,6 +26,9 @@ WILD, TAMED = 300, 10
 
 LARGEST_FIRST = 5000
 """See `RewardOutliers`."""
+
+Pool: TypeAlias = Callable[[np.ndarray], np.ndarray]
+"""From this process's figures, the largest of all processes'."""
 
 
 class ObservationOutliers:
@@ -101,8 +107,12 @@ class RewardOutliers:
     def __init__(self) -> None:
         self._believed, self._outliers = 0.0, 0
 
-    def __call__(self, reward: np.ndarray) -> np.ndarray:
-        """The same array of [T, N], unless it has outliers. Those are then smaller."""
+    def __call__(self, reward: np.ndarray, pool: Pool = lambda own: own) -> np.ndarray:
+        """The same array of [T, N], unless it has outliers. Those are then smaller.
+
+        Args:
+            pool: is asked around each outlier, so that it recurs whichever worker meets it next.
+        """
         sizes = np.fmax(np.abs(reward), 0)  # a step that is left out has NaN
         if not self._believed and len(paid := np.sort(sizes[sizes > 0])):
             middle = float(paid[(len(paid) - 1) // 2])
@@ -111,6 +121,7 @@ class RewardOutliers:
             self._believed = max(self._believed, top)
             return reward
         limited = reward.copy()
+        self._agree(pool)
         for now in np.atleast_2d(limited):
             sizes, believed = np.abs(now), self._believed
             odd = sizes > max(FAR * believed, ORDINARY)
@@ -119,7 +130,12 @@ class RewardOutliers:
                 now[odd] = FAR * believed * np.sign(now[odd])
                 self._outliers += 1
                 self._believed = min(believed * GROWTH**self._outliers, float(sizes[odd].max()))
+        self._agree(pool)
         return limited
+
+    def _agree(self, pool: Pool) -> None:
+        believed, outliers = pool(np.array([self._believed, self._outliers], float))
+        self._believed, self._outliers = float(believed), int(outliers)
 
     def state(self) -> Arrays:
         return {"believed": np.array(self._believed), "outliers": np.array(self._outliers)}

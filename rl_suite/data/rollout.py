@@ -68,6 +68,13 @@ class Rollout:
             next_extra=next_extra,
         )
 
+    def revalued(self, value: np.ndarray) -> "Rollout":
+        """With newer values. One that lies beyond a cut is taken to move as the last before it."""
+        cut = self.truncated.copy()
+        cut[-1] = True
+        beyond = self.next_value + (value - self.value)
+        return replace(self, value=value, next_value=np.where(cut, beyond, _ahead(value)))
+
     def rows(self) -> Arrays:
         """One for each environment, for a queue. They leave out `steps` and `activations`."""
         by_step = {key: getattr(self, key) for key in _PLAIN}

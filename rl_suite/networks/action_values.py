@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from rl_suite.networks.deterministic import last_layer
 from rl_suite.networks.distributions import MASKED_LOGIT
+from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import MASK, EnvSpec
@@ -55,7 +56,9 @@ class ActionValues(keras.Layer):
         self(tf.nest.map_structure(tf.constant, spec.zeros(2)))
 
     def call(self, observation: Tensors) -> tf.Tensor:
-        outputs = tf.reshape(self.head(self.norm(self.torso(observation))), self._shape)
+        outputs = tf.reshape(
+            self.head(self.norm(side_by_side(self.torso, observation))), self._shape
+        )
         if not self._dueling:
             return outputs
         value, advantages = outputs[:, :1], outputs[:, 1:]

@@ -14,8 +14,8 @@ class Compiled:
 
     A `tf.function` takes longer to match its signature than a small network takes to compute.
     This finds its trace by the arguments' shapes alone, so their types must not change between
-    calls. None may stand for an array. Results are read-only, and one that the function merely
-    passes through may share its argument's memory.
+    calls. None may stand for an array, and a tensor is used where it lies. Results are read-only,
+    and one that the function merely passes through may share its argument's memory.
     """
 
     def __init__(self, function: Callable[..., Any], xla: bool = False) -> None:
@@ -24,7 +24,7 @@ class Compiled:
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = _leaves(arguments)
-        shapes = tuple(None if leaf is None else leaf.shape for leaf in leaves)
+        shapes = tuple(None if leaf is None else tuple(leaf.shape) for leaf in leaves)
         if shapes not in self._traces:
             self._traces[shapes] = self._trace(arguments)
         run, nesting = self._traces[shapes]
@@ -63,10 +63,13 @@ class _DirectCall:
 
     def __call__(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         pairs = zip(arrays, self._blanks, strict=True)
-        inputs = [EagerTensor(x, self._device) if blank is None else blank for x, blank in pairs]
+        inputs = [self._tensor(x) if blank is None else blank for x, blank in pairs]
         inputs += self._captured
         outputs = execute.execute(self._name, self._count, inputs, self._options, self._context)
         return [np.asarray(output) for output in outputs or ()]
+
+    def _tensor(self, array: Any) -> EagerTensor:
+        return array if type(array) is EagerTensor else EagerTensor(array, self._device)
 
 
 def _leaves(nest: Any) -> list[Any]:

@@ -5,6 +5,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.networks.auxiliary import AuxiliaryHead
+from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
@@ -42,7 +43,7 @@ class Actor(keras.Layer):
         self(blank)
 
     def call(self, observation: Tensors) -> tf.Tensor:
-        return self.middle + self.radius * tf.tanh(self.head(self.torso(observation)))
+        return self.middle + self.radius * tf.tanh(self.head(side_by_side(self.torso, observation)))
 
     def shifted(self, action: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
         """Within the bounds. A noise of 1 is half of the range."""
@@ -59,7 +60,9 @@ class Critic(keras.Layer):
         self(tf.nest.map_structure(tf.constant, spec.zeros(2)), tf.zeros([2, len(bounds.low)]))
 
     def call(self, observation: Tensors, action: tf.Tensor) -> tf.Tensor:
-        return self.head(self.torso(observation, action=action))[:, 0]
+        return side_by_side(
+            lambda s, a: self.head(self.torso(s, action=a))[:, 0], observation, action
+        )
 
 
 class Critics(keras.Layer):

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.data.alignment import aligned_copy
+from rl_suite.data.alignment import aligned_copy, is_aligned
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.modes import is_training
 from rl_suite.networks.naming import weight_names
@@ -39,7 +39,8 @@ class FlatWeights:
     def load(self, vector: np.ndarray) -> None:
         if vector.size != self.size:
             raise ValueError(f"Got {vector.size:,} weights for a network of {self.size:,}.")
-        self._assign(aligned_copy(vector))  # the variables go on using its memory
+        is_settled = not vector.flags.writeable and is_aligned(vector)
+        self._assign(vector if is_settled else aligned_copy(vector))  # variables keep its memory
 
     def assign(self, vector: tf.Tensor) -> tuple[()]:
         """`load`, within a graph."""

@@ -9,6 +9,7 @@ import tensorflow as tf
 from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.deterministic import last_layer, middle_and_radius
 from rl_suite.networks.distributions import Gaussian, bounded
+from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
@@ -40,7 +41,7 @@ class SquashedActor(keras.Layer):
         return self.middle + self.radius * tf.tanh(drawn), _squashed_log_prob(gaussian, drawn)
 
     def gaussian(self, observation: Tensors) -> Gaussian:
-        mean, raw = tf.split(self.head(self.torso(observation)), 2, axis=1)
+        mean, raw = tf.split(self.head(side_by_side(self.torso, observation)), 2, axis=1)
         return Gaussian(mean, bounded(raw))
 
     def log_prob(self, observation: Tensors, action: tf.Tensor) -> tf.Tensor:

@@ -97,3 +97,8 @@ def gru_step(cell: keras.Layer, inputs: tf.Tensor, state: tf.Tensor) -> tf.Tenso
 def merge_time(tensors: Tensors) -> Tensors:
     """[T * N, ...] from [T, N, ...]."""
     return {name: tf.reshape(x, [-1, *x.shape[2:]]) for name, x in tensors.items()}
+
+
+def swap_time(tensor: tf.Tensor) -> tf.Tensor:
+    """Between [T, N, ...] and [N, T, ...]."""
+    return tf.transpose(tensor, [1, 0, *range(2, tensor.shape.rank)])

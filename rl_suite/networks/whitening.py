@@ -2,21 +2,20 @@
 
 A layer's inputs are correlated, so its gradient points mostly in a few directions, and Adam, which
 scales each weight alone, learns the others slowly. For each axis of a kernel's gradient G this
-keeps the running mean C of G G^T over the other axes, and multiplies G by
+keeps the running mean C of G G^T over the other axes, and multiplies G by the factor
 
     (C / its mean eigenvalue + DAMPING I) ^ -power
 
-Departures from the paper: the result has the length of G, and goes on to the usual optimiser. Each
-process that computes gradients keeps its own C.
+Departures from the paper: the result has the length of G, and goes on to the usual optimiser.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-import numpy as np
+import tensorflow as tf
 
-from rl_suite.networks.flat import FlatWeights
-from rl_suite.specs import Arrays, nested, part_of
+from rl_suite.networks.flat import flatten
 
 LONGEST_AXIS = 300
 """A longer one is left as it is, since its cost would rival the gradient's."""
@@ -26,76 +25,66 @@ DAMPING, DECAY = 0.03, 0.99
 OBSERVE_PERIOD, REFRESH_PERIOD = 2, 20
 """Once C has settled, every so many gradients add to it, and its powers are worked out anew."""
 
+WHITENING_STATE = ("covariances", "factors")
+"""Flat vectors, with a matrix for each axis that is whitened."""
 
-class Whitener:
-    """Has a `Whitening` for each of an agent's networks. Without a power it changes nothing."""
 
-    def __init__(self, networks: Mapping[str, FlatWeights], power: float | None) -> None:
-        self._whitenings = {
-            name: Whitening([variable.shape for variable in weights.variables], power)
-            for name, weights in networks.items()
-            if power
-        }
-
-    def __call__(self, gradients: Arrays) -> Arrays:
-        names = gradients.keys() & self._whitenings.keys()
-        return gradients | {name: self._whitenings[name](gradients[name]) for name in names}
-
-    def state(self) -> Arrays:
-        own = {f"whitening.{name}": each.state() for name, each in self._whitenings.items()}
-        return nested(**own)
-
-    def load(self, state: Arrays) -> None:
-        for name, each in self._whitenings.items():
-            each.load(part_of(state, f"whitening.{name}"))
+class Axis(NamedTuple):
+    variable: int
+    shape: tuple[int, int, int]
+    """The sizes before this axis, of it, and after it."""
 
 
 class Whitening:
     """Of one network's flat gradients. `shapes` are its variables', in their order."""
 
     def __init__(self, shapes: Sequence[Sequence[int]], power: float) -> None:
-        self._kernels: dict[str, _Kernel] = {}
-        self._power, self._count = power, 0
-        start = channels = 0
+        self._sizes, self._power = [math.prod(shape) for shape in shapes], power
+        self._axes, channels = list[Axis](), 0
         for index, shape in enumerate(shapes):
-            if len(shape) > 1:
-                self._kernels[str(index)] = _Kernel(start, axes_of(shape, channels))
+            sizes = axes_of(shape, channels) if len(shape) > 1 else ()
+            self._axes += [
+                Axis(index, (math.prod(sizes[:n]), size, math.prod(sizes[n + 1 :])))
+                for n, size in enumerate(sizes)
+                if 1 < size <= LONGEST_AXIS
+            ]
             channels = shape[-1] if len(shape) > 2 else channels
-            start += math.prod(shape)
+        self.state_size = sum(axis.shape[1] ** 2 for axis in self._axes)
 
-    def __call__(self, gradient: np.ndarray) -> np.ndarray:
-        """One that is not finite comes back as it is, and leaves no trace."""
-        with np.errstate(all="ignore"):
-            if not np.isfinite(np.vdot(gradient, gradient)):
-                return gradient
-        self._count += 1
-        is_early = self._count < REFRESH_PERIOD
-        result = gradient.copy()
-        for kernel in self._kernels.values():
-            part = result[kernel.span]
-            if not (length := np.linalg.norm(part)):
-                continue
-            part /= length
-            if is_early or self._count % OBSERVE_PERIOD == 0:
-                kernel.observe(part)
-            if self._count % REFRESH_PERIOD == 0 or (is_early and self._count.bit_count() == 1):
-                kernel.refresh(self._power)
-            whitened = kernel.transform(part)
-            part[:] = whitened * (length / np.linalg.norm(whitened))
-        return result
+    def __call__(
+        self, gradient: tf.Tensor, count: tf.Tensor, covariances: tf.Variable, factors: tf.Variable
+    ) -> tf.Tensor:
+        """Gradient number `count`, from 1. One that is not finite stays so, and leaves no trace."""
+        if not self._axes:
+            return gradient
+        parts, is_early = tf.split(gradient, self._sizes), count < REFRESH_PERIOD
+        squares = {axis.variable: tf.nn.l2_loss(parts[axis.variable]) for axis in self._axes}
 
-    def state(self) -> Arrays:
-        return {"count": np.array(self._count)} | {
-            f"{name}.{axis}": matrices.copy()
-            for name, kernel in self._kernels.items()
-            for axis, matrices in kernel.matrices.items()
-        }
+        def observe() -> tf.Tensor:
+            pairs = zip(self._axes, self._matrices(covariances.read_value()), strict=True)
+            return flatten(
+                [_observed(c, parts[a.variable], a, squares[a.variable]) for a, c in pairs]
+            )
 
-    def load(self, state: Arrays) -> None:
-        self._count = int(state["count"])
-        for name, kernel in self._kernels.items():
-            for axis, matrices in kernel.matrices.items():
-                matrices[:] = state[f"{name}.{axis}"]
+        seen = _renewed(covariances, is_early | tf.equal(count % OBSERVE_PERIOD, 0), observe)
+        is_due = tf.equal(tf.where(is_early, count & (count - 1), count % REFRESH_PERIOD), 0)
+        powers = _renewed(factors, is_due, lambda: flatten([*map(self._of, self._matrices(seen))]))
+        for axis, factor in zip(self._axes, self._matrices(powers), strict=True):
+            parts[axis.variable] = _along(axis, parts[axis.variable], factor)
+        for index, before in squares.items():
+            parts[index] *= tf.sqrt(tf.math.divide_no_nan(before, tf.nn.l2_loss(parts[index])))
+        with tf.control_dependencies([seen]):
+            return flatten(parts)
+
+    def _matrices(self, state: tf.Tensor) -> list[tf.Tensor]:
+        sides = [axis.shape[1] for axis in self._axes]
+        pieces = tf.split(state, [side**2 for side in sides])
+        return [tf.reshape(piece, [side, side]) for piece, side in zip(pieces, sides, strict=True)]
+
+    def _of(self, covariance: tf.Tensor) -> tf.Tensor:
+        values, vectors = tf.linalg.eigh(covariance)
+        scales = (tf.math.divide_no_nan(values, tf.reduce_mean(values)) + DAMPING) ** -self._power
+        return tf.matmul(vectors * scales, vectors, transpose_b=True)
 
 
 def axes_of(shape: Sequence[int], channels: int) -> tuple[int, ...]:
@@ -110,31 +99,25 @@ def axes_of(shape: Sequence[int], channels: int) -> tuple[int, ...]:
     return inputs, shape[-1]
 
 
-class _Kernel:
-    def __init__(self, start: int, axes: tuple[int, ...]) -> None:
-        self.span, self._axes = slice(start, start + math.prod(axes)), axes
-        self.matrices = {
-            axis: np.array([np.zeros((size, size)), np.eye(size)], np.float32)
-            for axis, size in enumerate(axes)
-            if 1 < size <= LONGEST_AXIS
-        }
-        """Each axis's C, and the power of it that is in use."""
+def _renewed(state: tf.Variable, is_due: tf.Tensor, new: Callable[[], tf.Tensor]) -> tf.Tensor:
+    return tf.cond(is_due, lambda: tf.identity(state.assign(new())), state.read_value)
 
-    def observe(self, gradient: np.ndarray) -> None:
-        for axis, (moment, _) in self.matrices.items():
-            rows = np.moveaxis(gradient.reshape(self._axes), axis, 0).reshape(len(moment), -1)
-            moment *= DECAY
-            moment += rows @ rows.T
 
-    def refresh(self, power: float) -> None:
-        for moment, factor in self.matrices.values():
-            if moment.any():
-                values, vectors = np.linalg.eigh(moment)
-                factor[:] = (vectors * (values / values.mean() + DAMPING) ** -power) @ vectors.T
+def _observed(covariance: tf.Tensor, kernel: tf.Tensor, axis: Axis, half: tf.Tensor) -> tf.Tensor:
+    """With the gradient added as if its length were 1. `half` is half of its squared length."""
+    before, size, after = axis.shape
+    if after == 1:
+        rows = tf.reshape(kernel, [before, size])
+        product = tf.matmul(rows, rows, transpose_a=True)
+    else:
+        blocks = tf.reshape(kernel, axis.shape)
+        product = tf.reduce_sum(tf.matmul(blocks, blocks, transpose_b=True), axis=0)
+    is_usable = tf.math.is_finite(2 * half) & (half > 0)
+    return tf.where(is_usable, DECAY * covariance + product / (2 * half), covariance)
 
-    def transform(self, gradient: np.ndarray) -> np.ndarray:
-        for axis, size in enumerate(self._axes):  # each turn moves the first axis to the end
-            gradient = gradient.reshape(size, -1).T
-            if axis in self.matrices:
-                gradient = gradient @ self.matrices[axis][1]
-        return gradient.reshape(-1)
+
+def _along(axis: Axis, kernel: tf.Tensor, factor: tf.Tensor) -> tf.Tensor:
+    before, size, after = axis.shape
+    if after == 1:
+        return tf.reshape(kernel, [before, size]) @ factor
+    return factor @ tf.reshape(kernel, [size, after] if before == 1 else axis.shape)

@@ -9,6 +9,7 @@ eval/length: {is: The mean number of steps in those episodes.}
 eval/episodes: {is: How many episodes were played.}
 
 system/steps_per_second: {is: "Agent steps per second of training, over all workers."}
+system/calls_per_second: {is: The calls that the first parameter server answered.}
 system/memory_gb: {is: "The gigabytes that the run's processes hold on the chief's host, with shared pages counted once. It levels off once any replay buffer is full, unless something leaks."}
 system/cores/environment: {is: The cores that the trainers kept busy stepping environments.}
 system/cores/acting: {is: The cores spent choosing actions.}
@@ -72,7 +73,7 @@ train/missing_rollouts:
   is: How many environments' rollouts came too late for the round. It should be 0.
 
 train/policy_lag:
-  by: [impala, spiral]
+  by: [ppo, impala, spiral]
   is: The number of updates between acting and learning from that action.
 train/steps_left_out:
   by: [a3c, ppo, impala, feudal, dqn, ddpg, td3, sac]

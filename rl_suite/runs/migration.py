@@ -1,14 +1,16 @@
 """Brings what earlier releases stored into today's form. No other module knows of them.
 
-Format 1 differs from format 2 in three ways:
+Format 1 differs from format 2 in four ways:
 - Its sizes could count per worker, and PPO and the replay algorithms had further forms.
 - Its checkpoints do not name their weights, so only the number of those can be checked.
 - They lack the weights that no gradient moves, which are still as the run's seed made them.
+- Each trainer kept the state of its whitening, which now lies beside the weights.
 
 A config is migrated whenever it is read. Only a resume rewrites a run's files.
 """
 
 import copy
+from collections import defaultdict
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
@@ -100,6 +102,21 @@ def migrate_private_files(folder: Path, roles: Container[str]) -> None:
             if "worker" not in roles:  # several learners' replays are then joined
                 heir = "learner" if columns else "actor"
                 path.rename(path.with_name(path.name.replace("worker", heir)))
+
+
+def private_whitening(folder: Path) -> dict[str, np.ndarray]:
+    """That of the first worker or of the learner, as values of the shared `agent`."""
+    values: dict[str, list[np.ndarray]] = defaultdict(list)
+    for path in [*folder.glob("worker-0.npz"), *folder.glob("learner-0.npz")]:
+        with suppress(Damaged):
+            for key, array in read_archive(path)[1].items():
+                network, _, place = key.partition("role/whitening.")[2].partition("/")
+                if place == "count":
+                    values["whitened"] = [array]
+                elif place:
+                    values[f"{network}.covariances"].append(array[0].ravel())
+                    values[f"{network}.factors"].append(array[1].ravel())
+    return {key: np.concatenate(each) if each[0].ndim else each[0] for key, each in values.items()}
 
 
 def _has_format_1(values: dict[str, Any]) -> bool:

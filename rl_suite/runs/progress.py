@@ -9,12 +9,13 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.watching import HeldFile
 
 COUNTS = ("env_steps", "episodes", "seconds")
-WIDTH = 256
+WIDTH = 1024
 """The file is overwritten in place, so every version is padded to one length."""
 
 
 class Progress:
-    """Besides the counts it holds `saves`, which changes with each checkpoint and at the end."""
+    """Besides the counts it holds `saves`, which changes with each checkpoint and at the end, and
+    what the run is `waiting` for if it leaves cores idle."""
 
     def __init__(self, run: Run, writes: bool = False) -> None:
         self._file = HeldFile(run.progress_file, "r+" if writes else "r")
@@ -34,8 +35,8 @@ class Progress:
                 self._known = json.loads(text)
         return self._known
 
-    def counts(self) -> dict[str, Any]:
-        return {key: value for key, value in self.read().items() if key in COUNTS}
+    def for_status(self) -> dict[str, Any]:
+        return {key: value for key, value in self.read().items() if key != "saves"}
 
     def close(self) -> None:
         self._file.close()

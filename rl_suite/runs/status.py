@@ -60,6 +60,7 @@ class Status:
             "simulated": simulated,
             "restarts": self._earlier_restarts,
             "error": None,
+            "waiting": None,
         }
 
     def started(self, role: str, index: int, pid: int, host: str | None = None) -> None:
@@ -81,7 +82,7 @@ class Status:
 
     def write(self, **changes: Any) -> None:
         with self._lock:
-            self._fields |= self._progress.counts() | changes
+            self._fields |= self._progress.for_status() | changes
             now = {
                 "updated": round(time.time(), 3),
                 "launcher": {"host": host_name(), "pid": os.getpid()},

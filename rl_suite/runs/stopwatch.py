@@ -1,4 +1,4 @@
-"""Divides a process's CPU time among the phases of training."""
+"""Divides a process's time among the phases of training."""
 
 import functools
 import time
@@ -13,15 +13,17 @@ R = TypeVar("R")
 
 class Stopwatch:
     def __init__(self) -> None:
-        self._spent: dict[str, float] = defaultdict(float)
+        self._cpu: dict[str, float] = defaultdict(float)
+        self._wall: dict[str, float] = defaultdict(float)
         self._phase: Phase | None = None
-        self._since = 0.0
+        self._since = 0.0, 0.0
 
     def switch(self, phase: Phase | None) -> None:
         """Time counts for `phase` from now on, or for nothing."""
-        before, self._since = self._since, time.process_time()
+        (cpu, wall), self._since = self._since, (time.process_time(), time.perf_counter())
         if self._phase:
-            self._spent[self._phase] += self._since - before
+            self._cpu[self._phase] += self._since[0] - cpu
+            self._wall[self._phase] += self._since[1] - wall
         self._phase = phase
 
     def on(self, phase: Phase) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -41,9 +43,10 @@ class Stopwatch:
 
         return decorate
 
-    def take(self) -> dict[str, float]:
-        """The seconds of each phase since the last call."""
-        spent, self._spent = self._spent, defaultdict(float)
+    def take(self) -> dict[str, dict[str, float]]:
+        """The seconds of each phase since the last call, of the `cpu` and on the `wall`."""
+        spent = {"cpu": self._cpu, "wall": self._wall}
+        self._cpu, self._wall = defaultdict(float), defaultdict(float)
         return spent
 
 

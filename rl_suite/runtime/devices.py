@@ -21,6 +21,8 @@ CPU = "/device:CPU:0"
 
 def deal_turns(trainers: list[Task], job_turn: int) -> dict[Task, int]:
     """Each trainer's turn, going on from the jobs before this one as if they were of its size."""
+    if not trainers:
+        return {}
     first = job_turn * len(trainers)
     # Each round starts a card later, or the learners of all jobs could meet on one.
     first += first // math.lcm(len(trainers), len(tf.config.list_physical_devices("GPU")) or 1)
@@ -74,16 +76,18 @@ def announce_devices(job: Job, turns: Mapping[Task, int], own: str) -> None:
     """Says in one line where this host's trainers compute, and warns of a card that goes unused.
 
     Args:
+        turns: of those that may use a GPU.
         own: the device that `choose_device` gave the caller, who is one of them.
     """
     cards = len(tf.config.list_physical_devices("GPU"))
     placed: dict[str, list[Task]] = defaultdict(list)
-    for task, turn in turns.items():
-        placed["the CPU" if own == CPU else f"GPU {turn % cards}"].append(task)
+    for task in {**dict.fromkeys(job.local_trainers), **turns}:
+        is_on_cpu = own == CPU or task not in turns
+        placed["the CPU" if is_on_cpu else f"GPU {turns[task] % cards}"].append(task)
     where = f" of {job.here}" if len(job.nodes) > 1 else ""
     shares = (f"{_briefly(tasks)} on {device}" for device, tasks in placed.items())
     log.info("Devices%s: %s.", where, "; ".join(shares))
-    if own == CPU and job.config.device == "auto" and not are_hidden():
+    if turns and own == CPU and job.config.device == "auto" and not are_hidden():
         settled = "TensorFlow has already run without it in this process. Start a new one."
         if reason := settled if cards else why_unseen():
             log.warning("A GPU goes unused. %s (device=cpu silences this.)", reason)

@@ -9,7 +9,7 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.scores import is_complete
 from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.runtime.placement import Node, Task, divide
-from rl_suite.runtime.sizing import Capacity, capacity
+from rl_suite.runtime.sizing import Capacity, Threads, capacity
 from rl_suite.schemas.run import Config, split_address
 from rl_suite.schemas.validation import validate
 from rl_suite.specs import EnvSpec
@@ -87,6 +87,13 @@ class Job:
         trainers = set(self.trainers)
         return [task for task in self.here.tasks if task in trainers]
 
+    @property
+    def gpu_users(self) -> list[Task]:
+        """This host's trainers, less the actors: each would cost the learner's card a context."""
+        workers = self.workers
+        is_shut_out = len(workers) < len(self.trainers) and not self.config.actors_use_gpus
+        return [task for task in self.local_trainers if not (is_shut_out and task in workers)]
+
     def is_complete(self) -> bool:
         return is_complete(self.run, self.config)
 
@@ -111,32 +118,19 @@ class Job:
         if cluster.threads:
             return cluster.threads
         trainers = 1 if cluster.in_process else len(self.local_trainers) or 1
-        return self._of_use(usable_cores() // trainers)
+        return max(int(min(usable_cores() // trainers, self._capacity.threads)), 1)
 
-    def threads_for(self, task: Task) -> int:
-        """Learners get the cores that the workers leave."""
-        return max(self._of_use(self._spare_cores(task)), self.threads)
-
-    def operations_for(self, task: Task) -> int:
-        """How many it runs side by side, where each is too small to share among threads."""
-        if self.threads_for(task) > 1:
-            return 1
-        return max(min(self._spare_cores(task), self._capacity.branches), 1)
-
-    def _spare_cores(self, task: Task) -> int:
-        config, workers = self.config, set(self.workers)
-        learners = [each for each in self.local_trainers if each not in workers]
-        if config.cluster.threads or config.cluster.in_process or task not in learners:
-            return 0
-        busy = max(len(self.local_trainers) - len(learners) - config.algo.workload.idle_workers, 0)
-        return int(usable_cores() - busy) // len(learners)
+    def threads_for(self, task: Task) -> Threads:
+        """A learner gets the cores that the workers leave, and at least half: they wait for it."""
+        cluster, cores = self.config.cluster, usable_cores()
+        if cluster.threads or cluster.in_process or task in self.workers:
+            return Threads(self.threads)
+        workers = len(set(self.workers) & set(self.local_trainers))
+        return self._capacity.threads_on(max(cores - workers, cores // 2, min(cores, 2)))
 
     @property
     def _capacity(self) -> Capacity:
         return capacity(self.config, self.spec, usable_cores())
-
-    def _of_use(self, threads: int) -> int:
-        return max(int(min(threads, self._capacity.threads)), 1)
 
 
 def gains_by_onednn(config: Config, spec: EnvSpec) -> bool:

@@ -7,13 +7,34 @@ from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
 
 EXCHANGE_SECONDS = 5e-4
-"""About what a call costs a server, which takes one at a time."""
+"""About what a call costs a server."""
 
 PRODUCTS_PER_THREAD = 3e7
 """Of weights and samples in a batch. With fewer, threads spend more time meeting than they save."""
 
 PRODUCTS_PER_BRANCH = 5e6
-"""Likewise. With fewer, XLA's fusing on one core gains more than running branches side by side."""
+"""Likewise, for a part or a branch that runs beside others. They meet far less often."""
+
+SAMPLES_PER_PART = 32
+"""Each part has a whole gradient of its own, which costs as much as a few samples."""
+
+WIDE = 1e6
+"""The weights of a dense network whose operations are each large enough to share among threads."""
+
+
+class Threads(NamedTuple):
+    """Of one process."""
+
+    each: int
+    """Of one operation."""
+    operations: int = 1
+    """How many run side by side."""
+    parts: int = 1
+    """Into which a batch is cut."""
+
+    @property
+    def total(self) -> int:
+        return self.each * self.operations
 
 
 class Capacity(NamedTuple):
@@ -23,7 +44,16 @@ class Capacity(NamedTuple):
     threads: float
     """Of one operation."""
     branches: int
-    """Operations side by side, where each is too small to share among threads."""
+    """Operations side by side, in each part."""
+    parts: int
+    """0 where batches are not cut."""
+
+    def threads_on(self, cores: int) -> Threads:
+        """For a learner."""
+        if not self.parts:
+            return Threads(max(int(min(cores, self.threads)), 1))
+        parts = min(self.parts, math.ceil(cores / self.branches))
+        return Threads(1, min(cores, parts * self.branches), parts)
 
 
 def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = math.inf) -> Capacity:
@@ -36,9 +66,15 @@ def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = ma
         math.sqrt(load.steps_per_exchange * step_seconds / EXCHANGE_SECONDS),
         step_seconds / load.learning_seconds if load.learning_seconds else math.inf,
     )
-    products = sum(config.network.weights(spec).values()) * load.batch if load.batch else math.inf
+    weights, batch = sum(config.network.weights(spec).values()), load.batch or math.inf
+    products = weights * batch if load.batch and not spec.images else math.inf
+    # A user's own layers may look across a batch, as batch normalisation does.
+    splits = load.splits and config.network.target.startswith("rl_suite.")
+    splits &= bool(spec.images) or weights < WIDE
+    parts = max(min(batch / SAMPLES_PER_PART, products / PRODUCTS_PER_BRANCH), 1)
     return Capacity(
         config.algo.employed(math.ceil(workers)),
-        math.inf if spec.images else products / PRODUCTS_PER_THREAD,
+        products / PRODUCTS_PER_THREAD,
         load.branches if products > PRODUCTS_PER_BRANCH else 1,
+        int(parts) if splits else 0,
     )

@@ -116,6 +116,7 @@ class Config(Settings):
     run_dir: str | None
     init_from: str | None
     device: Literal["auto", "cpu", "gpu"]
+    actors_use_gpus: bool = False
     verbose: bool
     dry_run: bool
     job_name: Literal["ps", "worker"] | None = None

@@ -104,6 +104,8 @@ class Terminal(logging.Handler):
         self._relay_notices()
         status, run = self._run.status(), self._run
         extent = f"{run.env_steps:,} steps in {tqdm.format_interval(status.get('seconds', 0))}"
+        if waiting := status.get("waiting"):
+            self._say(waiting)
         if run.state == "finished":
             name = f"{self._label}score".capitalize()
             self._say(

@@ -4,6 +4,7 @@ Actors put experience on a queue. The learner owns the optimiser, and publishes 
 parameter servers, where the actors read them and the chief saves them.
 """
 
+import time
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any, ClassVar
@@ -19,6 +20,9 @@ from rl_suite.training.shared import UPDATES, SharedWeights
 VERSION, PROGRESS = "version", "progress"
 """Each row of a queue says after how many updates, and how far into the run, it was begun."""
 
+WHOLE_SECONDS = 1.0
+"""How often a publication has more than the actors need. Only a checkpoint wants the rest."""
+
 
 class Actor(AgentRole):
     @abstractmethod
@@ -29,16 +33,15 @@ class Actor(AgentRole):
     def rows(self, experience: Any) -> Mapping[str, Arrays]:
         """What to put on each queue, as arrays of [rows, ...]."""
 
-    def await_turn(self) -> Iterator[None]:
-        """Yields until it may act. The bounded queue is usually all that holds it back."""
-        return iter(())
+    def policy(self) -> Generator[None, None, Arrays]:
+        """The weights to act with next. The bounded queue is usually all that holds it back."""
+        yield from ()
+        return self.context.policy("agent")
 
     def run(self) -> Iterator[Report | None]:
-        context = self.context
         while True:
-            yield from self.await_turn()
-            values = self.catch_up(context.policy("agent"))
-            stamp = {VERSION: values[UPDATES], PROGRESS: context.progress}
+            values = self.catch_up((yield from self.policy()))
+            stamp = {VERSION: values[UPDATES], PROGRESS: self.context.progress}
             yield from self._send(self.collect(), stamp)
             yield {}
 
@@ -58,6 +61,7 @@ class Learner(AgentRole):
     optimizer: Optimizer
     lag: float
     """By how many updates the weights that made the present batch are behind."""
+    _owes_the_rest = False
 
     @abstractmethod
     def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
@@ -75,12 +79,14 @@ class Learner(AgentRole):
     def run(self) -> Iterator[Report | None]:
         context, part = self.context, self.agent.shared()[self.trains]
         assert isinstance(part, SharedWeights)
-        self._published = context.pull(self.trains)
-        self.optimizer = Optimizer(part, self._published)
+        values = context.pull(self.trains)
+        self.optimizer, self._policy_keys = Optimizer(part, values), part.policy_keys
+        self._updates, self._whole_due = values[UPDATES], 0.0
+        del values
         self.agent.normalize.load(self.agent.normalize.pull(context))
         while True:
             batch = yield from self.gather()
-            self.lag = self._published[UPDATES] - batch.pop(VERSION).mean()
+            self.lag = self._updates - batch.pop(VERSION).mean()
             report: Report = {}
             for report in self.learn(batch, float(batch.pop(PROGRESS).min())):  # noqa: B007
                 self.publish()
@@ -90,12 +96,19 @@ class Learner(AgentRole):
             del batch  # or it would be in memory beside the next
             yield report
 
-    def publish(self) -> None:
-        """Goes back to the last publication instead, if the updates since are not finite."""
-        values = self.optimizer.values()
+    def publish(self, is_whole: bool = False) -> None:
+        """Goes back to what the servers have instead, if the updates since are not finite."""
+        if is_whole := is_whole or self.context.in_process or time.monotonic() > self._whole_due:
+            self._whole_due = time.monotonic() + WHOLE_SECONDS
+        values = self.optimizer.values(None if is_whole else self._policy_keys)
         self.context.count_update(finite := is_finite(values))
+        self._owes_the_rest = finite and not is_whole
         if finite:
             self.context.publish(self.trains, values)
-            self._published = values
+            self._updates = values[UPDATES]
         else:
             self.optimizer.load(self.context.pull(self.trains))
+
+    def conclude(self) -> None:
+        if self._owes_the_rest:
+            self.publish(is_whole=True)

@@ -1,6 +1,7 @@
 """Normalises observations by running statistics that all workers share."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -104,11 +105,15 @@ class Normalization:
             )
         return believed
 
-    def in_graph(self, observation: Tensors) -> Tensors:
-        """The same as a call, with the present statistics as constants."""
-        result = dict(observation)
-        for key, mean in self._mean.items():
-            scaled = (tf.cast(observation[key], tf.float32) - mean) * self._scale[key]
+    def statistics(self) -> tuple[Arrays, Arrays]:
+        """The present ones, for a graph that takes them as arguments."""
+        return dict(self._mean), dict(self._scale)
+
+    def in_graph(self, observation: Tensors, statistics: Any = None) -> Tensors:
+        """The same as a call, with these `statistics`, or with the present ones as constants."""
+        result, (means, scales) = dict(observation), statistics or self.statistics()
+        for key, mean in means.items():
+            scaled = (tf.cast(observation[key], tf.float32) - mean) * scales[key]
             result[key] = tf.clip_by_value(scaled, -CLIP, CLIP) if key == VECTOR else scaled
         return result
 

@@ -1,7 +1,7 @@
 """A learner's own copy of shared weights, updated by the rule that the servers follow."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,57 +13,79 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import SharedWeights
 
-Gradients: TypeAlias = Callable[[Tensors, Any], tuple[Tensors, Tensors]]
+Gradients: TypeAlias = Callable[..., tuple[Tensors, Tensors]]
 """From the current values and a batch: each network's gradient, and a report."""
 
 
 class Optimizer:
-    """After every call, the networks' own variables have the new weights."""
+    """After every call, the networks' own variables have the new weights.
+
+    A gradient is taken and followed in one graph, so it never leaves the learner's device.
+    """
 
     def __init__(self, shared: SharedWeights, values: Arrays) -> None:
         self._shared = shared
-        self._variables = {key: tf.Variable(array) for key, array in values.items()}
-        self._step, self._values = Compiled(self._update), Compiled(self._read)
-        self._loops: dict[Gradients, Compiled] = {}
+        self.variables = {
+            k: tf.Variable(a) for k, a in values.items() if k not in shared.round_keys
+        }
+        self._compiled: dict[tuple[Any, ...], Compiled] = {}
         self.load(values)
 
-    def values(self) -> Arrays:
-        """For `Context.publish`."""
-        return self._values()
+    def values(self, keys: Collection[str] | None = None) -> Arrays:
+        """For `Context.publish`: those with these keys, or all."""
+        own = tuple(keys or self.variables)
+        return self._once((own,), lambda: self._read(own))()
 
     def load(self, values: Arrays) -> None:
-        for key, variable in self._variables.items():
+        for key, variable in self.variables.items():
             variable.assign(values[key])
         self._fill_networks()
 
-    def step(self, gradients: Arrays, rates: Mapping[str, float]) -> None:
-        self._step(gradients, _as_floats(rates))
+    def step(self, gradients: Gradients, batch: Any, rates: Mapping[str, float]) -> dict[str, Any]:
+        """Returns the report."""
+
+        def step(batch: Any, rates: Tensors) -> Tensors:
+            report = self._update(gradients, rates, batch)
+            self._fill_networks()
+            return report
+
+        return self._once((gradients, "step"), step)(batch, _as_floats(rates))
 
     def steps(
-        self, gradients: Gradients, batches: Any, rates: Mapping[str, float], count: int, xla: bool
+        self,
+        gradients: Gradients,
+        batches: Any,
+        rates: Mapping[str, float],
+        count: int,
+        xla: bool,
+        common: tuple[Any, ...] = (),
     ) -> dict[str, Any]:
         """One for each of the first `count` batches of [updates, size, ...], in a compiled loop.
 
         Returns the reports' mean. A report's arrays are instead stacked as [updates, ...].
-        """
-        if gradients not in self._loops:
-            self._loops[gradients] = Compiled(functools.partial(self._loop, gradients), xla)
-        return self._loops[gradients](batches, _as_floats(rates), np.int32(count))
 
-    def _update(self, gradients: Tensors, rates: Tensors) -> tuple[()]:
-        self._shared.update(self._variables, gradients, rates)
-        self._fill_networks()
-        return ()
+        Args:
+            common: further arguments of `gradients`, which are the same for every batch.
+        """
+        loop = self._once((gradients, "steps"), functools.partial(self._loop, gradients), xla)
+        return loop(batches, _as_floats(rates), np.int32(count), common)
+
+    def _once(self, key: tuple[Any, ...], function: Callable[..., Any], xla: bool = False) -> Any:
+        return self._compiled.setdefault(key, Compiled(function, xla))
+
+    def _update(self, gradients: Gradients, rates: Tensors, *arguments: Any) -> Tensors:
+        found, report = gradients(self._read(self._shared.current_keys), *arguments)
+        self._shared.update(self.variables, self._shared.whitened(self.variables, found), rates)
+        return report
 
     def _loop(
-        self, gradients: Gradients, batches: Any, rates: Tensors, count: tf.Tensor
+        self, gradients: Gradients, batches: Any, rates: Tensors, count: tf.Tensor, common: Any
     ) -> Tensors:
         most, shapes = tf.nest.flatten(batches)[0].shape[0], dict[str, tf.TensorShape]()
 
         def update(index: tf.Tensor, reports: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
             batch = tf.nest.map_structure(lambda each: tf.gather(each, index), batches)
-            found, report = gradients(self._read(), batch)
-            self._shared.update(self._variables, found, rates)
+            report = self._update(gradients, rates, batch, *common)
             shapes.update({name: tf.convert_to_tensor(x).shape for name, x in report.items()})
             return index + 1, reports.write(index, flatten(list(report.values())))
 
@@ -82,12 +104,12 @@ class Optimizer:
             for (name, shape), column in zip(shapes.items(), columns, strict=True)
         }
 
-    def _read(self) -> Tensors:
-        return {key: variable.read_value() for key, variable in self._variables.items()}
+    def _read(self, keys: Collection[str]) -> Tensors:
+        return {key: self.variables[key].read_value() for key in keys}
 
     def _fill_networks(self) -> None:
         for name, network in self._shared.networks.items():
-            network.assign(self._variables[name].read_value())
+            network.assign(self.variables[name].read_value())
 
 
 def _as_floats(rates: Mapping[str, float]) -> dict[str, np.float32]:

@@ -258,7 +258,7 @@ class ReplayLearner(Learning, Learner):
     def gather(self) -> Generator[None, None, Arrays]:
         while True:
             is_over = self.context.others_have_stopped()
-            if rows := self.context.drain(self.queue):
+            if rows := self.context.drain(self.queue, patience=math.inf):
                 return rows
             self.busy = not is_over
             yield

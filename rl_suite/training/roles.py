@@ -34,6 +34,8 @@ class Context(Protocol):
     """How many processes run this role."""
     total_envs: int
     """How many environments all workers have together."""
+    in_process: bool
+    """Whether all roles take turns in this process."""
     rng: np.random.Generator
     """A stream of this process's own. The runtime saves and restores it."""
 
@@ -68,7 +70,18 @@ class Context(Protocol):
         """Only the networks that act, and the count of `updates`."""
 
     def publish(self, name: str, values: Arrays) -> None:
-        """Replaces all the values, for a learner that alone updates them."""
+        """Replaces all the values, or just those that `policy` returns, for a learner."""
+
+    def call_round(self, name: str, renews: bool = True, begins: bool = True) -> int:
+        """For weights that are `in_rounds`. Returns the number of the latest round.
+
+        Args:
+            renews: the weights that act become those that were last published.
+            begins: a new round is counted, which is what actors wait for.
+        """
+
+    def next_round(self, name: str, known: int) -> Arrays | None:
+        """The `policy` and the `round`, if one other than `known` is called soon enough."""
 
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 0
@@ -83,16 +96,26 @@ class Context(Protocol):
         """
 
     def observe(self, name: str, batch: np.ndarray) -> Moments:
-        """Adds vectors to shared moments, and returns the moments."""
+        """Adds vectors to shared moments, and returns the moments.
+
+        It takes no call of its own, so other processes' additions are as of the last exchange.
+        """
+
+    def raise_peaks(self, name: str, values: np.ndarray) -> np.ndarray:
+        """Keeps the larger of each shared peak and its value, and returns them."""
 
     def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
-        """Adds each row to a queue, waiting while that is full. Use it with `yield from`."""
+        """Adds each row to a queue, and waits while that is overfull. Use it with `yield from`."""
 
     def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
         """A queue's oldest batch, once it has one, and how many items it then held."""
 
-    def drain(self, name: str) -> Arrays:
-        """Some of a queue's oldest items, up to a batch, without waiting. Empty if none."""
+    def drain(self, name: str, patience: float = 0) -> Arrays:
+        """Some of a queue's oldest items, up to a batch. Empty if none comes soon enough.
+
+        Args:
+            patience: the most seconds to wait for one. It may give up sooner.
+        """
 
     def advance(self, name: str, amount: int = 1) -> int:
         """Adds to a counter, and returns it. Adding 0 reads it."""
@@ -123,6 +146,9 @@ class Role(ABC):
     @abstractmethod
     def run(self) -> Iterator[Report | None]:
         """Works for ever: yields a report after each piece, and None instead of blocking."""
+
+    def conclude(self) -> None:  # noqa: B027
+        """Called at the end of the run, before the last checkpoint."""
 
     def state(self) -> Arrays:
         """Other private state to save with each checkpoint."""

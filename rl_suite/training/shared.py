@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import keras
@@ -12,6 +13,7 @@ from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.optimizers import apply_gradient, slots_of
 from rl_suite.networks.torso import Tensors
+from rl_suite.networks.whitening import WHITENING_STATE, Whitening
 from rl_suite.schemas.algos import OptimizerSettings
 from rl_suite.specs import Arrays, nested
 
@@ -20,6 +22,12 @@ UPDATES = "updates"
 
 STALE = "stale"
 """The key that counts the gradients that a quorum dropped, for being of older weights."""
+
+WHITENED = "whitened"
+"""The key that counts the gradients that were whitened."""
+
+ROUND = "round"
+"""The key that counts the rounds that a learner has called."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +55,13 @@ class SharedWeights:
     many, whichever weights they were computed at, and nobody waits for it."""
     max_norm: float | None = None
     """Under a quorum or a batch: each network's mean gradient is shortened to this length."""
+    whitening: float | None = None
+    """Under a quorum, a batch or a learner: the power with which each update is whitened."""
     acting: Collection[str] | None = None
     """The networks that `Context.policy` returns. None is all of them."""
+    in_rounds: bool = False
+    """Whether it returns them as they were at the last `Context.call_round`. Those copies are
+    under `NETWORK.acting`."""
 
     @property
     def is_averaged(self) -> bool:
@@ -67,16 +80,49 @@ class SharedWeights:
         """Those, and the count of updates that made them."""
         return [*self.weight_keys, UPDATES]
 
+    @property
+    def policy_keys(self) -> list[str]:
+        """The networks that act, and the count of updates that made them."""
+        return [*(self.acting or self.networks), UPDATES]
+
+    @property
+    def round_keys(self) -> list[str]:
+        """What only `Context.call_round` changes."""
+        return [*(f"{key}.acting" for key in self.policy_keys), ROUND] if self.in_rounds else []
+
+    @property
+    def whole_keys(self) -> list[str]:
+        """The vectors that are not cut into shards."""
+        return [f"{network}.{key}" for network in self._whitenings for key in WHITENING_STATE]
+
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
-        values = {key: np.zeros((), np.int64) for key in [UPDATES] + [STALE] * bool(self.quorum)}
+        counts = {
+            UPDATES: True,
+            STALE: self.quorum,
+            WHITENED: self.whitening,
+            ROUND: self.in_rounds,
+        }
+        values = {key: np.zeros((), np.int64) for key, is_kept in counts.items() if is_kept}
         for network, vector in weights.items():
             values[network] = vector
             values |= {
                 f"{network}.{slot}": np.zeros_like(vector) for slot in slots_of(self.optimizer)
             }
+        for network, each in self._whitenings.items():
+            values |= {f"{network}.{k}": np.zeros(each.state_size, "f") for k in WHITENING_STATE}
         values |= {f"{network}.target": weights[network].copy() for network in self._targeted}
-        return values
+        return values | {f"{k}.acting": values[k].copy() for k in self.policy_keys * self.in_rounds}
+
+    def whitened(self, variables: Mapping[str, tf.Variable], gradients: Tensors) -> Tensors:
+        """An update's whole gradients, as `update` is to get them."""
+        if not self.whitening:
+            return gradients
+        count = tf.identity(variables[WHITENED].assign_add(1))
+        return {
+            name: each(gradients[name], count, *(variables[f"{name}.{k}"] for k in WHITENING_STATE))
+            for name, each in self._whitenings.items()
+        }
 
     def update(
         self, variables: Mapping[str, tf.Variable], gradients: Tensors, rates: Tensors
@@ -116,6 +162,14 @@ class SharedWeights:
     def _targeted(self) -> Collection[str]:
         return (self.targets or self.networks) if self.tau else ()
 
+    @cached_property
+    def _whitenings(self) -> dict[str, Whitening]:
+        return {
+            name: Whitening([each.shape for each in flat.variables], self.whitening)
+            for name, flat in self.networks.items()
+            if self.whitening
+        }
+
 
 @dataclass(frozen=True)
 class SharedMoments:
@@ -123,10 +177,20 @@ class SharedMoments:
 
     size: int
     inherited: bool = True
-    """Whether `init_from` copies them."""
+    """Whether they are part of the policy. Then `init_from` copies them."""
 
     def initial_values(self) -> Arrays:
         return Moments.empty(self.size)._asdict()
+
+
+@dataclass(frozen=True)
+class SharedPeaks:
+    """The largest that each of a few numbers has been, over all workers."""
+
+    size: int
+
+    def initial_values(self) -> Arrays:
+        return {"peaks": np.zeros(self.size)}
 
 
 @dataclass(frozen=True)
@@ -136,7 +200,7 @@ class SharedQueue:
     batch: int | None = None
     """How many items are taken at a time. None is one for each environment of the run."""
     batches: int | None = None
-    """How many of those it holds. None is one for each producer, and at least five."""
+    """With more than so many of those, producers wait. None is one each, and at least five."""
 
     def capacity(self, producers: int, envs: int = 0) -> int:
         return (self.batch or envs) * (self.batches or max(producers, 5))
@@ -168,9 +232,10 @@ class SharedLayerState:
             self.variables[key].assign(array.reshape(self.variables[key].shape))
 
 
-SharedState: TypeAlias = Mapping[
-    str, SharedWeights | SharedMoments | SharedQueue | SharedCounter | SharedLayerState
-]
+SharedPart: TypeAlias = (
+    SharedWeights | SharedMoments | SharedPeaks | SharedQueue | SharedCounter | SharedLayerState
+)
+SharedState: TypeAlias = Mapping[str, SharedPart]
 
 
 def layer_states(shared: SharedState) -> dict[str, SharedLayerState]:

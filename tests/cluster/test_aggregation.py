@@ -12,7 +12,7 @@ from test_store import chief_of, declare
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.ps import store as store_module
 from rl_suite.runtime.ps.aggregation import Aggregator
-from rl_suite.runtime.ps.shard import Op
+from rl_suite.runtime.ps.calls import Op
 from rl_suite.training import timeouts
 
 

@@ -172,3 +172,59 @@ def test_a_one_worker_job_beside_another_opens_the_next_card(monkeypatch):
         started.terminate()
         assert "Devices: worker 0 on GPU 1." in started.communicate(timeout=60)[0]
     assert [path.name for path in Path().glob("card-*")] == ["card-1"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("asked", "line", "cards"),
+    [
+        (False, "actor 0, 1 on the CPU; learner 0 on GPU 0", 1),
+        (True, "actor 0 on GPU 0; actor 1 on GPU 1; learner 0 on GPU 2", 3),
+    ],
+)
+@pytest.mark.usually("False")
+def test_only_the_learner_opens_a_card_unless_the_actors_are_asked_to(
+    asked, line, cards, monkeypatch
+):
+    Path("sitecustomize.py").write_text(STAND_IN_CARDS)
+    monkeypatch.setenv("PYTHONPATH", str(Path.cwd()), prepend=os.pathsep)
+    with launcher(*ENDLESS, "algo=ppo", f"actors_use_gpus={asked}") as started:
+        wait_for(lambda: Run("run").env_steps or started.poll() is not None)
+        started.terminate()
+        assert f"Devices: {line}." in started.communicate(timeout=60)[0]
+    assert len([*Path().glob("card-*")]) == cards
+
+
+# The second of two logical processors stands in for a card.
+A_ROUND_ON_A_CARD = """
+import tensorflow as tf
+(host,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(host, [tf.config.LogicalDeviceConfiguration()] * 2)
+from harness import probe, train
+from rl_suite.networks import compiled
+from rl_suite.runtime.roles import single
+from rl_suite.training.optimizer import Optimizer
+
+single.choose_device = lambda *_: "/device:CPU:1"
+steps, call = Optimizer.steps, compiled._DirectCall.__call__
+
+def watched_steps(optimizer, gradients, rows, rates, count, xla, common):
+    results = []
+    compiled._DirectCall.__call__ = lambda *given: results.append(call(*given)) or results[-1]
+    report = steps(optimizer, gradients, rows, rates, count, xla, common)
+    compiled._DirectCall.__call__ = call
+    held = [*optimizer.variables.values(), *common[0][0].observation.values()]
+    fetched = max(array.size for arrays in results for array in arrays)
+    print("round", count, len(results), fetched, *{each.device[-5:] for each in held})
+    return report
+
+Optimizer.steps = watched_steps
+train(*probe("Dice"), "algo=ppo", "total_steps=4096")
+"""
+
+
+@pytest.mark.slow
+def test_a_whole_round_of_updates_is_one_call_on_the_learners_device():
+    """Its weights, optimiser and observations lie there, and only single figures come back."""
+    printed = subprocess.check_output([sys.executable, "-c", A_ROUND_ON_A_CARD], text=True)
+    assert printed.count("round 32 1 1 CPU:1\n") == 2

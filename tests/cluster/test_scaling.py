@@ -33,7 +33,6 @@ from rl_suite.runs.directory import Run
 from rl_suite.runs.private import load_private
 from rl_suite.runtime import job as job_module
 from rl_suite.runtime.job import share_of
-from rl_suite.runtime.roles.backoff import Backoff
 
 ROOT = Path(__file__).parents[2]
 DICE = (*probe("Dice"), "algo.total_envs=6", "algo.unroll=4", "network.hidden=[4]")
@@ -93,10 +92,10 @@ def test_each_round_learns_at_the_rate_of_its_first_step_on_any_cluster(
 ):
     from rl_suite.training.optimizer import Optimizer
 
-    rates, step = [], Optimizer.step
-    monkeypatch.setattr(Optimizer, "step", lambda *given: step(*given) or rates.append(given[2]))
+    rates, steps = [], Optimizer.steps
+    monkeypatch.setattr(Optimizer, "steps", lambda *given: rates.append(given[3]) or steps(*given))
     train(*PPO, "algo.lr=3", f"cluster.workers={workers}", f"total_steps={budget}")
-    found = [rate["actor_critic"] for rate in rates[::6]]
+    found = [rate["actor_critic"] for rate in rates]
     assert found == pytest.approx([3, 2, 1] if budget == 72 else [3])
 
 
@@ -108,6 +107,15 @@ def test_a_resume_on_another_cluster_keeps_the_totals_and_the_replay():
     assert len(set(load_private(run, "learner-0").replay["reward"])) == 240
 
 
+@pytest.mark.parametrize("cluster", ["single", pytest.param("small", marks=pytest.mark.slow)])
+def test_ppos_actors_are_exactly_one_round_behind(cluster):
+    run = train(*PPO, "total_steps=480", "checkpoint.every_seconds=null", cluster=cluster)
+    values = final_values(run)["agent"]
+    assert (values["round"], values["updates"], values["updates.acting"]) == (20, 120, 114)
+    lags = [row["train/policy_lag"] for row in rows_with(run, "train/policy_lag")]
+    assert 6 * 19 / 20 <= lags[-1] <= 6
+
+
 def test_a_round_that_the_budget_ends_in_is_still_whole():
     run = train(*PPO, "cluster.workers=3", "total_steps=25")
     assert (run.env_steps, final_values(run)["agent"]["updates"]) == (48, 12)
@@ -116,8 +124,9 @@ def test_a_round_that_the_budget_ends_in_is_still_whole():
 def test_ppos_learner_waits_again_for_an_actor_that_turns_out_to_be_slow(monkeypatch):
     agent, clock, queue = agent_for(*PPO), [0.0], []
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    context = SimpleNamespace(total_envs=2, advance=lambda _: 1, others_have_stopped=lambda: False)
-    context.drain = lambda _: {"round": np.array([queue.pop()]), "x": np.ones(1)} if queue else {}
+    context = SimpleNamespace(total_envs=2, is_stopping=False, others_have_stopped=lambda: False)
+    context.pull, context.call_round = lambda _: {"round": 0}, lambda *_, **__: 1
+    context.drain = lambda *_: {"round": np.array([queue.pop()]), "x": np.ones(1)} if queue else {}
     learner = agent.role("learner", context)
 
     def rollouts_in_a_round(arrivals):
@@ -169,45 +178,32 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
 
 
 @pytest.mark.parametrize(
-    ("overrides", "roles", "threads"),
+    ("cores", "overrides", "workers", "threads"),
     [
-        (("env=pendulum", "algo=sac"), {"actor": 1, "learner": 1}, 1),
-        (("env=pendulum", "algo=sac", WIDE), {"actor": 1, "learner": 1}, 16),
-        (("env=pendulum", "algo=sac", SLEEPY), {"actor": 16, "learner": 1}, 1),
-        (("env=pong", "algo=ppo", "cluster.workers=16"), {"actor": 16, "learner": 1}, 16),
-        (("env=pong", "algo=a3c"), {"worker": 8}, 2),
-        (("env=pong", "algo=a3c", "algo.total_envs=256"), {"worker": 16}, 1),
-        (("env=pong", "algo=impala"), {"actor": 12, "learner": 1}, 4),
+        (16, ("env=pendulum", "algo=sac", WIDE), 1, (15, 1, 1)),
+        (16, ("env=pendulum", "algo=sac", SLEEPY), 16, (1, 2, 1)),
+        (16, ("env=pong", "algo=ppo"), 16, (1, 8, 8)),
+        (16, ("env=pong", "algo=ppo", "network._target_=stored_code.Torso"), 16, (8, 1, 1)),
+        (16, ("env=pong", "algo=impala"), 12, (1, 8, 8)),
+        (32, ("env=pong", "algo=a3c"), 32, (1, 1, 1)),
+        (32, ("env=pong", "algo=a3c", "algo.total_envs=16"), 16, (2, 1, 1)),
+        (2, ("env=pendulum", "algo=sac"), 1, (1, 2, 1)),
+        (1, ("env=pendulum", "algo=sac"), 1, (1, 1, 1)),
+        (2, ("env=pendulum", "algo=sac", "cluster.threads=1"), 1, (1, 1, 1)),
+        (2, ("env=pendulum", "algo=sac", "cluster=single"), 1, (1, 1, 1)),
+        (2, ("env=pendulum", "algo=sac", "network.hidden=[64,64]"), 1, (1, 1, 1)),
+        (2, ("env=pendulum", "algo=ppo"), 2, (1, 1, 1)),
     ],
 )
-def test_on_16_cores_the_plan_takes_the_workers_that_help(overrides, roles, threads, monkeypatch):
+def test_the_plan_takes_the_workers_and_threads_that_help(
+    cores, overrides, workers, threads, monkeypatch
+):
+    """The threads are the last trainer's: of an operation, of operations, and its batch's parts."""
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     for module in (plan, job_module):
-        monkeypatch.setattr(module, "usable_cores", lambda: 16)
-    job = job_for(*overrides)
-    assert job.config.algo.roles(job.config.cluster.workers) == roles
-    assert job.threads_for(job.trainers[-1]) == threads
-
-
-@pytest.mark.parametrize(
-    ("cores", "override", "operations"),
-    [
-        (2, "algo=sac", 2),
-        (1, "algo=sac", 1),
-        (2, "algo=sac cluster.threads=1", 1),
-        (2, "algo=sac cluster=single", 1),
-        (2, "algo=sac network.hidden=[64,64]", 1),
-        (16, f"algo=sac {WIDE}", 1),
-        (2, "algo=ppo", 1),
-    ],
-)
-def test_a_learner_with_a_spare_core_takes_two_gradients_side_by_side(
-    cores, override, operations, monkeypatch
-):
-    for module in (plan, job_module):
         monkeypatch.setattr(module, "usable_cores", lambda: cores)
-    job = job_for("env=pendulum", *override.split())
-    assert [job.operations_for(task) for task in job.trainers[-2:]] == [1, operations]
+    job = job_for(*overrides)
+    assert (len(job.workers), job.threads_for(job.trainers[-1])) == (workers, threads)
 
 
 def test_a_subclass_trains_as_its_parent_does():
@@ -225,19 +221,6 @@ def test_a_subclass_trains_as_its_parent_does():
         rl_suite.train(common, algo=kind, run_dir=kind.__name__) for kind in (Parent, Child)
     )
     np.testing.assert_equal(final_values(parent), final_values(child))
-
-
-def test_a_role_sleeps_through_most_of_a_wait_like_its_last_ones():
-    backoff, calls = Backoff(longest=0.05), []
-    for _ in range(8):
-        waited = 0
-        calls.append(0)
-        while waited < 0.05:
-            waited += backoff.pause()
-            calls[-1] += 1
-        backoff.worked()
-        assert waited < 0.06
-    assert calls[0] > 15 and calls[-1] <= 5 and waited < 0.052
 
 
 @pytest.mark.slow

@@ -30,7 +30,9 @@ def declare(quorum=None):
 
 def connect(server_process, declared, clients=1, shards=2):
     _, published, opened = server_process
-    handles = {address: MemoryHandle(*each) for address, each in list(published.items())[:shards]}
+    handles = {
+        address: MemoryHandle(*each[:3]) for address, each in list(published.items())[:shards]
+    }
     opened.append(chief_of(declared, list(handles)))
     opened += [Store(declared, list(handles), 1, handles=handles) for _ in range(clients)]
     return opened[-clients:]
@@ -62,9 +64,7 @@ def test_a_publication_outlasts_the_memory_that_carried_it(server_process):
     (store,) = connect(server_process, declare(), shards=1)
     values = store.read("agent") | {"net": np.ones(SIZE, "f")}
     store.publish("agent", values)
-    store._connections[0]._shard.shared_memory._memory[:] = (
-        7  # as the next one would, if then killed
-    )
+    store._connections[0].shared_memory._vectors._bytes[:] = 7  # as a killed call might
     assert (store.read("agent")["net"] == 1).all()
 
 
@@ -102,7 +102,7 @@ def test_workers_at_once_get_whole_vectors_and_the_dead_are_forgotten(server_pro
 def test_a_server_whose_memory_is_hidden_gets_vectors_in_the_call(server_process):
     pid, published, _ = server_process
     for handle in published.values():
-        handle[1] = f"/proc/{pid}/fd/0 another-name"
+        handle[2] = f"/proc/{pid}/fd/0 another-name"
     (store,) = connect(server_process, declare())
     assert (store.push("agent", *step(0))["net"] <= 0).all()
     assert (store.read("agent")["updates"], mapped(pid)) == (1, 0)

@@ -9,9 +9,9 @@ import tensorflow as tf
 
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
+from rl_suite.runtime.ps.calls import Op
 from rl_suite.runtime.ps.connection import ServerLost
 from rl_suite.runtime.ps.counters import Counters
-from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.schemas.algos import OptimizerSettings
 from rl_suite.training.shared import SharedMoments, SharedWeights
@@ -123,6 +123,7 @@ def test_four_clients_of_real_servers_lose_nothing_and_snapshots_agree(real_serv
             store.post({"from": index})
             push(store, -1)
         store.observe("seen", Moments.of(np.array([[index]])))
+        store.sync()
 
     stamps = []
     with ThreadPoolExecutor(4) as pool:

@@ -1,5 +1,6 @@
 """Spikes, error codes and NaN cost a step, while lasting changes and rare prizes are believed."""
 
+import functools
 from types import SimpleNamespace
 
 import gymnasium
@@ -16,8 +17,11 @@ from rl_suite.data.outliers import ObservationOutliers, RewardOutliers
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.runs.directory import Run
+from rl_suite.runtime.ps.counters import Counters
+from rl_suite.runtime.ps.store import Store
 from rl_suite.specs import ArraySpec, EnvSpec
 from rl_suite.training.normalization import Normalization
+from rl_suite.training.shared import SharedPeaks
 
 
 class Sensor(gymnasium.Env):
@@ -153,6 +157,12 @@ def test_an_outlying_reward_counts_for_more_each_time_by_hand():
         assert limited[:4] == pytest.approx([1, np.nan, -1, 1], nan_ok=True)
         found.append(-limited[4])
     assert found == [20, 80, 1280, 10_000]
+
+
+def test_a_prize_recurs_whichever_worker_meets_it_next():
+    store = Store({"usual": SharedPeaks(2)}, [None], 1, restore=lambda new: (new, Counters()))
+    rewards, pool = np.float32([1, 1, 1, 10_000]), functools.partial(store.raise_peaks, "usual")
+    assert [RewardOutliers()(rewards, pool)[-1] for _ in range(4)] == [20, 80, 1280, 10_000]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,8 +6,11 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, env_for, probe
 
+from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
+from rl_suite.networks import parts
 from rl_suite.runtime.ps.queues import pack, unpack
+from rl_suite.training.optimizer import Optimizer
 
 LSTM = ("network=mlp_lstm", "network.lstm=4")
 
@@ -32,32 +36,76 @@ def unrolled(*overrides):
     context = SimpleNamespace(
         make_envs=lambda _: [env], rng=rng, env_steps=1, is_stopping=False, total_envs=4
     )
+    context.raise_peaks = lambda _, own: own
     role = agent.role("actor", context)
     role.collect()
     return agent, role.collect()
 
 
-@pytest.mark.parametrize(("network", "shape"), [((), (1, 12)), (LSTM, (6, 2))])
+def optimizer_of(agent):
+    shared = agent.shared()["agent"]
+    return Optimizer(shared, shared.initial_values())
+
+
+SMALL_PPO = ("algo=ppo", *probe("Counting"), "algo.unroll=6", "algo.minibatch_size=12")
+
+
+def ppo_report(agent, rollout, lr=0):
+    sequences = agent.sequences(rollout)
+    rows = agent.minibatches(*sequences[0].first.shape, np.random.default_rng(0))
+    common = sequences, agent.normalize.statistics(), np.float32(0)
+    rates = {"actor_critic": lr}
+    return optimizer_of(agent).steps(agent.gradients, rows, rates, len(rows), False, common), rows
+
+
+@pytest.mark.parametrize(("network", "shape"), [((), (16, 12)), (LSTM, (16, 2))])
 def test_ppos_first_ratio_is_1_and_an_epoch_has_each_step_once(network, shape):
-    agent, rollout = unrolled(
-        "algo=ppo", *probe("Counting"), "algo.unroll=6", "algo.minibatch_size=12", *network
+    agent, rollout = unrolled(*SMALL_PPO, *network, "algo.normalize_advantages=false")
+    advantage, _ = agent.advantages(
+        rollout, rollout.value, rollout.reward, rollout.next_value, 0.99
     )
-    batches = agent.minibatches(rollout, np.random.default_rng(0))
-    epoch = [next(batches), next(batches)]
-    for batch, state in epoch:
-        _, report = agent.gradient(batch, state, np.float32(0))
-        assert batch.first.shape == shape
-        assert (report["kl"], report["clipped"]) == pytest.approx((0, 0), abs=1e-6)
-        assert report["policy_loss"] == pytest.approx(-batch.advantage.mean(), abs=1e-4)
-    taken = np.concatenate([batch.action["discrete"].ravel() for batch, _ in epoch])
-    assert sorted(taken) == sorted(rollout.action["discrete"].ravel())
+    report, rows = ppo_report(agent, rollout)
+    assert (report["kl"], report["clipped"]) == pytest.approx((0, 0), abs=1e-6)
+    assert report["policy_loss"] == pytest.approx(-advantage.mean(), rel=1e-4)
+    assert rows.shape == shape and sorted(rows[:2].ravel()) == [*range(2 * shape[1])]
+
+
+def test_ppo_weighs_an_old_step_by_how_likely_its_action_has_become():
+    agent, rollout = unrolled(*SMALL_PPO, "algo.minibatch_size=10")
+    fresh, _ = agent.sequences(rollout)
+    then = rollout.extra["log_prob"] - np.log(np.float32([0.5, 1, 1.5, 9]))
+    old, _ = agent.sequences(replace(rollout, extra={"log_prob": then}))
+    assert old.log_prob == pytest.approx(fresh.log_prob)
+    assert old.advantage.ravel() == pytest.approx(
+        np.repeat([0.5, 1, 1.5, 2], 6) * fresh.advantage.ravel(), rel=1e-4
+    )
+
+
+def test_newer_values_by_hand():
+    blank = dict.fromkeys(Rollout.__dataclass_fields__)
+    own = {"value": [1, 2, 3], "next_value": [2, 20, 30], "truncated": [False, True, False]}
+    rollout = Rollout(**blank | {key: np.array(each) for key, each in own.items()})
+    assert rollout.revalued(np.array([5, 7, 9])).next_value.tolist() == [7, 25, 36]
+
+
+@pytest.mark.parametrize("network", [(), LSTM])
+def test_cutting_a_minibatch_into_parts_changes_no_update(network, monkeypatch):
+    weights = []
+    for count in (1, 5):
+        monkeypatch.setattr(parts, "count", count)
+        agent, rollout = unrolled(*SMALL_PPO, *network, "algo.optimizer.name=sgd", "algo.epochs=1")
+        before = agent.weights["actor_critic"].read()
+        ppo_report(agent, rollout, lr=1)
+        weights.append(agent.weights["actor_critic"].read() - before)
+    assert weights[0].any() and weights[1] == pytest.approx(weights[0], abs=1e-5)
 
 
 @pytest.mark.parametrize("network", [(), LSTM])
 def test_on_policy_impalas_targets_are_those_of_gae_through_ends_limits_and_the_queue(network):
     agent, rollout = unrolled("algo=impala", *probe("Counting"), "algo.unroll=6", *network)
     assert rollout.terminated.any() and rollout.truncated.any()
-    _, report = agent.learn(unpack(pack(agent.trajectories(rollout))), entropy_weight=0)
+    batch = unpack(pack(agent.trajectories(rollout))), agent.normalize.statistics(), np.float32(0)
+    report = optimizer_of(agent).step(agent.gradients, batch, {"actor_critic": 0})
     advantage, _ = agent.advantages(
         rollout, rollout.value, rollout.reward, rollout.next_value, 0.99
     )

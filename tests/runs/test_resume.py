@@ -64,15 +64,12 @@ def test_n_steps_a_resume_and_n_more_equal_2n_steps(overrides):
     assert_same(whole, halves)
 
 
-def test_impalas_learner_keeps_what_its_whitening_has_seen():
-    def seen():
-        state = load_private(run, "learner-0").role
-        return state["whitening.actor_critic/count"]
-
-    run = train(*CARTPOLE, "algo=impala", "algo.whitening=0.4", "total_steps=3200")
-    before = seen()
-    assert main(["run_dir=run", "total_steps=4800"]) == 0
-    assert 0 < before < seen()
+@pytest.mark.parametrize("algo", ["impala", "a3c"])
+def test_whitening_goes_on_from_what_it_has_seen(algo):
+    run = train(*CARTPOLE, f"algo={algo}", "algo.whitening=0.4", "total_steps=1600")
+    assert main(["run_dir=run", "total_steps=2400"]) == 0
+    values = final_values(run)["agent"]
+    assert values["whitened"] == values["updates"] > 10 and values["actor_critic.factors"].any()
 
 
 def test_a_crash_between_checkpoints_changes_nothing_either(monkeypatch):

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import final_values, job_for, rows_with, train
+from harness import agent_for, final_values, job_for, rows_with, train
 
 from rl_suite.cli.main import main
 from rl_suite.runs import trust
 from rl_suite.runs.directory import Run
 from rl_suite.runs.migration import migrate_command, migrate_config
-from rl_suite.runs.private import load_private
+from rl_suite.runs.private import load_private, save_private
+from rl_suite.specs import nested
 
 FOLDER = Path(__file__).parent / "stored"
 STORED = sorted(path.parent for path in FOLDER.glob("format-*/*/config.yaml"))
@@ -95,6 +96,24 @@ def test_a_run_that_merged_keeps_all_that_it_had_and_says_once_how_it_goes_on(ca
     new = after["updates"] - before["updates"]
     assert new == run.env_steps - steps  # with no second warm-up
     assert (after["critic.square"] >= 0.999**new * before["critic.square"] * 0.99).all()
+
+
+def test_a_workers_own_whitening_joins_the_shared_values():
+    run = copy_of("a3c")
+    config = run.unmigrated_config()
+    config["algo"]["whitening"] = 0.5
+    (run.path / "config.yaml").write_text(json.dumps(config))
+    sizes = agent_for("run_dir=run").shared()["agent"].initial_values()
+    matrices = np.arange(2 * len(sizes["actor_critic.factors"]), dtype="f").reshape(2, -1) / 1e6
+    stored = {"count": np.array(1000), "0.0": matrices[:, :9], "0.1": matrices[:, 9:]}
+    own = load_private(run, "worker-0")
+    save_private(run, "worker-0", own._replace(role=nested(**{"whitening.actor_critic": stored})))
+    assert (
+        main(["run_dir=run", f"total_steps={run.env_steps + 1}", "cluster=single", "--trust"]) == 0
+    )
+    values = final_values(run)["agent"]
+    assert 1000 < values["whitened"] < 1020
+    assert np.array_equal(values["actor_critic.factors"], matrices[1])
 
 
 def test_its_owner_still_needs_no_trust_for_a_run_that_is_migrated():

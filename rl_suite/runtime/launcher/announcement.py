@@ -40,9 +40,7 @@ def division_of_work(job: Job) -> list[str]:
         )
     if job.sized_by_cores and len(job.nodes) == 1:
         firsts = (task for task in job.trainers if task.number == 0)
-        threads = ", ".join(
-            f"{t.role} {job.threads_for(t) * job.operations_for(t)}" for t in firsts
-        )
+        threads = ", ".join(f"{t.role} {job.threads_for(t).total}" for t in firsts)
         cores = usable_cores()
         reason = ", since more would not be faster" * (len(workers) < cores)
         lines.append(

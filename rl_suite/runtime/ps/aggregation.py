@@ -42,13 +42,17 @@ class Aggregator:
         self, gradients: Arrays, rates: Mapping[str, float], count: int
     ) -> Generator[None, None, Arrays]:
         version = int(self._values[UPDATES])
-        newer = self._store.offer(self._name, gradients, rates, version, count)
         self._owed -= count
+        deadline = self._timeout.deadline(time.monotonic() - self._began) * (self._owed <= 0)
+
+        def patience() -> float:
+            return max(deadline - time.monotonic(), 0)
+
+        newer = self._store.offer(self._name, gradients, rates, version, count, patience())
         if self._owed <= 0:
-            deadline = self._timeout.deadline(time.monotonic() - self._began)
-            while not newer and (self._all_will_come() or time.monotonic() < deadline):
+            while not newer and (self._all_will_come() or patience()):
                 yield
-                newer = self._store.newer(self._name, version)
+                newer = self._store.newer(self._name, version, patience())
             self._owed, self._timeout.ran_out = math.inf, not newer
         if not newer:
             return self._values

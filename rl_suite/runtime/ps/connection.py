@@ -4,13 +4,14 @@ import functools
 import textwrap
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import tensorflow as tf
 from tensorflow.compat import v1
 
 from rl_suite.runs import stopwatch
-from rl_suite.runtime.ps.shard import Op, Shard
+from rl_suite.runtime.ps.calls import Op
+from rl_suite.runtime.ps.shard import Shard
 
 CALL_TIMEOUT_SECONDS = 45
 CONNECT_TIMEOUT_SECONDS = 600
@@ -19,6 +20,9 @@ _MISTAKEN_FOR_A_REPEAT = "The same RunGraph (Worker) request was received twice"
 """A server draws an id for each call from a 32-bit seed, and refuses one that matches any of its
 last 100,000. That befalls one call in 43,000, before any of it has run. A call that really did
 arrive twice is refused as `RunStep (Master)`."""
+
+Riders: TypeAlias = Mapping[tuple[Op, str], Mapping[str, Any]]
+"""Further operations in the same call, each with its inputs. They run in no particular order."""
 
 
 class ServerLost(Exception):
@@ -47,7 +51,7 @@ class Connection:
             if initial_feed and session.run(shard.uninitialized).size:
                 session.run(shard.initializer, initial_feed())
 
-        self._shard = shard
+        self._shard, self.shared_memory = shard, shard.shared_memory
         self._once = _ConnectOnce()
         deadline = time.monotonic() + CONNECT_TIMEOUT_SECONDS
         with shard.graph.as_default():
@@ -76,17 +80,26 @@ class Connection:
                     time.sleep(0.2)
 
     @stopwatch.own.on("exchange")
-    def call(self, op: Op, name: str, inputs: Mapping[str, Any], hooked: bool) -> dict[str, Any]:
+    def call(
+        self, op: Op, name: str, inputs: Mapping[str, Any], hooked: bool, riders: Riders
+    ) -> dict[str, Any]:
         """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
-        operation = self._shard.operations[op, name]
-        feed = {placeholder: inputs[key] for key, placeholder in operation.inputs.items()}
-        if shared_memory := self._shard.shared_memory:
+        calls, shared_memory = self._shard.calls, self.shared_memory
+        feed = {
+            placeholder: given[key]
+            for which, given in {(op, name): inputs, **riders}.items()
+            for key, placeholder in calls[which].inputs.items()
+        }
+        if shared_memory:
             feed = shared_memory.send(feed)
+        fetches = calls[op, name].outputs
+        if riders:
+            fetches = fetches | {"riders": {n: calls[o, n].outputs["values"] for o, n in riders}}
         session = self._session if hooked and not self.should_stop() else self._once.session
         assert session is not None
         try:
             with self._shard.graph.as_default():
-                results = session.run(operation.outputs, feed)
+                results = session.run(fetches, feed)
         except (
             tf.errors.AbortedError,
             tf.errors.DeadlineExceededError,
@@ -94,7 +107,7 @@ class Connection:
         ) as error:
             raise ServerLost(error.message) from error
         if shared_memory:
-            shared_memory.receive(operation.outputs["values"], results["values"])
+            shared_memory.receive(fetches["values"], results["values"])
         return results
 
     def should_stop(self) -> bool:

@@ -14,6 +14,8 @@ class Counters(NamedTuple):
     stop_requests: int = 0
     checkpoints: int = 0
     """When this rises, each trainer saves its private state."""
+    calls: int = 0
+    """That the first shard has answered."""
 
     @property
     def seconds(self) -> float:

@@ -6,8 +6,7 @@ shard also holds the counters, the trainers' states, the messages and whatever i
 
 import functools
 from collections.abc import Callable
-from enum import Enum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -15,46 +14,36 @@ from tensorflow.compat import v1
 
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
+from rl_suite.runtime.ps.calls import Call, Ledger, Op, Variables, after, read
 from rl_suite.runtime.ps.counters import Counters
-from rl_suite.runtime.ps.quorum import Quorum, weights_if_newer
+from rl_suite.runtime.ps.queues import UNBOUNDED, add_queue
+from rl_suite.runtime.ps.quorum import add_quorum
 from rl_suite.runtime.ps.shared_memory import ClientMemory
+from rl_suite.runtime.ps.signals import EVERYONE
+from rl_suite.runtime.ps.weights import add_mean, add_publication, add_reading, add_updates
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import (
-    UPDATES,
     SharedCounter,
-    SharedLayerState,
+    SharedMoments,
+    SharedPart,
+    SharedPeaks,
     SharedQueue,
     SharedState,
     SharedWeights,
 )
 
-UNBOUNDED = -1
-"""Each queue's own capacity. A full queue would block its writer, which holds the lock."""
 
-Variables: TypeAlias = dict[str, tf.Variable]
+def slice_of(part: SharedPart, arrays: Arrays, index: int, count: int) -> Arrays:
+    """Shard `index`'s piece of each vector of weights. Every shard gets the whole of a scalar."""
+    if not isinstance(part, SharedWeights) or count == 1:
+        return arrays
 
+    def piece(key: str, vector: np.ndarray) -> np.ndarray:
+        if key in part.whole_keys:
+            return vector[: 0 if index else None]
+        return vector[len(vector) * index // count : len(vector) * (index + 1) // count]
 
-class Op(Enum):
-    """What a shard can do. `Store` has a method for each, which gives its inputs and result."""
-
-    SYNC, TRAINER_STATES, SET_TRAINER_STATE, MESSAGES, SNAPSHOT = range(5)  # on the whole run
-    PULL, WEIGHTS, POLICY, PUSH, PUBLISH = range(5, 10)  # on weights
-    OFFER, NEWER, APPLY_MEAN = range(10, 13)  # on weights whose updates are means
-    OBSERVE, ADVANCE, PUT, TAKE = range(13, 17)  # on moments, counters and queues
-
-
-class Endpoints(NamedTuple):
-    """Of one operation in the graph."""
-
-    inputs: Tensors
-    outputs: dict[str, Any]
-
-
-def slice_of(array: np.ndarray, index: int, count: int) -> np.ndarray:
-    """Shard `index`'s piece of a vector. Every shard gets the whole of a scalar."""
-    if array.ndim == 0:
-        return array
-    return array[len(array) * index // count : len(array) * (index + 1) // count]
+    return {key: piece(key, array) if array.ndim else array for key, array in arrays.items()}
 
 
 class Shard:
@@ -68,39 +57,23 @@ class Shard:
         count: int,
         trainers: int,
         shared_memory: ClientMemory | None,
+        signals: str | None,
     ) -> None:
-        self.is_first, self.shared_memory = index == 0, shared_memory
+        self.is_first, self.shared_memory, self._signals = index == 0, shared_memory, signals
         self.graph = tf.Graph()
-        self.operations: dict[tuple[Op, str], Endpoints] = {}
+        self.calls: dict[tuple[Op, str], Call] = {}
         self._initial_feeds: dict[str, Tensors] = {}
         self._variables: dict[str, Variables] = {}
+        self._ledger: Ledger | None = None
         with self.graph.as_default():
             self._lock = tf.CriticalSection(shared_name="lock")
             if self.is_first:
                 self._add_controls(trainers)
             for name, part in declared.items():
-                if isinstance(part, SharedWeights):
-                    own = {key: slice_of(a, index, count) for key, a in values[name].items()}
-                    variables = self._add_variables(name, own)
-                    acting = {
-                        key: variables[key] for key in (*(part.acting or part.networks), UPDATES)
-                    }
-                    self._add(Op.POLICY, name, {}, functools.partial(_read, acting))
-                    if self.is_first and part.is_averaged:
-                        self._add_quorum(name, part, variables, values[name], trainers)
-                    else:
-                        self._add_weights(name, part, variables)
-                elif self.is_first and isinstance(part, SharedQueue):
-                    self._add_queue(name, self._add_variables(name, values[name]))
-                elif self.is_first and isinstance(part, SharedCounter):
-                    self._add_counter(name, self._add_variables(name, values[name])["count"])
-                elif self.is_first and isinstance(part, SharedLayerState):
-                    self._add_publish(name, self._add_variables(name, values[name]))
-                elif self.is_first:
-                    self._add_moments(name, self._add_variables(name, values[name]))
-            self._add(
-                Op.SNAPSHOT, "", {}, lambda: {n: _read(v) for n, v in self._variables.items()}
-            )
+                if self.is_first or isinstance(part, SharedWeights):
+                    self._add_variables(name, slice_of(part, values[name], index, count))
+                    self._add_calls(name, part, values[name], trainers)
+            self._add(Op.SNAPSHOT, "", lambda: {n: read(v) for n, v in self._variables.items()})
             self.initializer = tf.group([v.initializer for v in v1.global_variables()])
             self.uninitialized = v1.report_uninitialized_variables()
 
@@ -113,181 +86,81 @@ class Shard:
         }
         return feed | ({self._initial_counters: counters} if self.is_first else {})
 
-    def _add_variables(self, name: str, values: Arrays) -> Variables:
+    def _add_variables(self, name: str, values: Arrays) -> None:
         feeds = {key: v1.placeholder(array.dtype, array.shape) for key, array in values.items()}
         self._initial_feeds[name] = feeds
         self._variables[name] = {
             key: v1.Variable(feed, name=f"{name}/{key}") for key, feed in feeds.items()
         }
-        self._add(Op.PULL, name, {}, functools.partial(_read, self._variables[name]))
-        return self._variables[name]
+
+    def _add_calls(self, name: str, part: SharedPart, whole: Arrays, trainers: int) -> None:
+        variables, new = self._variables[name], functools.partial(self._new, name=name)
+        self._add(Op.PULL, name, lambda: read(variables))
+        if isinstance(part, SharedWeights):
+            add_reading(new, name, part, variables)
+            if not part.is_averaged:
+                add_updates(new, part, variables)
+            elif self.is_first:
+                add_quorum(new, name, part, variables, whole, part.quorum_of(trainers))
+            else:
+                add_mean(new(Op.APPLY_MEAN), part, variables)
+        elif isinstance(part, SharedQueue):
+            add_queue(new, name, variables)
+        elif isinstance(part, SharedMoments):
+            self._add_moments(name, variables)
+        elif isinstance(part, SharedCounter):
+            count, amount = variables["count"], (call := new(Op.ADVANCE)).given("amount")
+            call.answer(call.locked(lambda: {"count": tf.identity(count.assign_add(amount))}))
+        elif isinstance(part, SharedPeaks):
+            peaks, seen = variables["peaks"], (call := new(Op.RAISE)).given_like(variables)["peaks"]
+            call.answer(
+                call.locked(lambda: {"peaks": tf.identity(peaks.assign(tf.maximum(peaks, seen)))})
+            )
+        else:
+            add_publication(new(Op.PUBLISH), variables)
 
     def _add_controls(self, trainers: int) -> None:
         self._initial_counters = v1.placeholder(tf.int64, [len(Counters._fields)])
-        self._counters = v1.Variable(self._initial_counters, name="counters")
-        self._queue = tf.queue.FIFOQueue(
+        messages = tf.queue.FIFOQueue(
             UNBOUNDED, [tf.int64, tf.string], [[], []], shared_name="messages"
         )
+        self._ledger = Ledger(v1.Variable(self._initial_counters, name="counters"), messages)
         states = v1.Variable(tf.zeros([trainers], tf.int64), name="states")
-        trainer, state = v1.placeholder(tf.int32, [1]), v1.placeholder(tf.int64, [1])
 
         def drain() -> Tensors:
             # One consumer taking what is there never times out, and so never loses an item.
-            steps, messages = self._queue.dequeue_many(self._queue.size())
-            return {"steps": steps, "messages": messages}
+            steps, texts = messages.dequeue_many(messages.size())
+            return {"steps": steps, "messages": texts}
 
-        self._add(Op.SYNC, "", {}, dict)
-        self._add(Op.TRAINER_STATES, "", {}, lambda: {"states": states.read_value()})
-        self._add(Op.MESSAGES, "", {}, drain)
-        self._add(
-            Op.SET_TRAINER_STATE,
-            "",
-            {"trainer": trainer, "state": state},
-            lambda: {
-                "stored": tf.identity(states.scatter_update(tf.IndexedSlices(state, trainer)))
-            },
-        )
+        self._add(Op.SYNC, "", dict)
+        self._add(Op.TRAINER_STATES, "", lambda: {"states": states.read_value()})
+        self._add(Op.MESSAGES, "", drain)
 
-    def _add_weights(self, name: str, part: SharedWeights, variables: Variables) -> None:
-        gradients = {key: self._input_like(key, variables[key]) for key in part.networks}
-        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
-        step = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
-        version = v1.placeholder(tf.int64, [])
-
-        current = {key: variables[key] for key in part.current_keys}
-
-        def push() -> Tensors:
-            with tf.control_dependencies([part.update(variables, gradients, rates)]):
-                return _read(current)
-
-        def apply_mean() -> Tensors:
-            # A shard that missed an update takes the first one's count. A late one rewinds nothing.
-            count = tf.maximum(version, variables[UPDATES].read_value() - 1)
-            with (
-                tf.control_dependencies([variables[UPDATES].assign(count)]),
-                tf.control_dependencies([part.update(variables, gradients, rates)]),
-            ):
-                return _read({UPDATES: variables[UPDATES]})
-
-        self._add(Op.WEIGHTS, name, {}, lambda: _read(current))
-        if part.is_averaged:
-            self._add(Op.APPLY_MEAN, name, step | {"version": version}, apply_mean)
-        else:
-            self._add(Op.PUSH, name, step, push)
-            self._add_publish(name, variables)
-
-    def _add_publish(self, name: str, variables: Variables) -> None:
-        given = {key: self._input_like(key, v) for key, v in variables.items()}
-
-        def publish() -> Tensors:
-            # An input may lie in memory that its sender will write again.
-            copies = {key: tf.raw_ops.DeepCopy(x=tensor) for key, tensor in given.items()}
-            stores = [v.assign(copies[key], read_value=False) for key, v in variables.items()]
-            with tf.control_dependencies(stores):
-                return {"done": tf.identity(0)}
-
-        self._add(Op.PUBLISH, name, given, publish)
-
-    def _add_quorum(
-        self, name: str, part: SharedWeights, variables: Variables, whole: Arrays, trainers: int
-    ) -> None:
-        gradients = {key: self._input_like(key, whole[key]) for key in part.networks}
-        rates = {key: v1.placeholder(tf.float32, []) for key in part.networks}
-        version, count = v1.placeholder(tf.int64, []), v1.placeholder(tf.int64, [])
-        quorum = Quorum(name, part, variables, whole, part.quorum_of(trainers) or part.batch or 1)
-        inputs = gradients | {f"{key}.lr": rate for key, rate in rates.items()}
-
-        self._add(
-            Op.NEWER,
-            name,
-            {"version": version},
-            lambda: weights_if_newer(part, variables, version),
-        )
-        self._add(
-            Op.OFFER,
-            name,
-            inputs | {"version": version, "count": count},
-            lambda: quorum.offer(gradients, rates, version, count),
-        )
+        call = self._new(Op.SET_TRAINER_STATE, "")
+        state = tf.IndexedSlices(*(call.given(key, tf.int64, [1]) for key in ("state", "trainer")))
+        call.locked(lambda: {"stored": tf.identity(states.scatter_update(state))})
+        call.notify(EVERYONE, tf.zeros([], tf.int64))  # they may be waiting for one that is done
+        call.answer({})
 
     def _add_moments(self, name: str, variables: Variables) -> None:
-        batch = {key: v1.placeholder(v.dtype, v.shape) for key, v in variables.items()}
-
         def observe() -> Tensors:
-            merged = Moments(**_read(variables)).merged(Moments(**batch))._asdict()
-            with tf.control_dependencies(merged.values()):
-                return {key: tf.identity(variables[key].assign(merged[key])) for key in merged}
+            merged = Moments(**read(variables)).merged(Moments(**batch))._asdict()
+            stores = after(
+                [*merged.values()], lambda: [variables[k].assign(merged[k]) for k in merged]
+            )
+            return after(stores, lambda: {key: tf.identity(merged[key]) for key in merged})
 
-        self._add(Op.OBSERVE, name, batch, observe)
+        for op in (Op.OBSERVE, Op.MOMENTS):
+            call = self.calls[op, name] = Call(self._lock, None, None, None)
+            if op is Op.OBSERVE:
+                batch = call.given_like(variables)
+            call.answer(call.locked(observe if op is Op.OBSERVE else lambda: read(variables)))
 
-    def _add_counter(self, name: str, counter: tf.Variable) -> None:
-        amount = v1.placeholder(tf.int64, [])
-        self._add(
-            Op.ADVANCE,
-            name,
-            {"amount": amount},
-            lambda: {"count": tf.identity(counter.assign_add(amount))},
-        )
+    def _new(self, op: Op, name: str) -> Call:
+        self.calls[op, name] = Call(self._lock, self._ledger, self.shared_memory, self._signals)
+        return self.calls[op, name]
 
-    def _add_queue(self, name: str, totals: Variables) -> None:
-        """Neither end ever blocks or times out, so no item can be lost on the server."""
-        queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
-        items = v1.placeholder(tf.string, [None])
-        capacity, least, most = (v1.placeholder(tf.int32, []) for _ in range(3))
-
-        def put() -> Tensors:
-            room = tf.maximum(capacity - queue.size(), 0)
-            accepted = tf.minimum(room, tf.size(items))
-            total = totals["put"].assign_add(tf.cast(accepted, tf.int64))
-            with tf.control_dependencies([queue.enqueue_many([items[:accepted]]), total]):
-                return {"accepted": tf.identity(accepted), "room": room - accepted}
-
-        def take() -> Tensors:
-            waiting = queue.size()
-            taken = tf.where(waiting >= least, tf.minimum(waiting, most), 0)
-            with tf.control_dependencies([totals["taken"].assign_add(tf.cast(taken, tf.int64))]):
-                return {"items": queue.dequeue_many(taken), "waiting": waiting}
-
-        self._add(Op.PUT, name, {"items": items, "capacity": capacity}, put)
-        self._add(Op.TAKE, name, {"least": least, "most": most}, take)
-
-    def _add(self, op: Op, name: str, inputs: Tensors, body: Callable[[], dict[str, Any]]) -> None:
-        """Adds an operation that holds the shard's lock, so no snapshot sees it half done.
-
-        On the first shard it also adds to the counters and posts messages: counting costs no
-        call of its own, and the counters always agree with the weights.
-        """
-        if self.is_first:
-            inputs = inputs | {
-                "tally": v1.placeholder(tf.int64, self._counters.shape),
-                "post": v1.placeholder(tf.string, [None]),
-            }
-
-        def locked() -> dict[str, Any]:
-            outputs: dict[str, Any] = {"values": body()}
-            if self.is_first:
-                counters = tf.identity(self._counters.assign_add(inputs["tally"]))
-                stamps = tf.fill(tf.shape(inputs["post"]), counters[0])
-                with tf.control_dependencies([self._queue.enqueue_many([stamps, inputs["post"]])]):
-                    outputs["counters"] = tf.identity(counters)
-            return outputs
-
-        outputs = self._lock.execute(locked)
-        for key, value in outputs["values"].items():
-            if self.shared_memory and _is_weights(value):
-                outputs["values"][key] = self.shared_memory.outbound(key, value)
-        self.operations[op, name] = Endpoints(inputs, outputs)
-
-    def _input_like(self, key: str, like: np.ndarray | tf.Variable) -> tf.Tensor:
-        if self.shared_memory and _is_weights(like):
-            return self.shared_memory.inbound(key, like.shape[0])
-        return v1.placeholder(like.dtype, like.shape)
-
-
-def _is_weights(value: Any) -> bool:
-    """Or a vector of the same kind, such as a gradient."""
-    return not isinstance(value, dict) and value.dtype == np.float32
-
-
-def _read(variables: Variables) -> Tensors:
-    return {key: variable.read_value() for key, variable in variables.items()}
+    def _add(self, op: Op, name: str, step: Callable[[], dict[str, Any]]) -> None:
+        """A call that is one step, with no inputs."""
+        call = self._new(op, name)
+        call.answer(call.locked(step))

@@ -115,7 +115,8 @@ class Chief:
 
     def _publish_progress(self, counts: Counters | Header) -> None:
         self._progress_due = time.monotonic() + PROGRESS_SECONDS
-        self._progress.write({key: getattr(counts, key) for key in COUNTS} | {"saves": self._saves})
+        news = {"saves": self._saves, "waiting": self._recorder.waiting}
+        self._progress.write({key: getattr(counts, key) for key in COUNTS} | news)
 
     def _announce(self, counts: Header) -> None:
         """Tells the evaluator that there is a new file to look at."""

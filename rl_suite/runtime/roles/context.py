@@ -15,9 +15,9 @@ from rl_suite.runs.media import save_picture
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
 from rl_suite.runtime.ps.aggregation import Aggregator
+from rl_suite.runtime.ps.calls import Op
 from rl_suite.runtime.ps.counters import Counters, TrainerState
 from rl_suite.runtime.ps.queues import rows_in_a_part
-from rl_suite.runtime.ps.shard import Op
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import MASKED, Arrays, TimeStep
@@ -33,7 +33,7 @@ class TaskContext:
         """`own` is what this process's algorithm declares, with its copies of the networks."""
         self.index = task.number
         self.peers = sum(other.role == task.role for other in job.trainers)
-        self.total_envs = job.total_envs
+        self.total_envs, self.in_process = job.total_envs, job.config.cluster.in_process
         self.rng = random_stream(job.config.seed, task)
         self.pushes = 0
         self._layers, self._layers_sent = layer_states(own), dict[str, Arrays]()
@@ -42,7 +42,7 @@ class TaskContext:
         self._dropped_in_a_row = 0
         self._pictured = -1
         self._aggregators = {
-            name: Aggregator(store, name, self._share(part), job.config.cluster.in_process)
+            name: Aggregator(store, name, self._share(part), self.in_process)
             for name, part in store.declared.items()
             if isinstance(part, SharedWeights) and part.is_averaged
         }
@@ -75,7 +75,7 @@ class TaskContext:
 
     def make_env(self, at_most: int | None = None) -> VectorEnv:
         job, own = self._job, self._job.envs_of(self._task)
-        count, threads = min(own, at_most or own), job.threads_for(self._task)
+        count, threads = min(own, at_most or own), job.threads_for(self._task).each
         env = make_env(
             job.config.env, count, self.rng, threads, folder=job.run.path, agent=job.spec
         )
@@ -109,6 +109,14 @@ class TaskContext:
         self._send_layers(name)
         self._store.publish(name, values)
 
+    def call_round(self, name: str, renews: bool = True, begins: bool = True) -> int:
+        return self._store.call_round(name, renews, int(begins))
+
+    def next_round(self, name: str, known: int) -> Arrays | None:
+        if values := self._store.next_round(name, known):
+            self._fetch_layers(name)
+        return values
+
     def push(
         self, name: str, gradients: Arrays, rates: Mapping[str, float], count: int = 0
     ) -> Generator[None, None, Arrays]:
@@ -125,24 +133,26 @@ class TaskContext:
 
     @stopwatch.own.on("exchange")
     def observe(self, name: str, batch: np.ndarray) -> Moments:
-        if name not in self._store.declared:
-            raise RunError(f"The algorithm's shared() must declare {name!r}, as its parent's does.")
-        return self._store.observe(name, Moments.of(batch))
+        return self._store.observe(self._declared(name), Moments.of(batch))
+
+    def raise_peaks(self, name: str, values: np.ndarray) -> np.ndarray:
+        return self._store.raise_peaks(self._declared(name), values)
 
     def put(self, name: str, items: Arrays) -> Generator[None, None, None]:
         return self._store.put(name, items, self._queue(name).capacity(self.peers, self.total_envs))
 
     def take(self, name: str) -> Generator[None, None, tuple[Arrays, int]]:
         batch = self._queue(name).batch or self.total_envs
-        while not (found := self._store.take(name, least=batch, most=batch))[0]:
+        while not (found := self._store.take(name, batch, batch, math.inf))[0]:
             yield
         return found
 
-    def drain(self, name: str) -> Arrays:
+    def drain(self, name: str, patience: float = 0) -> Arrays:
         job = self._job
         step_bytes = sum(part.nbytes for part in job.spec.observation.values())
         most = rows_in_a_part(step_bytes * getattr(job.config.algo, "unroll", 1))
-        return self._store.take(name, 1, min(most, self._queue(name).batch or self.total_envs))[0]
+        most = min(most, self._queue(name).batch or self.total_envs)
+        return self._store.take(name, 1, most, patience)[0]
 
     def advance(self, name: str, amount: int = 1) -> int:
         return self._store.advance(name, amount)
@@ -177,12 +187,20 @@ class TaskContext:
             env.close()
 
     def _read(self, name: str, what: Literal[Op.PULL, Op.WEIGHTS, Op.POLICY]) -> Arrays:
-        if layers := self._layers.get(key := f"{name}.layers"):
-            self._layers_sent[key] = self._store.read(key)
-            layers.load(self._layers_sent[key])
+        self._fetch_layers(name)
         if aggregator := self._aggregators.get(name):
             return aggregator.take(self._store.read(name))
         return self._store.read(name, what)
+
+    def _declared(self, name: str) -> str:
+        if name not in self._store.declared:
+            raise RunError(f"The algorithm's shared() must declare {name!r}, as its parent's does.")
+        return name
+
+    def _fetch_layers(self, name: str) -> None:
+        if layers := self._layers.get(key := f"{name}.layers"):
+            self._layers_sent[key] = self._store.read(key)
+            layers.load(self._layers_sent[key])
 
     def _send_layers(self, name: str) -> None:
         """The latest sender's stand. Each has running statistics of the same network and task."""

@@ -15,6 +15,7 @@ from rl_suite.runs.provenance import attempt_number
 from rl_suite.runs.symptoms import Symptoms
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.ps.counters import Counters
+from rl_suite.runtime.roles.waits import Waits
 
 SUMMARY_SECONDS = 2.0
 
@@ -37,12 +38,15 @@ class Recorder:
         self._cpu_seconds: Counter[str] = Counter()
         self._fault = ""
         self._summarized: Counters | None = None
+        self._waits, self._began = Waits(job), 0.0
+        self.waiting: str | None = None
+        """For what, if the run leaves cores idle."""
         launcher = job.run.status().get("launcher", {}).get("pid")
         self._memory = MemoryGauge(psutil.Process(launcher))
         self._config, self._symptoms = job.config, Symptoms(job.config, job.spec, job.total_envs)
 
     def start(self, counters: Counters) -> None:
-        self._summarized = counters
+        self._summarized, self._began = counters, counters.seconds
         for row in standing_rows(self._path):
             if row["env_steps"] <= counters.env_steps:
                 self._symptoms.see(row)
@@ -77,7 +81,9 @@ class Recorder:
                 )
             if "warning" in message and (new := self._symptoms.warning(*message["warning"])):
                 rows.append(self._stamp(counters) | {"env_steps": env_steps} | new)
-            self._cpu_seconds.update(message.get("cpu", {}))
+            if "cpu" in message:
+                self._cpu_seconds.update(message["cpu"])
+                self._waits.add(message["role"], message["cpu"], message["wall"])
             self._symptoms.may_be_endless |= "may_be_endless" in message
         for row in rows:
             self._symptoms.see(row)
@@ -94,6 +100,7 @@ class Recorder:
 
     def summarize(self, counters: Counters) -> None:
         before = self._summarized or counters
+        self.waiting = self._waits.explanation(counters.seconds - self._began)
         steps, seconds = counters.env_steps - before.env_steps, counters.seconds - before.seconds
         if not steps and not self._reports:
             return
@@ -101,6 +108,7 @@ class Recorder:
         row = self._stamp(counters) | {f"train/{key}": value for key, value in figures.items()}
         if seconds:
             row["system/steps_per_second"] = round(steps / seconds, 1)
+            row["system/calls_per_second"] = round((counters.calls - before.calls) / seconds, 1)
             for phase, spent in self._cpu_seconds.items():
                 row[f"system/cores/{phase}"] = round(spent / seconds, 4)
         if gigabytes := self._memory.read_if_due():

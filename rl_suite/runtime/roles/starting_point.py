@@ -4,6 +4,7 @@ import logging
 
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
+from rl_suite.runs.migration import private_whitening
 from rl_suite.runtime.agents import build_algorithm, layout_of, require_same_weights
 from rl_suite.runtime.job import Job
 from rl_suite.specs import Arrays
@@ -35,6 +36,8 @@ def starting_point(job: Job, declared: SharedState, values: dict[str, Arrays]) -
     checkpoints = Checkpoints(job.run)
     if checkpoint := checkpoints.newest():
         require_same_weights(declared, checkpoint, str(job.run))
+        if "whitened" in values["agent"].keys() - checkpoint.shared["agent"].keys():
+            values["agent"] |= private_whitening(job.run.private)
         shared = {name: {**own, **checkpoint.shared.get(name, {})} for name, own in values.items()}
         return Checkpoint(checkpoint.header, shared)
     if job.config.init_from:

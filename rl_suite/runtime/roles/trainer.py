@@ -58,13 +58,14 @@ def run_trainer(
             if report is not None:
                 figures = {key: float(value) for key, value in {**role.measured, **report}.items()}
                 role.measured = {}
-                store.post({"report": figures, "cpu": stopwatch.own.take()})
+                store.post({"report": figures, "role": task.role, **stopwatch.own.take()})
             if store.has_news or store.counters is known:
                 store.sync()
             stopwatch.own.switch(None)
             worked = report is not None or context.pushes > pushes
             has_worked |= worked
             yield worked
+        role.conclude()
         save()
         store.set_trainer_state(index, TrainerState.DONE)
 

@@ -29,12 +29,14 @@ class Workload(NamedTuple):
     """How many all workers take together for one call of each to the servers."""
     learning_seconds: float = 0
     """The least that the learner takes for each step, where it sets the pace."""
-    idle_workers: float = 0
-    """How many are waiting while the learner computes, and so leave it their cores."""
     batch: int | None = None
     """The samples of a gradient."""
     branches: int = 1
     """The parts of a gradient that do not wait for each other."""
+    splits: bool = False
+    """Whether its learner passes its batches through `networks.parts.side_by_side`."""
+    lighter_learning: str = "Give it a GPU or a smaller network."
+    """What to tell a user whose actors wait for the learner."""
 
 
 class AlgoSettings(Component):

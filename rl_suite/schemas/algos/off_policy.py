@@ -88,7 +88,12 @@ class ReplaySettings(Scheduled, AlgoSettings):
     @property
     def workload(self) -> Workload:
         seconds = 0 if self.asynchronous else self.updates_per_step * UPDATE_SECONDS
-        return Workload(learning_seconds=seconds, idle_workers=1, batch=self.batch_size)
+        return Workload(
+            learning_seconds=seconds,
+            batch=self.batch_size,
+            splits=True,
+            lighter_learning="Lower algo.updates_per_step, and raise algo.batch_size to match.",
+        )
 
     def totals(self) -> str:
         where = (

@@ -1,6 +1,5 @@
 """Schemas of A3C, PPO, IMPALA and FeUdal."""
 
-import math
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -49,7 +48,7 @@ class OnPolicySettings(Exploratory, AlgoSettings):
     envs_per_update: Count | None = None
     """None is all of them."""
     whitening: Annotated[Positive, Field(le=1)] | None = None
-    """The power of `networks.whitening`, which is applied to each gradient before it is pushed."""
+    """The power of `networks.whitening`, which is applied to each update's gradient."""
 
     @property
     def update_envs(self) -> int | None:
@@ -83,7 +82,7 @@ class A3CSettings(OnPolicySettings):
 
 
 class PPOSettings(OnPolicySettings):
-    rollout_copies = 6  # two in the actor, one on the server and three in the learner
+    rollout_copies = 7  # three in the actor, one on the server and three in the learner
 
     aggregate: None = None
     envs_per_update: None = None
@@ -94,7 +93,11 @@ class PPOSettings(OnPolicySettings):
 
     @property
     def workload(self) -> Workload:
-        return super().workload._replace(idle_workers=math.inf, batch=self.minibatch_size)
+        return super().workload._replace(
+            batch=self.minibatch_size,
+            splits=True,
+            lighter_learning="Raise algo.minibatch_size, or lower algo.epochs.",
+        )
 
     def roles(self, workers: int) -> dict[str, int]:
         return {"actor": self.employed(workers), "learner": 1}
@@ -123,7 +126,13 @@ class ImpalaSettings(OnPolicySettings):
 
     @property
     def workload(self) -> Workload:
-        return super().workload._replace(acting_share=3 / 4)
+        batch = self.batch_size * self.unroll
+        return super().workload._replace(
+            acting_share=0.75,
+            batch=batch,
+            splits=True,
+            lighter_learning="Raise algo.batch_size, or give it a GPU.",
+        )
 
     def totals(self) -> str:
         return f"An update takes {self.batch_size * self.unroll:,} steps, on one learner."

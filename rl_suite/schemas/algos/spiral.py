@@ -9,6 +9,8 @@ from rl_suite.schemas.base import Count, Fraction, NonNegative, Positive, Settin
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
 
+USUAL_STROKES = 8
+
 
 class DiscriminatorSettings(Settings):
     lr: Positive
@@ -62,7 +64,7 @@ class SpiralSettings(Exploratory, AlgoSettings):
 
     @property
     def workload(self) -> Workload:
-        return Workload(acting_share=0.3)
+        return Workload(acting_share=0.5, batch=self.batch_size * USUAL_STROKES, splits=True)
 
     def totals(self) -> str:
         return f"An update takes {self.batch_size:,} episodes, on one learner."
