@@ -5,7 +5,9 @@ servers for the newest weights. They hold the optimiser's statistics, and take a
 `envs_per_update` environments' rollouts. No worker waits for another. That loop is in `on_policy`.
 
 Departures from the paper: an update is of a batch of environments instead of one, advantages are
-GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam.
+GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam. Where a rollout
+can outlast several updates, its gradient is taken at the newest weights, and an action that has
+since become less likely counts for that much less.
 """
 
 import numpy as np
@@ -34,6 +36,7 @@ class A3C(ActorCriticAgent):
 
     def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
+        self.keeps_log_prob = settings.outlasts_updates
         if settings.curiosity.enabled:
             self.curiosity = Curiosity(network, spec, settings.curiosity.hidden)
             self.weights["curiosity"] = FlatWeights(self.curiosity)
@@ -62,6 +65,7 @@ class A3C(ActorCriticAgent):
             rollout.first,
             rollout.initial_state,
             rollout.action,
+            rollout.extra.get("log_prob"),
             advantage,
             target,
             np.float32(entropy_weight),
@@ -75,13 +79,17 @@ class A3C(ActorCriticAgent):
         first: tf.Tensor,
         state: tf.Tensor,
         action: Tensors,
+        acting_log_prob: tf.Tensor | None,
         advantage: tf.Tensor,
         target: tf.Tensor,
         entropy_weight: tf.Tensor,
     ) -> tuple[tf.Tensor, Tensors]:
         with tf.GradientTape() as tape, recalling(activations):
             policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
-            actor = policy_gradient_loss(policy.log_prob(action), advantage)
+            log_prob = policy.log_prob(action)
+            if acting_log_prob is not None:
+                advantage *= tf.exp(tf.minimum(log_prob - acting_log_prob, 0))
+            actor = policy_gradient_loss(log_prob, advantage)
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
             loss, report = loss + extra, report | own
         return self.clipped_gradient(tape, loss, report)

@@ -43,7 +43,7 @@ LEARNING_METHODS = ("__init__", "role", "load", "decider", "decide", "forward", 
 
 
 class PolicyAgent(Algorithm):
-    keeps_log_prob: ClassVar[bool] = False
+    keeps_log_prob = False
     """Whether each decision has its action's log-probability, as the extra `log_prob`."""
     keeps_activations: ClassVar[bool] = False
     """A fast path, for a gradient that is taken once, at the very weights and inputs that acted."""

@@ -33,6 +33,13 @@ class Worker(AgentRole):
     def gradients(self, experience: Any, progress: float) -> Iterator[Gradient]:
         """Any number. The agent has new weights after each."""
 
+    def take_on(self, values: Arrays) -> bool:
+        """Returns whether they are new."""
+        if is_new := values is not self.values:
+            self.values = values
+            self.agent.load({"agent": values})
+        return is_new
+
     def run(self) -> Iterator[Report | None]:
         context = self.context
         self.values = self.catch_up()
@@ -40,10 +47,7 @@ class Worker(AgentRole):
             progress, report = context.progress, dict[str, float]()
             experience = self.collect()
             for gradients, rates, own, weight in self.gradients(experience, progress):
-                values = yield from context.push("agent", gradients, rates, weight)
-                if values is not self.values:
-                    self.values = values
-                    self.agent.load({"agent": values})
+                self.take_on((yield from context.push("agent", gradients, rates, weight)))
                 report = {**own}
             self.finish(experience)
             yield report

@@ -38,6 +38,11 @@ class Aggregator:
             self._store.post({"totals": {"stale_gradients": int(values[STALE])}})
         return values
 
+    def refresh(self) -> Arrays:
+        """The same object as before, unless there has been an update."""
+        newer = self._store.newer(self._name, int(self._values.get(UPDATES, -1)))
+        return self.take(newer) if newer else self._values
+
     def offer(
         self, gradients: Arrays, rates: Mapping[str, float], count: int
     ) -> Generator[None, None, Arrays]:

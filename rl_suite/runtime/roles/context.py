@@ -189,7 +189,9 @@ class TaskContext:
     def _read(self, name: str, what: Literal[Op.PULL, Op.WEIGHTS, Op.POLICY]) -> Arrays:
         self._fetch_layers(name)
         if aggregator := self._aggregators.get(name):
-            return aggregator.take(self._store.read(name))
+            return (
+                aggregator.take(self._store.read(name)) if what is Op.PULL else aggregator.refresh()
+            )
         return self._store.read(name, what)
 
     def _declared(self, name: str) -> str:
