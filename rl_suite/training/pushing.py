@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rl_suite.specs import Arrays
 from rl_suite.training.roles import AgentRole, Report
+from rl_suite.training.shared import UPDATES
 
 
 class Gradient(NamedTuple):
@@ -47,7 +48,8 @@ class Worker(AgentRole):
             progress, report = context.progress, dict[str, float]()
             experience = self.collect()
             for gradients, rates, own, weight in self.gradients(experience, progress):
+                version = self.values[UPDATES]
                 self.take_on((yield from context.push("agent", gradients, rates, weight)))
-                report = {**own}
+                report = {**own, "updates_per_push": self.values[UPDATES] - version}
             self.finish(experience)
             yield report

@@ -145,6 +145,10 @@ class DQNSettings(ReplaySettings):
     target_every: Count
     max_grad_norm: Positive | None
 
+    @property
+    def workload(self) -> Workload:
+        return super().workload._replace(branches=1 if self.asynchronous else 2 + self.double)
+
     def objection(self, spec: EnvSpec) -> str | None:
         choices = spec.action["discrete"]
         assert isinstance(choices, Discrete)
