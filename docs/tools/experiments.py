@@ -4,6 +4,7 @@ from collections.abc import Callable
 from statistics import fmean, median
 from typing import Any
 
+import cores
 import defaults
 import scaling
 from baselines import count, number_form
@@ -14,7 +15,7 @@ from rl_suite.runs.files import read_json
 from rl_suite.sweeps.lineage import read_population
 
 Record = dict[str, Any]
-TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah"}
+TASKS = {"cartpole": "CartPole", "mspacman": "Ms. Pac-Man"}
 
 
 def seeds_of(name: str) -> list[Record]:
@@ -71,6 +72,24 @@ def on_clusters(part: str) -> str:
     names = {1: "1 worker"}
     columns = [names.get(column, f"{column} workers") for column in cases[0].columns]
     return table(["Algorithm", "Task", "Score" if cases[0].goal else "Steps", *columns], rows)
+
+
+def on_cores() -> str:
+    rows = []
+    for name, case in cores.CASES.items():
+        few, *many = (read_json(RESULTS / f"cores/{name}-{count}.json") for count in cores.CORES)
+        gains = (each and each["steps_per_second"] / few["steps_per_second"] for each in many)
+        busy = (
+            f"{many[0]['processes'][role]} {role}s {used:g}"
+            if role in ("actor", "worker")
+            else f"{role} {used:g}"
+            for role, used in many[0]["busy_cores"].items()
+            if used >= 0.3
+        )
+        texts = [f"{gain:.1f} times" if gain else "" for gain in gains]
+        rows.append([case.title, f"{few['steps_per_second']:,}", *texts, ", ".join(busy)])
+    more = (f"On {count}" for count in cores.CORES[1:])
+    return table(["Run", "Steps/s on 2 cores", *more, "Busy cores, of 16"], rows)
 
 
 def of_several_agents() -> str:

@@ -39,6 +39,7 @@ TEXTS: dict[str, Callable[..., str]] = {
     "defaults": experiments.with_defaults,
     "rare-rewards": experiments.with_rare_rewards,
     "scaling": experiments.on_clusters,
+    "cores": experiments.on_cores,
     "agents": experiments.of_several_agents,
     "populations": experiments.of_populations,
     "table": experiments.kept,
