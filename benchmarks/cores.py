@@ -111,7 +111,9 @@ def training(overrides: str, cores: int, is_real: bool) -> Iterator[tuple[Run, p
         endless = f"total_steps=1e9 eval.every_steps=null wandb.mode=disabled run_dir={folder}/run"
         command = [sys.executable, "-m", "rl_suite", *overrides.split(), *endless.split()]
         path = {"PYTHONPATH": os.pathsep.join(map(str, (folder, HERE.parent, HERE)))}
-        launcher = psutil.Popen(command, env=os.environ | path, stdout=subprocess.DEVNULL)
+        launcher = psutil.Popen(
+            command, env=os.environ | path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
         try:
             yield Run(f"{folder}/run"), launcher
         finally:

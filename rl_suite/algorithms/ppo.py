@@ -172,7 +172,8 @@ class Learner(RoundLearner):
         agent.normalize.load(agent.normalize.pull(context))
         lr, entropy_weight = agent.settings.annealed(progress)
         sequences = agent.sequences(Rollout.of_rows(batch))
-        rows = agent.minibatches(*sequences[0].first.shape, context.rng)
+        count, length = sequences[0].first.shape
+        rows = agent.minibatches(count, length, context.rng)
         common = sequences, agent.normalize.statistics(), np.float32(entropy_weight)
         rates = {"actor_critic": lr}
         report = self.optimizer.steps(agent.gradients, rows, rates, len(rows), False, common)

@@ -76,5 +76,5 @@ def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = ma
         config.algo.employed(math.ceil(workers)),
         products / PRODUCTS_PER_THREAD,
         load.branches if products > PRODUCTS_PER_BRANCH else 1,
-        int(parts) if splits else 0,
+        round(parts) if splits else 0,
     )

@@ -11,7 +11,7 @@ from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import flatten
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
-from rl_suite.training.shared import SharedWeights
+from rl_suite.training.shared import UPDATES, SharedWeights
 
 Gradients: TypeAlias = Callable[..., tuple[Tensors, Tensors]]
 """From the current values and a batch: each network's gradient, and a report."""
@@ -68,7 +68,8 @@ class Optimizer:
             common: further arguments of `gradients`, which are the same for every batch.
         """
         loop = self._once((gradients, "steps"), functools.partial(self._loop, gradients), xla)
-        return loop(batches, _as_floats(rates), np.int32(count), common)
+        with tf.device(self.variables[UPDATES].device):  # from whichever thread it is called
+            return loop(batches, _as_floats(rates), np.int32(count), common)
 
     def _once(self, key: tuple[Any, ...], function: Callable[..., Any], xla: bool = False) -> Any:
         return self._compiled.setdefault(key, Compiled(function, xla))

@@ -50,6 +50,6 @@ class Worker(AgentRole):
             for gradients, rates, own, weight in self.gradients(experience, progress):
                 version = self.values[UPDATES]
                 self.take_on((yield from context.push("agent", gradients, rates, weight)))
-                report = {**own, "updates_per_push": self.values[UPDATES] - version}
+                report = {**own, "updates_per_push": int(self.values[UPDATES] - version)}
             self.finish(experience)
             yield report

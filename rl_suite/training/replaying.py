@@ -6,7 +6,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
 import numpy as np
@@ -159,7 +160,7 @@ class Learning(AgentRole):
             frames=not settings.asynchronous,  # workers' replays must be dealt out row by row
             episodes=settings.hindsight.enabled,
         )
-        self.sampler, self._keys = Sampler(self.replay, settings, self.hindsight), np.zeros(0, int)
+        self.sampler = Sampler(self.replay, settings, self.hindsight)
         # The run's count covers the steps of a predecessor that died before it saved.
         warmup = max(settings.warmup_steps - context.env_steps, 0) // context.peers
         self.limiter = RateLimiter(settings.updates_per_step, warmup)
@@ -196,10 +197,10 @@ class Learning(AgentRole):
             "replay_size": len(self.replay),
         }
 
-    def sample(self, shape: tuple[int, ...], progress: float) -> tuple[Any, Any]:
-        """What `all_gradients` takes."""
+    def sample(self, shape: tuple[int, ...], progress: float) -> tuple[Any, np.ndarray]:
+        """What `all_gradients` takes, and its keys in the replay."""
         agent, rng, factor = self.agent, self.context.rng, self.agent.reward_scaling.factor
-        batch, self._keys = self.sampler.draw(shape, progress, rng)
+        batch, keys = self.sampler.draw(shape, progress, rng)
         seen = agent.normalize(batch.observation)
         batch = batch._replace(
             observation=unloaded(seen),
@@ -207,19 +208,21 @@ class Learning(AgentRole):
             reward=batch.reward * factor,
         )
         if not agent.auxiliary_layer:
-            return agent.batch(batch, rng), ()
+            return (agent.batch(batch, rng), ()), keys
         paid = carry(part_of(seen, CARRIED)["reward"] * factor, {})
-        return agent.batch(batch, rng), (seen | paid, batch.action)
+        return (agent.batch(batch, rng), (seen | paid, batch.action)), keys
 
-    def take_errors(self, report: Mapping[str, Any], updates: int | None = None) -> Report:
-        """Sets priorities from the report on the latest samples, and returns the rest of it."""
+    def take_errors(
+        self, report: Mapping[str, Any], keys: np.ndarray, updates: int | None = None
+    ) -> Report:
+        """Sets priorities from the report on those samples, and returns the rest of it."""
         if self.settings.weighs_samples and ERRORS not in report:
             raise RunError(
                 f"{type(self.agent).__name__} would ignore algo.n_step and algo.priorities. Its "
                 "gradients must pass on the report of critic_gradient, which heeds them."
             )
         if self.settings.priorities.enabled:
-            self.sampler.update(self._keys[:updates], report[ERRORS][:updates])
+            self.sampler.update(keys[:updates], report[ERRORS][:updates])
         return {key: figure for key, figure in report.items() if key != ERRORS}
 
     def rates(self, progress: float) -> tuple[dict[str, float], Report]:
@@ -252,8 +255,17 @@ class ReplayActor(Exploring, Actor):
 
 
 class ReplayLearner(Learning, Learner):
+    """Images take as long to store and draw as to learn from. So in a cluster it does that for the
+    next updates while another thread takes the present ones."""
+
     queue = "steps"
     busy = True  # until it has learned from the last step that was taken
+
+    def __init__(self, agent: Replayer, context: Context) -> None:
+        super().__init__(agent, context)
+        self._draws_ahead = bool(agent.spec.images) and not context.in_process
+        self._thread = ThreadPoolExecutor(1)
+        self._under_way: Callable[[], Report] | None = None
 
     def gather(self) -> Generator[None, None, Arrays]:
         while True:
@@ -267,10 +279,28 @@ class ReplayLearner(Learning, Learner):
         self.store(batch)
         most, (rates, figures) = self.settings.publish_every, self.rates(progress)
         while count := min(self.limiter.due, most):
-            batches = self.sample((most, self.settings.batch_size), progress)
-            report = self.optimizer.steps(self.agent.all_gradients, batches, rates, count, self.xla)
+            batches, keys = self.sample((most, self.settings.batch_size), progress)
             self.limiter.updated(count)
-            yield {**self.take_errors(report, count), **figures}
+            given = self.agent.all_gradients, batches, rates, count, self.xla
+            if not self._draws_ahead:
+                yield {**self.take_errors(self.optimizer.steps(*given), keys, count), **figures}
+                continue
+            if report := self._finish_updates():
+                yield {**report, **figures}
+            self._under_way = self._begin_updates(given, keys, count)
+
+    def conclude(self) -> None:
+        if self._finish_updates():
+            self.publish(is_whole=True)
+        super().conclude()
+
+    def _begin_updates(self, given: Any, keys: np.ndarray, count: int) -> Callable[[], Report]:
+        future = self._thread.submit(self.optimizer.steps, *given)
+        return lambda: self.take_errors(future.result(), keys, count)
+
+    def _finish_updates(self) -> Report:
+        under_way, self._under_way = self._under_way, None
+        return under_way() if under_way else {}
 
 
 class ReplayWorker(Exploring, Learning, Worker):
@@ -284,6 +314,6 @@ class ReplayWorker(Exploring, Learning, Worker):
         while self.limiter.due:
             self.limiter.updated(1)
             weights = {key: self.values[key] for key in self.agent.networks.weight_keys}
-            batch = self.sample((self.settings.batch_size,), progress)
+            batch, keys = self.sample((self.settings.batch_size,), progress)
             gradients, report = self._gradients(weights, batch)
-            yield Gradient(gradients, rates, {**self.take_errors(report), **figures})
+            yield Gradient(gradients, rates, {**self.take_errors(report, keys), **figures})

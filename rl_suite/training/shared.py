@@ -103,7 +103,7 @@ class SharedWeights:
             WHITENED: self.whitening,
             ROUND: self.in_rounds,
         }
-        values = {key: np.zeros((), np.int64) for key, is_kept in counts.items() if is_kept}
+        values: Arrays = {key: np.zeros((), np.int64) for key, is_kept in counts.items() if is_kept}
         for network, vector in weights.items():
             values[network] = vector
             values |= {

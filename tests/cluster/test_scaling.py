@@ -39,6 +39,8 @@ DICE = (*probe("Dice"), "algo.total_envs=6", "algo.unroll=4", "network.hidden=[4
 PPO = (*DICE, "algo=ppo", "algo.minibatch_size=12", "algo.epochs=3")
 SAC = (*probe("Target"), "algo=sac", "network.hidden=[4]", "algo.batch_size=4", "algo.total_envs=6")
 SAC += ("algo.warmup_steps=40", "algo.updates_per_step=0.5", "algo.publish_every=6")
+DQN = ("env=pong", "algo=dqn", "algo.batch_size=4", "algo.total_envs=6", "algo.publish_every=6")
+DQN += ("eval.env.max_episode_steps=5", "algo.replay_size=1000")
 GAME = ("env=tictactoe", "algo=td_leaf", "eval.at_start=false", "algo.unroll=4")
 CANVAS = ("env=paint_shapes", "env.size=16", "env.grid=8", "env.strokes=4", "algo.reward=l2")
 
@@ -50,6 +52,7 @@ UPDATES_IN_240_STEPS = {
     "ddpg-asynchronous": ((*SAC[:-1], "algo=ddpg", "algo.asynchronous=true"), 100),
     "impala": ((*DICE, "algo=impala", "algo.batch_size=6"), 9),
     "sac": (SAC, 100),
+    "dqn-images": ((*DQN, "algo.warmup_steps=40", "algo.updates_per_step=0.5"), 100),
     "td_leaf": ((*GAME, "algo.aggregate=6"), 10),
     "td_leaf-async": ((*GAME, "algo.aggregate=null", "algo.total_envs=6"), 10),
     "spiral": ((*CANVAS, "algo=spiral", "algo.total_envs=6", "algo.batch_size=6"), 9),
@@ -67,7 +70,7 @@ def test_shares_add_up_and_differ_by_one_at_most(total, count):
 @pytest.mark.parametrize(
     ("name", "workers"), [*((name, 4) for name in UPDATES_IN_240_STEPS), ("a3c", 1), ("a2c", 1)]
 )
-@pytest.mark.usually("ppo", "a3c", "sac", "impala", "td_leaf-4")
+@pytest.mark.usually("ppo", "a3c", "sac", "impala", "td_leaf-4", "dqn")
 def test_a_budget_gives_the_same_updates_on_any_number_of_workers(name, workers):
     overrides, updates = UPDATES_IN_240_STEPS[name]
     run = train(*overrides, f"cluster.workers={workers}", "total_steps=240", "eval.episodes=1")
@@ -181,7 +184,7 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
     ("cores", "overrides", "workers", "threads"),
     [
         (16, ("env=pendulum", "algo=sac", WIDE), 1, (15, 1, 1)),
-        (16, ("env=pendulum", "algo=sac", SLEEPY), 16, (1, 2, 1)),
+        (16, ("env=pendulum", "algo=sac", SLEEPY), 16, (1, 8, 2)),
         (16, ("env=pong", "algo=ppo"), 16, (1, 8, 8)),
         (16, ("env=pong", "algo=ppo", "network._target_=stored_code.Torso"), 16, (8, 1, 1)),
         (16, ("env=pong", "algo=impala"), 12, (1, 8, 8)),

@@ -175,3 +175,15 @@ def test_the_summary_and_status_say_that_a_run_waited_for_its_environment(capsys
     assert "The workers waited for the environment" in capsys.readouterr().out
     assert main(["status", "run"]) == 0
     assert "Raise cluster.workers and algo.total_envs" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("kind", [{"quorum": 2}, {"batch": 2}], ids=str)
+def test_offers_that_come_at_the_same_moment_all_count(kind, pair):
+    def work(store):
+        for version in range(400):
+            store.offer("agent", *GRADIENT, version, 1, patience=0.5 * ("quorum" in kind))
+
+    with ThreadPoolExecutor(2) as pool:
+        [*pool.map(work, stores := pair(**kind))]
+    values = stores[0].read("agent")
+    assert (values["updates"], values["net"][0], values.get("stale", 0)) == (400, -400, 0)

@@ -87,7 +87,8 @@ class _Sum:
         else:
             left = tf.where(completed, (total + surplus) % self._size, surplus)
             stores.append(self._surplus.assign(left))
-        sums = after([added, *stores], lambda: self._if(completed, lambda: read(self._sums)))
+        completed = after([added, *stores], lambda: tf.identity(completed))
+        sums = self._if(completed, lambda: read(self._sums))
         return {"completed": completed, "total": tf.cast(total, tf.float32), "sums": sums}
 
     def close(self, added: dict[str, Any]) -> dict[str, Any]:

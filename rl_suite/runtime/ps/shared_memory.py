@@ -190,7 +190,7 @@ class ClientMemory:
         return self._slots.setdefault((direction, key), len(self._slots) * self._stride)
 
     def _carry(self, start: int, count: int, vector: tf.Tensor) -> tf.Tensor:
-        place = [tf.constant(self._vectors.address), *tf.unstack(np.int64([start, count])), vector]
+        place = [tf.constant(self._vectors.address), *tf.unstack(np.array([start, count])), vector]
         return tf.raw_ops.PyFunc(input=place, token=self._handle.token, Tout=[tf.float32])[0]
 
     def _carry_rows(self, count: tf.Tensor, size: tf.Tensor, items: tf.Tensor) -> tf.Tensor:

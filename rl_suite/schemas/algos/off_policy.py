@@ -1,7 +1,7 @@
 """Schemas of the agents that learn from a replay: DQN, DDPG, TD3 and SAC."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -162,12 +162,14 @@ class OffPolicySettings(ReplaySettings):
 
     action_kinds = frozenset({"bounded"})
 
+    critics: ClassVar[int] = 1
+
     critic_lr: Positive
     critic_weight_decay: NonNegative
 
     @property
     def workload(self) -> Workload:
-        return super().workload._replace(branches=1 if self.asynchronous else 2)
+        return super().workload._replace(branches=1 if self.asynchronous else 2 * self.critics)
 
 
 class DDPGSettings(OffPolicySettings):
@@ -175,12 +177,16 @@ class DDPGSettings(OffPolicySettings):
 
 
 class TD3Settings(DDPGSettings):
+    critics = 2
+
     delay: Annotated[Count, Field(le=1000)]
     target_noise: NonNegative
     target_noise_clip: NonNegative
 
 
 class SACSettings(OffPolicySettings):
+    critics = 2
+
     entropy: NonNegative
     learn_entropy: bool
     target_entropy: Annotated[float, Field(lt=math.log(2))]
