@@ -111,9 +111,8 @@ class GradientWorker(Unroller, Worker):
 
     def gradients(self, experience: Rollout, progress: float) -> Iterator[Gradient]:
         lr, entropy_weight = self.agent.settings.annealed(progress)
-        # A gradient of weights that are several updates old makes the value function swing.
-        if self.agent.settings.outlasts_updates and self.take_on(self.context.weights("agent")):
-            experience = replace(experience, activations={})
+        if self.agent.settings.outlasts_updates:  # a gradient of weights so old makes values swing
+            self.take_on(self.context.weights("agent"))
         gradients, report = self.learn(experience, entropy_weight)
         report = {**report, "lr": lr, "entropy_weight": entropy_weight}
         envs = len(experience.initial_state)

@@ -66,6 +66,8 @@ class PolicyAgent(Algorithm):
         ) or objection(
             torso, "keeps_activations", "__init__", "call", "planes", "features", "make_encoder"
         )
+        if settings.outlasts_updates:
+            self._against_keeping = "the gradient is taken at newer weights than those that acted"
         self._recent_advantages: dict[bool, list[np.ndarray]] = defaultdict(list)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())

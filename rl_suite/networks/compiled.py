@@ -74,10 +74,13 @@ class _DirectCall:
 
 def _leaves(nest: Any) -> list[Any]:
     if isinstance(nest, dict):
-        return [leaf for key in sorted(nest) for leaf in _leaves(nest[key])]
-    if isinstance(nest, tuple):
-        return [leaf for item in nest for leaf in _leaves(item)]
-    return [nest]
+        nest = [nest[key] for key in sorted(nest)]
+    elif not isinstance(nest, tuple):
+        return [nest]
+    leaves: list[Any] = []
+    for item in nest:
+        leaves += _leaves(item) if isinstance(item, (dict, tuple)) else (item,)
+    return leaves
 
 
 def _nest_like(nest: Any, leaves: Iterator[Any]) -> Any:

@@ -34,12 +34,10 @@ class Worker(AgentRole):
     def gradients(self, experience: Any, progress: float) -> Iterator[Gradient]:
         """Any number. The agent has new weights after each."""
 
-    def take_on(self, values: Arrays) -> bool:
-        """Returns whether they are new."""
-        if is_new := values is not self.values:
+    def take_on(self, values: Arrays) -> None:
+        if values is not self.values:
             self.values = values
             self.agent.load({"agent": values})
-        return is_new
 
     def run(self) -> Iterator[Report | None]:
         context = self.context

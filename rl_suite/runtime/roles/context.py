@@ -228,7 +228,6 @@ class TaskContext:
         assert isinstance(part, SharedQueue)
         return part
 
-    @stopwatch.own.on("exchange")
     def _record(self, step: TimeStep) -> None:
         heartbeat.own.beat()
         steps = len(step.reward) if step.closed is None else int(step.closed.sum())
