@@ -55,7 +55,7 @@ PARTS = {
     ],
     "large": [
         Case("a3c-mspacman", f"env=mspacman algo=a3c {MILLION}", (2, 16)),
-        Case("ppo-pong", f"env=pong algo=ppo {MILLION}", (2, 16)),
+        Case("impala-pong", f"env=pong algo=impala {MILLION}", (2, 16)),
         Case("ppo-hopper", f"env=hopper algo=ppo {MILLION}", (2, 16)),
     ],
     "asynchronous": [

@@ -25,7 +25,7 @@ a3c native auto: &small
   algo:
     lr: 1.4e-3
     optimizer: {momentum: 0.7}
-    total_envs: 192
+    total_envs: 224
     envs_per_update: 32
     unroll: 20
     whitening: 0.4
