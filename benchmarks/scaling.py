@@ -119,7 +119,7 @@ def main() -> None:
             if fnmatch.fnmatch(name, options.only) and not path.exists():
                 train(run, case, column, seed)
                 goal = {"goal": case.goal, "reached": reached(run, case.goal)} if case.goal else {}
-                write_record(run, path, **goal)
+                write_record(run, path, replay=part != "large", **goal)
                 print(name, goal or run.score, flush=True)
 
 
