@@ -6,8 +6,8 @@ servers for the newest weights. They hold the optimiser's statistics, and take a
 
 Departures from the paper: an update is of a batch of environments instead of one, advantages are
 GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam. Where a rollout
-can outlast several updates, its gradient is taken at the newest weights, and an action that has
-since become less likely counts for that much less.
+can outlast several updates, its gradient is taken at the newest weights, and each action is weighed by
+how much more or less likely it has become.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import policy_gradient_loss
+from rl_suite.losses.actor_critic import importance_weight, policy_gradient_loss
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.compiled import Compiled
@@ -88,7 +88,7 @@ class A3C(ActorCriticAgent):
             policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
             log_prob = policy.log_prob(action)
             if acting_log_prob is not None:
-                advantage *= tf.exp(tf.minimum(log_prob - acting_log_prob, 0))
+                advantage *= importance_weight(log_prob, acting_log_prob)
             actor = policy_gradient_loss(log_prob, advantage)
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
             loss, report = loss + extra, report | own

@@ -27,7 +27,7 @@ from rl_suite.algorithms.on_policy import Unroller
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import clipped_surrogate_loss
+from rl_suite.losses.actor_critic import clipped_surrogate_loss, importance_weight
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import Joint
 from rl_suite.networks.torso import Tensors
@@ -37,9 +37,6 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.rounds import ROUNDS, RoundActor, RoundLearner
 from rl_suite.training.shared import ROUND
-
-LARGEST_WEIGHT = 2.0
-"""Of a step whose action has become more likely since it was taken."""
 
 
 class Steps(NamedTuple):
@@ -98,9 +95,7 @@ class PPO(ActorCriticAgent):
         advantage, target = self.advantages(
             rollout, rollout.value, rollout.reward, rollout.next_value, self.settings.gamma
         )
-        weight = np.exp(
-            np.minimum(log_prob - rollout.extra["log_prob"], np.log(np.float32(LARGEST_WEIGHT)))
-        )
+        weight = importance_weight(log_prob, rollout.extra["log_prob"]).numpy()
         return Steps(*taken, *map(by_sequence, (log_prob, weight * advantage, target))), state
 
     def policy_loss(self, policy: Joint, batch: Steps) -> tuple[tf.Tensor, Tensors]:

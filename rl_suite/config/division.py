@@ -1,5 +1,6 @@
 """Settles how a run's work is divided, so that the stored config says just what happens."""
 
+import functools
 import logging
 import math
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from typing import Any
 
 from rl_suite.config.step_timing import time_a_step
 from rl_suite.errors import Refusal
-from rl_suite.runtime.sizing import capacity
+from rl_suite.runtime.sizing import useful_workers
 from rl_suite.schemas.algos import TDLeafSettings
 from rl_suite.schemas.envs import MAX_ENVS, GymSettings
 from rl_suite.schemas.run import Config
@@ -67,10 +68,7 @@ def _in_whole_games(config: Config, seats: int, given: Mapping[str, Any]) -> Con
 
 def _useful_workers(config: Config, spec: EnvSpec) -> int:
     """Times the environment only if the answer depends on it. Only vectors can be that cheap."""
-
-    def workers(step_seconds: float) -> int:
-        return capacity(config, spec, config.cluster.workers, step_seconds).workers
-
+    workers = functools.partial(useful_workers, config, config.cluster.workers)
     most, env = workers(math.inf), config.env
     if workers(QUICKEST_STEP_SECONDS) < most and isinstance(env, GymSettings) and not spec.images:
         most = workers(QUICKEST_STEP_SECONDS + time_a_step(env))

@@ -13,6 +13,14 @@ def policy_gradient_loss(log_prob: tf.Tensor, advantage: tf.Tensor) -> tf.Tensor
     return -tf.reduce_mean(log_prob * tf.stop_gradient(advantage))
 
 
+def importance_weight(log_prob: tf.Tensor, acting_log_prob: tf.Tensor) -> tf.Tensor:
+    """min(pi(a) / mu(a), 2), for a step that an older policy mu took.
+
+    A limit of 1 would leave a pull towards mu whenever the advantages are positive on average.
+    """
+    return tf.stop_gradient(tf.minimum(tf.exp(log_prob - acting_log_prob), 2))
+
+
 def clipped_surrogate_loss(log_ratio: tf.Tensor, advantage: tf.Tensor, clip: float) -> tf.Tensor:
     """PPO's -min(r A, clip(r, 1 - clip, 1 + clip) A), for the ratio r of new pi(a) to old."""
     require_same_shape(log_ratio=log_ratio, advantage=advantage)

@@ -130,9 +130,9 @@ class Job:
 
     @property
     def _capacity(self) -> Capacity:
-        return capacity(self.config, self.spec, usable_cores())
+        return capacity(self.config, self.spec)
 
 
 def gains_by_onednn(config: Config, spec: EnvSpec) -> bool:
     """Its kernels are the faster for convolutions, and for large batches of dense layers."""
-    return bool(spec.images) or capacity(config, spec, 1).branches > 1
+    return bool(spec.images) or capacity(config, spec).branches > 1

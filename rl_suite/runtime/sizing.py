@@ -1,4 +1,4 @@
-"""The one rule that shares a host's cores out, from what an algorithm says of its `Workload`."""
+"""Shares a host's cores out, from what an algorithm says of its `Workload`."""
 
 import math
 from typing import NamedTuple
@@ -38,9 +38,8 @@ class Threads(NamedTuple):
 
 
 class Capacity(NamedTuple):
-    """The most of each that still makes a run faster."""
+    """The most of each that still makes a process faster."""
 
-    workers: int
     threads: float
     """Of one operation."""
     branches: int
@@ -56,7 +55,7 @@ class Capacity(NamedTuple):
         return Threads(1, min(cores, parts * self.branches), parts)
 
 
-def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = math.inf) -> Capacity:
+def useful_workers(config: Config, cores: int, step_seconds: float) -> int:
     """For environments whose step takes that long."""
     load = config.algo.workload
     workers = min(
@@ -66,6 +65,11 @@ def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = ma
         math.sqrt(load.steps_per_exchange * step_seconds / EXCHANGE_SECONDS),
         step_seconds / load.learning_seconds if load.learning_seconds else math.inf,
     )
+    return config.algo.employed(math.ceil(workers))
+
+
+def capacity(config: Config, spec: EnvSpec) -> Capacity:
+    load = config.algo.workload
     weights, batch = sum(config.network.weights(spec).values()), load.batch or math.inf
     products = weights * batch if load.batch and not spec.images else math.inf
     # A user's own layers may look across a batch, as batch normalisation does.
@@ -73,7 +77,6 @@ def capacity(config: Config, spec: EnvSpec, cores: int, step_seconds: float = ma
     splits &= bool(spec.images) or weights < WIDE
     parts = max(min(batch / SAMPLES_PER_PART, products / PRODUCTS_PER_BRANCH), 1)
     return Capacity(
-        config.algo.employed(math.ceil(workers)),
         products / PRODUCTS_PER_THREAD,
         load.branches if products > PRODUCTS_PER_BRANCH else 1,
         round(parts) if splits else 0,

@@ -205,7 +205,7 @@ from rl_suite.networks import compiled
 from rl_suite.runtime.roles import single
 from rl_suite.training.optimizer import Optimizer
 
-single.choose_device = lambda *_: "/device:CPU:1"
+single.choose_device, single.announce_devices = lambda *_: "/device:CPU:1", lambda *_: None
 steps, call = Optimizer.steps, compiled._DirectCall.__call__
 
 def watched_steps(optimizer, gradients, rows, rates, count, xla, common):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import re
 import socket
 import termios
 from pathlib import Path
@@ -47,7 +48,7 @@ def test_a_sharded_cluster_learns_cartpole_and_leaves_nothing_behind():
 
     title, where, _, totals, devices, *progress, result, path = output.splitlines()
     assert "2 ps, 3 workers" in title and "5 or 6 for each worker" in totals and "CPU" in devices
-    assert all("steps" in line or "Evaluation" in line for line in progress), output
+    assert all(re.search("steps|Evaluation|Training used", line) for line in progress), output
     assert f"Score {run.score:.2f}" in result
     assert str(run) in where and str(run) in path
 

@@ -166,10 +166,10 @@ def test_a_cluster_loses_no_episode_and_its_run_paints_the_users_picture(capsys)
     shared, episodes = final_values(run), run.status()["episodes"]
     for queue, consumer in (("episodes", "agent"), ("canvases", "discriminator")):
         put, taken = shared[queue]["put"], shared[queue]["taken"]
-        assert 0 <= episodes - put <= 2 * 3 and 0 <= put - taken <= 8
+        assert 0 <= episodes - put <= 2 * 3 and 0 <= put - taken <= 8 + 3
         assert taken == 4 * shared[consumer]["updates"]
     reports = rows_with(run, "train/policy_lag")
-    assert all(4 <= row["train/queue_depth"] <= 8 for row in reports)
+    assert all(4 <= row["train/queue_depth"] <= 8 + 3 for row in reports)  # with waiting puts
     assert 0 < reports[-1]["train/policy_lag"] < 20
     assert load_private(run, "discriminator-0").role["canvas"].shape[:2] == (5, 4)
     assert Image.open(run.path / rows_with(run, "media/strokes")[-1]["media/strokes"]).is_animated
