@@ -66,8 +66,6 @@ class PolicyAgent(Algorithm):
         ) or objection(
             torso, "keeps_activations", "__init__", "call", "planes", "features", "make_encoder"
         )
-        if settings.outlasts_updates:
-            self._against_keeping = "the gradient is taken at newer weights than those that acted"
         self._recent_advantages: dict[bool, list[np.ndarray]] = defaultdict(list)
         self._decide = Compiled(self._choose)
         self._point_maps = Compiled(lambda *step: self.forward(*step)[0].point_maps())
@@ -207,7 +205,8 @@ class PolicyAgent(Algorithm):
         if self.keeps_log_prob:
             extra = extra | {"log_prob": policy.log_prob(action)[0]}
         action = {name: part[0] for name, part in action.items()}
-        return action, value, state, extra, {} if self._against_keeping else activations
+        is_kept = not (self._against_keeping or self.settings.outlasts_updates)
+        return action, value, state, extra, activations if is_kept else {}
 
 
 class ActorCriticAgent(PolicyAgent):
