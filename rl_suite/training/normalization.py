@@ -22,7 +22,7 @@ FLOAT_SPREAD = 2.0
 """About what `PIXEL_SCALE` leaves of a picture with the full range of bytes."""
 
 BACKGROUND_PERIOD = 8
-"""Images are large and their mean moves slowly, so only every eighth batch adds to it."""
+"""Images are large and their mean moves slowly, so after the first few only every eighth batch adds."""
 
 
 class Normalization:
@@ -74,7 +74,7 @@ class Normalization:
         rows = {}
         if VECTOR in observation:
             rows[VECTOR] = observation[VECTOR].reshape(-1, observation[VECTOR].shape[-1])
-        if self._batches % BACKGROUND_PERIOD == 0:
+        if self._batches < 2 * BACKGROUND_PERIOD or self._batches % BACKGROUND_PERIOD == 0:
             latest = {key: observation[key][-1] for key in self._shapes.keys() - {VECTOR}}
             rows |= {key: images.reshape(len(images), -1) for key, images in latest.items()}
         self._batches += 1
