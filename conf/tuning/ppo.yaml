@@ -1,13 +1,10 @@
 # docs/configuration.md says how these sections are chosen. Later ones win.
-# Where a step is quick, each of 32 actors needs several environments to be worth its calls.
-mujoco:
-  algo: {total_envs: 128, unroll: 32}
+# PPO's defaults are its tuning for MuJoCo, so Hopper and Walker2d need no section.
 atari:
   algo:
-    lr: 1.4e-3
-    total_envs: 128
-    unroll: 16
+    total_envs: 16
     epochs: 3
+    minibatch_size: 256
     entropy: 0.01
     anneal_entropy: true
     normalize_returns: false  # rewards are clipped there already
@@ -39,7 +36,7 @@ swimmer:
 
 # Their rewards come at once, and a short horizon gives less noisy advantages.
 ant:
-  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, unroll: 16}
+  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 16}
 humanoid:
   algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
 

@@ -15,7 +15,7 @@ from rl_suite.runs.files import read_json
 from rl_suite.sweeps.lineage import read_population
 
 Record = dict[str, Any]
-TASKS = {"cartpole": "CartPole", "mspacman": "Ms. Pac-Man"}
+TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah"}
 
 
 def seeds_of(name: str) -> list[Record]:

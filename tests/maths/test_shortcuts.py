@@ -62,6 +62,20 @@ def test_the_acting_pass_s_activations_give_the_same_gradient(overrides, num_env
         assert not np.allclose(gradient({k: a / 2 for k, a in rollout.activations.items()}), afresh)
 
 
+def test_a_rollout_that_outlasts_updates_is_learned_from_as_the_newest_weights_see_it():
+    words = ("env=pong", "algo.total_envs=64")
+    late, prompt = shaken(*words), shaken("env=pong")
+    env, decide = env_for(*words, num_envs=2), late.decider(np.random.default_rng(0))
+    rollout = Collector(env, decide, late.initial_state(2)).collect(3)
+    prompt.weights["actor_critic"].load(late.weights["actor_critic"].read())
+    wanted = prompt.learn(rollout, 0)[1]
+    older = {"value": rollout.value + 5, "next_value": rollout.next_value + 5}
+    older["extra"] = {"log_prob": rollout.extra["log_prob"] + np.float32(np.log(4))}
+    found = late.learn(replace(rollout, **older), 0)[1]
+    assert found["value_loss"] == pytest.approx(wanted["value_loss"], rel=1e-3)
+    assert found["policy_loss"] == pytest.approx(wanted["policy_loss"] / 4, rel=1e-3)
+
+
 class Renamed(A3C):
     pass
 
