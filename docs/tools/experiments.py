@@ -13,6 +13,7 @@ from record import RESULTS
 
 from rl_suite.runs.files import read_json
 from rl_suite.sweeps.lineage import read_population
+from rl_suite.tracking.phrases import counted
 
 Record = dict[str, Any]
 TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah"}
@@ -80,11 +81,9 @@ def on_cores() -> str:
         few, *many = (read_json(RESULTS / f"cores/{name}-{count}.json") for count in cores.CORES)
         gains = (each and each["steps_per_second"] / few["steps_per_second"] for each in many)
         busy = (
-            f"{many[0]['processes'][role]} {role}s {used:g}"
-            if role in ("actor", "worker")
-            else f"{role} {used:g}"
+            f"{used:g} by {counted(many[0]['processes'][role], role)}"
             for role, used in many[0]["busy_cores"].items()
-            if used >= 0.3
+            if used >= 0.5
         )
         texts = [f"{gain:.1f} times" if gain else "" for gain in gains]
         rows.append([case.title, f"{few['steps_per_second']:,}", *texts, ", ".join(busy)])

@@ -22,7 +22,7 @@ FLOAT_SPREAD = 2.0
 """About what `PIXEL_SCALE` leaves of a picture with the full range of bytes."""
 
 BACKGROUND_PERIOD = 8
-"""Images are large and their mean moves slowly, so after the first few only every eighth batch adds."""
+"""Images are large and their mean moves slowly, so later on only every eighth batch adds to it."""
 
 
 class Normalization:

@@ -187,11 +187,8 @@ def test_an_exception_reaches_the_caller_and_the_status():
 def test_a_gradient_of_nan_is_reported_and_reaches_no_weights(algo, capsys, monkeypatch):
     def poison(period):
         calls = itertools.count(1)
-        spoil = lambda _, gradients: {  # noqa: E731
-            key: part * np.float32(1 if next(calls) % period else np.nan)
-            for key, part in gradients.items()
-        }
-        monkeypatch.setattr("rl_suite.networks.whitening.Whitener.__call__", spoil)
+        spoil = lambda *_: (1e-3, 0.01 if next(calls) % period else np.nan)  # noqa: E731
+        monkeypatch.setattr("rl_suite.schemas.algos.base.Exploratory.annealed", spoil)
 
     size = "algo.envs_per_update=1" if algo == "a3c" else "algo.batch_size=1"
     small = (*probe("Dice"), f"algo={algo}", size, "algo.total_envs=1", "algo.unroll=10")
