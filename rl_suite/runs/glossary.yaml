@@ -73,8 +73,8 @@ train/missing_rollouts:
   is: How many environments' rollouts came too late for the round. It should be 0.
 
 train/updates_per_push:
-  by: [a3c, feudal, td_leaf]
-  is: The updates that the servers took between a worker's reading the weights and the answer to its gradient.
+  by: [a3c, feudal, td_leaf, dqn, ddpg, td3, sac]
+  is: The updates that the servers took between a worker's reading the weights and the answer to its gradient. Algorithms with a replay log it only if they are asynchronous.
 train/policy_lag:
   by: [ppo, impala, spiral]
   is: The number of updates between acting and learning from that action.

@@ -87,7 +87,8 @@ MEMORY = (*probe("Memory"), *QUICK, "algo.unroll=6", "algo.lr=3e-3", "algo.entro
 @pytest.mark.usually("ppo")
 def test_an_lstm_solves_a_memory_task(algo):
     lstm = ("network=mlp_lstm", "network.lstm=16", "total_steps=20_000")
-    assert train(*algo, *MEMORY, *lstm, "eval.episodes=200").score == 1
+    rate = ["algo.lr=1e-3"] * ("algo=ppo" in algo)  # its default; at thrice that it can unlearn
+    assert train(*algo, *MEMORY, *lstm, *rate, "eval.episodes=200").score == 1
 
 
 def test_that_task_needs_the_lstm():
