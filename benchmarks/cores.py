@@ -41,20 +41,29 @@ PERIOD_MICROSECONDS = 20_000
 class Case(NamedTuple):
     title: str
     overrides: str
-    cores: tuple[int, ...] = CORES[:2]
+    cores: tuple[int, ...] = CORES
     after_steps: int = 20_000
     """By then it has compiled all its functions, and ended any warm-up."""
 
 
+SLOW = "env.wrappers=[{_target_:sleepy.Busy,seconds:0.002}]"
 CASES = {
-    "a3c-mspacman": Case("A3C, Ms. Pac-Man", "env=mspacman algo=a3c", CORES),
+    "a3c-mspacman": Case("A3C, Ms. Pac-Man", "env=mspacman algo=a3c"),
     "ppo-pong": Case("PPO, Pong", "env=pong algo=ppo"),
     "ppo-humanoid": Case("PPO, Humanoid", "env=humanoid algo=ppo"),
     "impala-pong": Case("IMPALA, Pong", "env=pong algo=impala"),
     "td_leaf-chess": Case("TD-Leaf, chess", "env=chess algo=td_leaf"),
-    "spiral-mnist": Case("SPIRAL, MNIST", "env=paint_mnist algo=spiral", after_steps=3000),
-    "dqn-pong": Case("DQN, Pong", "env=pong algo=dqn", after_steps=14_000),
-    "sac-half_cheetah": Case("SAC, HalfCheetah", "env=half_cheetah algo=sac", after_steps=7000),
+    "spiral-mnist": Case("SPIRAL, MNIST", "env=paint_mnist algo=spiral", CORES[:2], 3000),
+    "dqn-pong": Case("DQN, Pong", "env=pong algo=dqn", CORES[:2], 14_000),
+    "sac-half_cheetah": Case("SAC, HalfCheetah", "env=half_cheetah algo=sac", CORES[:2], 7000),
+    "a3c-seaquest": Case("A3C, Seaquest †", "env=atari env.game=seaquest algo=a3c", CORES[:2]),
+    "ppo-walker2d": Case("PPO, Walker2d †", "env=walker2d algo=ppo", CORES[:2]),
+    "ppo-slow": Case(
+        "PPO, a simulator of 2 ms a step †",
+        f"env=gym env.id=Pendulum-v1 algo=ppo {SLOW}",
+        CORES[:2],
+        1,
+    ),
 }
 
 

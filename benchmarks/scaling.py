@@ -1,6 +1,6 @@
 """The runs of docs/scaling.md.
 
-python benchmarks/scaling.py scores waiting
+python benchmarks/scaling.py large scores waiting
 
 Each run leaves a record under benchmarks/results/scaling/. One that has its record is not repeated.
 """
@@ -42,6 +42,7 @@ def sleeping(seconds: float) -> str:
 ONCE, SIZES = "eval.every_steps=null", (1, 8)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
+MILLION = f"total_steps=1e6 eval.episodes=20 {ONCE}"
 PUSHING = "algo.asynchronous=true"
 PARTS = {
     "scores": [
@@ -51,6 +52,11 @@ PARTS = {
         Case("sac-reacher", f"env=reacher algo=sac total_steps=2e4 {ONCE}", SIZES),
         Case("a3c-cartpole", f"env=cartpole algo=a3c {ONCE}", SIZES),
         Case("impala-cartpole", f"env=cartpole algo=impala total_steps=1.5e5 {ONCE}", SIZES),
+    ],
+    "large": [
+        Case("a3c-mspacman", f"env=mspacman algo=a3c {MILLION}", (2, 16)),
+        Case("impala-pong", f"env=pong algo=impala {MILLION}", (2, 16)),
+        Case("ppo-hopper", f"env=hopper algo=ppo {MILLION}", (2, 16)),
     ],
     "asynchronous": [
         Case(
@@ -113,7 +119,7 @@ def main() -> None:
             if fnmatch.fnmatch(name, options.only) and not path.exists():
                 train(run, case, column, seed)
                 goal = {"goal": case.goal, "reached": reached(run, case.goal)} if case.goal else {}
-                write_record(run, path, **goal)
+                write_record(run, path, replay=part != "large", **goal)
                 print(name, goal or run.score, flush=True)
 
 

@@ -7,7 +7,14 @@ defaults:
 env:
   sticky: 0.0
 network: {dense: 128}
-algo: {unroll: 10, optimizer: {momentum: 0.9}, normalize_returns: false, whitening: null}
+algo:
+  lr: 1.0e-3
+  optimizer: {momentum: 0.9}
+  total_envs: 32
+  envs_per_update: 16
+  unroll: 10
+  normalize_returns: false
+  whitening: null
 total_steps: 2_500_000
 eval:
   every_steps: null

@@ -19,9 +19,16 @@ a3c native normalized:
   algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.03}
 # The emulator takes most of the time, so more work on each gradient costs little. With shorter
 # rollouts, a higher rate and less entropy, Ms. Pac-Man's policy can collapse in a long run.
+# Fewer games would not keep 32 cores busy, and 128 slow early learning down.
 a3c native auto: &small
   network: {dense: 256}
-  algo: {unroll: 20, optimizer: {momentum: 0.8}, whitening: 0.4}
+  algo:
+    lr: 1.4e-3
+    optimizer: {momentum: 0.8}
+    total_envs: 64
+    envs_per_update: 32
+    unroll: 20
+    whitening: 0.4
 a3c native general: *small
 a3c native compact: *small
 

@@ -1,10 +1,13 @@
 # docs/configuration.md says how these sections are chosen. Later ones win.
-# PPO's defaults are its tuning for MuJoCo, so Hopper and Walker2d need no section.
+# A simulator's step is worth several cores, each with a few environments.
+mujoco:
+  algo: {total_envs: 64, unroll: 32}
 atari:
   algo:
-    total_envs: 16
+    lr: 1.4e-3
+    total_envs: 64
+    unroll: 32
     epochs: 3
-    minibatch_size: 256
     entropy: 0.01
     anneal_entropy: true
     normalize_returns: false  # rewards are clipped there already
@@ -36,7 +39,7 @@ swimmer:
 
 # Their rewards come at once, and a short horizon gives less noisy advantages.
 ant:
-  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 16}
+  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 32}
 humanoid:
   algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
 

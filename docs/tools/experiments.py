@@ -16,7 +16,7 @@ from rl_suite.sweeps.lineage import read_population
 from rl_suite.tracking.phrases import counted
 
 Record = dict[str, Any]
-TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah"}
+TASKS = {"cartpole": "CartPole", "half_cheetah": "HalfCheetah", "mspacman": "Ms. Pac-Man"}
 
 
 def seeds_of(name: str) -> list[Record]:

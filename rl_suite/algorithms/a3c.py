@@ -5,9 +5,7 @@ servers for the newest weights. They hold the optimiser's statistics, and take a
 `envs_per_update` environments' rollouts. No worker waits for another. That loop is in `on_policy`.
 
 Departures from the paper: an update is of a batch of environments instead of one, advantages are
-GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam. Where a rollout
-can outlast several updates, its values and its gradient are taken at the newest weights, and each
-action is weighed by how much more or less likely it has become.
+GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam.
 """
 
 import numpy as np
@@ -17,8 +15,8 @@ from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
 from rl_suite.algorithms.policy_agent import ActorCriticAgent
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import importance_weight, policy_gradient_loss
-from rl_suite.networks.activations import recalling, recording
+from rl_suite.losses.actor_critic import policy_gradient_loss
+from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.curiosity import Curiosity
@@ -36,11 +34,9 @@ class A3C(ActorCriticAgent):
 
     def __init__(self, settings: A3CSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
-        self.keeps_log_prob = settings.outlasts_updates
         if settings.curiosity.enabled:
             self.curiosity = Curiosity(network, spec, settings.curiosity.hidden)
             self.weights["curiosity"] = FlatWeights(self.curiosity)
-        self._reassess = Compiled(self._forward_again)
         self._gradient = Compiled(self._actor_critic_backward)
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 
@@ -57,39 +53,20 @@ class A3C(ActorCriticAgent):
             )
             reward = reward + bonus.reshape(reward.shape)
 
-        weight, activations = 1.0, rollout.activations
-        if settings.outlasts_updates:
-            taken = rollout.first, rollout.initial_state, rollout.action, rollout.extra["log_prob"]
-            value, weight, activations = self._reassess(observation, *taken)
-            rollout = rollout.revalued(value)
         advantage, target = self.advantages(
             rollout, rollout.value, reward, rollout.next_value, settings.gamma
         )
         gradients["actor_critic"], figures = self._gradient(
             observation,
-            activations,
+            rollout.activations,
             rollout.first,
             rollout.initial_state,
             rollout.action,
-            weight * advantage,
+            advantage,
             target,
             np.float32(entropy_weight),
         )
         return gradients, figures | report
-
-    def _forward_again(
-        self,
-        observation: Tensors,
-        first: tf.Tensor,
-        state: tf.Tensor,
-        action: Tensors,
-        acting_log_prob: tf.Tensor,
-    ) -> tuple[tf.Tensor, tf.Tensor, Tensors]:
-        """The values, the actions' importance, and activations that the gradient can use."""
-        with recording() as activations:
-            policy, value, _ = self.model.unroll(unloaded(observation), first, state)
-        kept = {} if self._against_keeping else {key: x[None] for key, x in activations.items()}
-        return value, importance_weight(policy.log_prob(action), acting_log_prob), kept
 
     def _actor_critic_backward(
         self,

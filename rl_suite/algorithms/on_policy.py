@@ -111,8 +111,6 @@ class GradientWorker(Unroller, Worker):
 
     def gradients(self, experience: Rollout, progress: float) -> Iterator[Gradient]:
         lr, entropy_weight = self.agent.settings.annealed(progress)
-        if self.agent.settings.outlasts_updates:  # a gradient of weights so old makes values swing
-            self.take_on(self.context.weights("agent"))
         gradients, report = self.learn(experience, entropy_weight)
         report = {**report, "lr": lr, "entropy_weight": entropy_weight}
         envs = len(experience.initial_state)

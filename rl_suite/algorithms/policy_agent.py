@@ -205,8 +205,7 @@ class PolicyAgent(Algorithm):
         if self.keeps_log_prob:
             extra = extra | {"log_prob": policy.log_prob(action)[0]}
         action = {name: part[0] for name, part in action.items()}
-        is_kept = not (self._against_keeping or self.settings.outlasts_updates)
-        return action, value, state, extra, activations if is_kept else {}
+        return action, value, state, extra, {} if self._against_keeping else activations
 
 
 class ActorCriticAgent(PolicyAgent):
@@ -227,8 +226,11 @@ class ActorCriticAgent(PolicyAgent):
         policy.refresh()
 
         def decide(observation: Arrays, first: np.ndarray, state: np.ndarray) -> Decision:
-            action, value, extra = policy(self.normalize(observation), rng, self.keeps_log_prob)
-            return Decision(action, value, state, extra)
+            seen = self.normalize(observation)
+            action, value, extra, activations = policy(seen, rng, self.keeps_log_prob)
+            return Decision(
+                action, value, state, extra, {} if self._against_keeping else activations
+            )
 
         return decide
 
@@ -238,7 +240,8 @@ class ActorCriticAgent(PolicyAgent):
 
     def fast_paths(self) -> dict[str, str | None]:
         own = objection(type(self), "acts_in_numpy", "forward", "decide")
-        return super().fast_paths() | {"acts_in_numpy": own or NumpyPolicy.objection(self.model)}
+        own = own or NumpyPolicy.objection(self.model, self.spec)
+        return super().fast_paths() | {"acts_in_numpy": own}
 
     def forward(
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None

@@ -8,7 +8,7 @@ from typing import Any
 
 from rl_suite.config.step_timing import time_a_step
 from rl_suite.errors import Refusal
-from rl_suite.runtime.sizing import useful_workers
+from rl_suite.runtime.sizing import threaded_workers, useful_workers
 from rl_suite.schemas.algos import TDLeafSettings
 from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings
 from rl_suite.schemas.run import Config
@@ -18,9 +18,6 @@ log = logging.getLogger(__name__)
 
 QUICKEST_STEP_SECONDS = 1e-5
 """With the agent's choice of the action."""
-
-FEWEST_ATARI_ENVS = 4
-"""For an asynchronous worker. With fewer its pushes cost too much, and threads use cores better."""
 
 
 def divide_work(
@@ -75,8 +72,8 @@ def _useful_workers(config: Config, spec: EnvSpec) -> int:
     most, env = workers(math.inf), config.env
     if workers(QUICKEST_STEP_SECONDS) < most and isinstance(env, GymSettings) and not spec.images:
         most = workers(QUICKEST_STEP_SECONDS + time_a_step(env))
-    if isinstance(env, AtariSettings) and getattr(config.algo, "envs_per_update", None):
-        most = min(most, max(config.algo.total_envs // FEWEST_ATARI_ENVS, 2))
+    if isinstance(env, AtariSettings):
+        most = threaded_workers(most, config.algo.total_envs)
     return max(most, config.cluster.nodes)
 
 

@@ -45,6 +45,10 @@ def recalling(outputs: dict[str, tf.Tensor]) -> Iterator[None]:
         _recalled.reset(token)
 
 
+def key_of(layer: keras.Layer) -> str:
+    return str(id(layer))
+
+
 def remembered(layer: keras.Layer, inputs: tf.Tensor) -> tf.Tensor:
     """The output of a `Conv2D` or a `Dense`, that a network calls once on all of its steps.
 
@@ -57,7 +61,7 @@ def remembered(layer: keras.Layer, inputs: tf.Tensor) -> tf.Tensor:
     if is_bytes:
         kernel *= 1 / 255  # it is far smaller than the images
 
-    key, recorded, recalled = str(id(layer)), _recorded.get(), _recalled.get()
+    key, recorded, recalled = key_of(layer), _recorded.get(), _recalled.get()
     if recalled and key in recalled:
         return _with_gradient(layer, recalled[key], inputs, kernel, bias)
     outputs = layer.activation(affine(layer, inputs, kernel, bias))

@@ -118,7 +118,8 @@ class Job:
         if cluster.threads:
             return cluster.threads
         trainers = 1 if cluster.in_process else len(self.local_trainers) or 1
-        return max(int(min(usable_cores() // trainers, self._capacity.threads)), 1)
+        threads = usable_cores() * 17 // 16 // trainers  # a few too many rather than idle cores
+        return max(int(min(threads, self._capacity.threads)), 1)
 
     def threads_for(self, task: Task) -> Threads:
         """A learner gets the cores that the workers leave, and at least half: they wait for it."""

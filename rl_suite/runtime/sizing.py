@@ -18,6 +18,9 @@ PRODUCTS_PER_BRANCH = 5e6
 SAMPLES_PER_PART = 32
 """Each part has a whole gradient of its own, which costs as much as a few samples."""
 
+CALL_ENVS = 16
+"""With so many environments for each core, calls cost too little to be worth sharing."""
+
 WIDE = 1e6
 """The weights of a dense network whose operations are each large enough to share among threads."""
 
@@ -66,6 +69,12 @@ def useful_workers(config: Config, cores: int, step_seconds: float) -> int:
         step_seconds / load.learning_seconds if load.learning_seconds else math.inf,
     )
     return config.algo.employed(math.ceil(workers))
+
+
+def threaded_workers(cores: int, envs: int) -> int:
+    """For an emulator with threads. Each worker adds calls, and each thread waits for the calls."""
+    threads = max(round(math.sqrt(CALL_ENVS * cores / envs)), 1)
+    return max(round(cores / threads), min(cores, 2))
 
 
 def capacity(config: Config, spec: EnvSpec) -> Capacity:

@@ -14,7 +14,7 @@ from rl_suite.data.rollout import Collector
 from rl_suite.networks.activations import remembered
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.torso import Torso
-from rl_suite.specs import MASK, VECTOR
+from rl_suite.specs import MASK
 
 
 def shaken(*overrides):
@@ -39,6 +39,7 @@ def test_a_remembered_layer_gives_what_keras_does(count):
 @pytest.mark.parametrize(
     ("overrides", "num_envs", "layers"),
     [
+        ("env=pong", 3, 3),
         ("env=pong network=nips", 2, 3),
         ("env=pong network=universe_lstm", 1, 4),
         ("env=pong network.activation=tanh", 2, 3),
@@ -60,20 +61,6 @@ def test_the_acting_pass_s_activations_give_the_same_gradient(overrides, num_env
     assert np.linalg.norm(gradient(rollout.activations) - afresh) < 1e-3 * np.linalg.norm(afresh)
     if layers:  # and they are what it reads
         assert not np.allclose(gradient({k: a / 2 for k, a in rollout.activations.items()}), afresh)
-
-
-def test_a_rollout_that_outlasts_updates_is_learned_from_as_the_newest_weights_see_it():
-    words = ("env=pong", "algo.total_envs=64")
-    late, prompt = shaken(*words), shaken("env=pong")
-    env, decide = env_for(*words, num_envs=2), late.decider(np.random.default_rng(0))
-    rollout = Collector(env, decide, late.initial_state(2)).collect(3)
-    prompt.weights["actor_critic"].load(late.weights["actor_critic"].read())
-    wanted = prompt.learn(rollout, 0)[1]
-    older = {"value": rollout.value + 5, "next_value": rollout.next_value + 5}
-    older["extra"] = {"log_prob": rollout.extra["log_prob"] + np.float32(np.log(4))}
-    found = late.learn(replace(rollout, **older), 0)[1]
-    assert found["value_loss"] == pytest.approx(wanted["value_loss"], rel=1e-3)
-    assert found["policy_loss"] == pytest.approx(wanted["policy_loss"] / 4, rel=1e-3)
 
 
 class Renamed(A3C):
@@ -137,13 +124,22 @@ def test_a_subclass_has_the_fast_paths_that_it_cannot_have_broken(group, name, k
     [
         ["env=cartpole", "network.separate_value=false"],
         ["env=pendulum", "network.vector_activation=relu"],
+        ["env=pong", "network.activation=tanh", "network.subtract_background=false"],
+        [
+            "env=pong",
+            "network.convs=[[4,5,3],[6,2,1]]",
+            "network.dense=null",
+            "network.frame_size=30",
+        ],
+        probe("Mixed"),
         [*probe("Mixed"), "network=mlp", "env.wrappers=[gymnasium.wrappers.FlattenObservation]"],
     ],
 )
 def test_acting_in_numpy_follows_the_network(overrides):
-    agent, rng, count = shaken("algo=ppo", *overrides), np.random.default_rng(1), 4000
+    agent, rng, count = shaken("algo=ppo", *overrides), np.random.default_rng(1), 2000
     observation = agent.spec.zeros(count)
-    observation[VECTOR][:] = rng.normal(size=observation[VECTOR].shape[1:])
+    for part in (observation[key] for key in observation.keys() - {MASK}):
+        part[:] = rng.integers(3, size=part.shape) if part.ndim > 2 else rng.normal(size=part.shape)
     if MASK in observation:
         observation[MASK][:] = True
         observation[MASK][: count // 2, 0] = False
@@ -154,7 +150,7 @@ def test_acting_in_numpy_follows_the_network(overrides):
     fast = agent.decider(rng)(observation, first, state)
     assert agent._in_numpy
 
-    step = {name: part[None] for name, part in observation.items()}
+    step = {name: part[None] for name, part in agent.normalize(observation).items()}
     policy, value, _ = agent.model.unroll(step, first[None], state)
     log_prob = policy.log_prob({name: part[None] for name, part in fast.action.items()})[0]
     np.testing.assert_allclose(fast.value, value[0], rtol=1e-4, atol=1e-4)
@@ -163,9 +159,16 @@ def test_acting_in_numpy_follows_the_network(overrides):
     assert -np.mean(log_prob) == pytest.approx(np.mean(policy.entropy({})), abs=0.06)
 
 
-@pytest.mark.parametrize("override", ["layer_norm=true", "lstm=4", "vector_layer=4"])
-def test_other_networks_act_in_tensorflow(override):
-    assert agent_for("env=cartpole", f"network.{override}")._in_numpy is None
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        *(f"env=cartpole network.{key}" for key in ("layer_norm=true", "lstm=4", "vector_layer=4")),
+        "env=pong network.padding=same",
+        "env=pong network=nature",
+    ],
+)
+def test_other_networks_act_in_tensorflow(overrides):
+    assert agent_for(*overrides.split())._in_numpy is None
 
 
 def test_loaded_weights_do_not_follow_the_callers_array():

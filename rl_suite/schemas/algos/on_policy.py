@@ -56,11 +56,6 @@ class OnPolicySettings(Exploratory, AlgoSettings):
         return None if "learner" in self.roles(1) else self.envs_per_update or self.total_envs
 
     @property
-    def outlasts_updates(self) -> bool:
-        """Whether more than two updates can pass during a rollout, on some cluster."""
-        return not self.aggregate and self.total_envs > 2 * (self.update_envs or self.total_envs)
-
-    @property
     def group_size(self) -> int | None:
         """The most environments that a worker unrolls at a time."""
         return self.envs_per_update
