@@ -7,7 +7,7 @@ batch of environments.
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import zip_longest
 from typing import Any, TypeAlias
@@ -305,6 +305,32 @@ class Episode:
 
 
 @dataclass(frozen=True)
+class Episodes(Sequence[Episode]):
+    """Those of one step of a large batch, as arrays. `info` is NaN where one has no such value."""
+
+    env: np.ndarray
+    score: np.ndarray
+    length: np.ndarray
+    info: Arrays
+
+    def __len__(self) -> int:
+        return len(self.env)
+
+    def __getitem__(self, n: Any) -> Any:
+        info = {key: float(each[n]) for key, each in self.info.items() if not np.isnan(each[n])}
+        return Episode(int(self.env[n]), float(self.score[n]), int(self.length[n]), info)
+
+    def means(self) -> Iterator[tuple[dict[str, float], int]]:
+        """Of all episodes that have the same keys: their figures' means, and their number."""
+        figures = {**self.info, "return": self.score, "length": self.length}
+        lacks = sum(np.isnan(each) << n for n, each in enumerate(self.info.values())) + 0 * self.env
+        for kind in set(lacks.tolist()):
+            own, kept = lacks == kind, (k for n, k in enumerate(figures) if not kind >> n & 1)
+            count = int(own.sum())
+            yield {key: float(figures[key][own].sum()) / count for key in kept}, count
+
+
+@dataclass(frozen=True)
 class TimeStep:
     """What follows one action in each environment of a batch.
 
@@ -322,8 +348,8 @@ class TimeStep:
     """A limit cut the episode short: the return goes on from `last_observation`."""
     first: np.ndarray
     """`observation` starts an episode, so recurrent state is reset."""
-    episodes: list[Episode]
+    episodes: Sequence[Episode]
     info: Arrays = field(default_factory=dict)
     """The values that `VectorEnv.watch_info` asked for, as float32."""
     closed: np.ndarray | None = None
-    """With several agents, the rows whose steps have just ended. The others' outcomes are void."""
+    """Where some rows sit steps out, those whose steps have just ended. The others' are void."""

@@ -49,6 +49,12 @@ pendulum:
   env: {default_steps: 400_000}
   algo: {lr: 3.0e-3, gamma: 0.98, bounds_weight: 0.1}
 
+# Stepping hundreds of environments in a batch costs little more than stepping one.
+batch:
+  env: {default_steps: 5_000_000}
+  algo: {lr: 3.0e-3, total_envs: 256, envs_per_update: 128, unroll: 16}
+  eval: {every_steps: 1_000_000}
+
 # A point alone has 7 nats of entropy, so its weight is small.
 sc2_sim:
   algo:

@@ -25,3 +25,9 @@ sc2_sim fully_conv_wide:
     unroll: 16
     total_envs: 16
     envs_per_update: 8
+
+# As for A3C.
+batch:
+  env: {default_steps: 5_000_000}
+  algo: {total_envs: 256, envs_per_update: 128}
+  eval: {every_steps: 1_000_000}

@@ -2,6 +2,8 @@ like: a3c
 
 classic_control discrete:
   algo: {batch_size: 8}
+batch:
+  algo: {batch_size: 128}
 
 # As for A3C: the emulator takes most of the time, so more work on each gradient costs little.
 impala native auto: &small

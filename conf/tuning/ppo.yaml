@@ -43,6 +43,12 @@ ant:
 humanoid:
   algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
 
+# A batch's step costs less than learning from it, so each is used twice, in large minibatches.
+batch:
+  env: {default_steps: 5_000_000}
+  algo: {lr: 3.0e-3, total_envs: 512, unroll: 32, epochs: 2, minibatch_size: 2048}
+  eval: {every_steps: 1_000_000}
+
 sc2_sim:
   algo:
     optimizer: {epsilon: 1.0e-7}

@@ -35,7 +35,7 @@ class Unroller(AgentRole):
         if agent.auxiliary_layer:
             for env in envs:
                 env.watch_info(agent.auxiliary_layer.info)
-        kind = SeatCollector if agent.spec.agents else Collector
+        kind = Collector if envs[0].acting is None else SeatCollector
         self._collectors = deque(
             kind(env, lambda *step: self._decide(*step), agent.initial_state(env.num_envs))
             for env in envs
@@ -111,7 +111,8 @@ class GradientWorker(Unroller, Worker):
 
     def gradients(self, experience: Rollout, progress: float) -> Iterator[Gradient]:
         lr, entropy_weight = self.agent.settings.annealed(progress)
-        gradients, report = self.learn(experience, entropy_weight)
-        report = {**report, "lr": lr, "entropy_weight": entropy_weight}
-        envs = len(experience.initial_state)
-        yield Gradient(gradients, dict.fromkeys(gradients, lr), report, envs)
+        parts = experience.split(self.agent.settings.group_size)  # as if each had a worker
+        found = [(len(part.initial_state), *self.learn(part, entropy_weight)) for part in parts]
+        for envs, gradients, report in found:
+            report = {**report, "lr": lr, "entropy_weight": entropy_weight}
+            yield Gradient(gradients, dict.fromkeys(gradients, lr), report, envs)

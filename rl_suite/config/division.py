@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from rl_suite.config.step_timing import time_a_step
+from rl_suite.envs.base import env_class
 from rl_suite.errors import Refusal
 from rl_suite.runtime.sizing import threaded_workers, useful_workers
 from rl_suite.schemas.algos import TDLeafSettings
-from rl_suite.schemas.envs import MAX_ENVS, AtariSettings, GymSettings
+from rl_suite.schemas.envs import MAX_BATCH, MAX_ENVS, AtariSettings, GymSettings
 from rl_suite.schemas.run import Config
 from rl_suite.specs import EnvSpec
 
@@ -18,6 +19,9 @@ log = logging.getLogger(__name__)
 
 QUICKEST_STEP_SECONDS = 1e-5
 """With the agent's choice of the action."""
+
+LEARNING_SECONDS = 2e-6
+"""The least that a learner takes over a step. A batch's own may take far less."""
 
 
 def divide_work(
@@ -43,9 +47,10 @@ def divide_work(
         config = _changed(config, "cluster", workers=_useful_workers(config, spec))
     if spec.agents:
         config = _in_whole_games(config, spec.seats, given)
-    if config.algo.total_envs > MAX_ENVS * config.cluster.workers:
+    most = MAX_BATCH if env_class(config.env).is_one_batch else MAX_ENVS
+    if config.algo.total_envs > most * config.cluster.workers:
         raise Refusal(
-            f"algo.total_envs={config.algo.total_envs} is more than {MAX_ENVS:,} for each worker."
+            f"algo.total_envs={config.algo.total_envs} is more than {most:,} for each worker."
         )
     return config
 
@@ -70,7 +75,11 @@ def _useful_workers(config: Config, spec: EnvSpec) -> int:
     """Times the environment only if the answer depends on it. Only vectors can be that cheap."""
     workers = functools.partial(useful_workers, config, config.cluster.workers)
     most, env = workers(math.inf), config.env
-    if workers(QUICKEST_STEP_SECONDS) < most and isinstance(env, GymSettings) and not spec.images:
+    if env_class(env).is_one_batch and most > 1 and "learner" in config.algo.roles(1):
+        assert isinstance(env, GymSettings)
+        seconds = min(time_a_step(env), 1)
+        most = min(workers(seconds + QUICKEST_STEP_SECONDS), math.ceil(seconds / LEARNING_SECONDS))
+    elif workers(QUICKEST_STEP_SECONDS) < most and isinstance(env, GymSettings) and not spec.images:
         most = workers(QUICKEST_STEP_SECONDS + time_a_step(env))
     if isinstance(env, AtariSettings):
         most = threaded_workers(most, config.algo.total_envs)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from rl_suite.config.apart import call_apart
-from rl_suite.envs.base import make_env
+from rl_suite.envs.base import env_class, make_env
 from rl_suite.envs.trial import any_action
 from rl_suite.errors import RunError
 from rl_suite.schemas.envs import GymSettings
 
 TIMED_SECONDS, TIMEOUT_SECONDS = 0.1, 10
 
-ENVS = 4
+ENVS, BATCH = 4, 256
 """Stepped together, so that the cost of a batch counts for little."""
 
 
@@ -29,9 +29,11 @@ def time_a_step(settings: GymSettings) -> float:
 
 def _measure(values: dict[str, Any]) -> float:
     rng = np.random.default_rng(0)
-    with closing(make_env(GymSettings.model_validate(values), ENVS, rng)) as env:
+    settings = GymSettings.model_validate(values)
+    count = BATCH if env_class(settings).is_one_batch else ENVS
+    with closing(make_env(settings, count, rng)) as env:
         observation, began, steps = env.start(), time.perf_counter(), 0
         while (passed := time.perf_counter() - began) < TIMED_SECONDS:
             observation = env.step(any_action(env.spec, observation, rng)).observation
-            steps += ENVS
+            steps += count
         return passed / steps

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
-from rl_suite.envs.families import traits_of
+from rl_suite.envs.families import BATCH, traits_of
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
 from rl_suite.schemas.envs import GymSettings
@@ -20,6 +20,9 @@ from rl_suite.schemas.validation import flatten, validate_section
 
 SWITCHES = ("curiosity", "hindsight")
 """Parts of an algorithm that have tuning of their own while they are enabled."""
+
+LEAST_BATCH_STEPS = 1_000_000
+"""With fewer, the totals of a batch would leave too few updates."""
 
 
 @dataclass
@@ -43,6 +46,9 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named |= _atari_traits(config, origins.own_keys | given)
     switched_on = (key for key in SWITCHES if _is_on(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
+    if BATCH in traits:
+        named.add(BATCH)
+        traits -= {BATCH} if _has_a_small_budget(config) else set()
     taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
 
     def fill_in(values: Mapping[str, Any]) -> bool:
@@ -63,6 +69,12 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     if first := _config_of_init_from(config):
         fill_in(_as_first_trained(first, config.network))
     return [*dict.fromkeys(applied), *origins.own_tuning]
+
+
+def _has_a_small_budget(config: DictConfig) -> bool:
+    with suppress(ValueError, TypeError, OmegaConfBaseException):  # or it has none
+        return float(config.schedule_steps or config.total_steps) < LEAST_BATCH_STEPS
+    return False
 
 
 def _atari_traits(config: DictConfig, chosen: set[str]) -> set[str]:

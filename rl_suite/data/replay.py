@@ -96,7 +96,7 @@ class Replay:
         self._next = np.zeros(capacity, int)
         """The row of the following step, or ~slot for a slot of the loose ends."""
         self._ends = _LooseEnds(example.next_observation)
-        self._latest: dict[int, int] = {}
+        self._latest = np.zeros(0, int)
         """By environment, the key of its newest step. A key is the count of earlier steps."""
         self._added = self._oldest = 0
 
@@ -253,11 +253,14 @@ class Replay:
 
         It need not have, even within an episode: an actor may have been replaced in between.
         """
-        earlier = []
-        for key, env in zip(keys.tolist(), envs.tolist(), strict=True):
-            earlier.append(self._latest.get(env, -1) if env >= 0 else -1)
-            self._latest[env] = key
-        pairs = np.array([earlier, keys], int)
+        order = np.argsort(envs, kind="stable")
+        order = order[envs[order] >= 0]
+        own, keys = envs[order], keys[order]
+        if (lacking := own.max(initial=0) + 1 - len(self._latest)) > 0:
+            self._latest = np.append(self._latest, np.full(lacking, -1))
+        earlier = np.where(np.diff(own, prepend=-1), self._latest[own], np.roll(keys, 1))
+        np.maximum.at(self._latest, own, keys)
+        pairs = np.array([earlier, keys], int)[:, np.argsort(keys)]
         before, after = pairs[:, pairs[0] >= self._oldest] % self.capacity
         joined = ~(self._columns["terminated"][before] | self._columns["truncated"][before])
         for key, array in self._observations.items():
@@ -307,7 +310,8 @@ class _LooseEnds:
             }
             self._free += range(self._size, size)
             self._size = size
-        slots = np.array([self._free.pop() for _ in range(count)], int)
+        slots = np.array(self._free[len(self._free) - count :], int)
+        del self._free[len(self._free) - count :]
         for key, array in self.arrays.items():
             array[slots] = observations[key]
         return slots

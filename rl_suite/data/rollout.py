@@ -1,5 +1,6 @@
 """Unrolls a policy in a batch of environments."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
@@ -74,6 +75,21 @@ class Rollout:
         cut[-1] = True
         beyond = self.next_value + (value - self.value)
         return replace(self, value=value, next_value=np.where(cut, beyond, _ahead(value)))
+
+    def split(self, size: int | None) -> list["Rollout"]:
+        """Into as few as have at most so many environments each."""
+        count = len(self.initial_state)
+        if (parts := -(-count // (size or count))) == 1:
+            return [self]
+        ends = [count * n // parts for n in range(parts + 1)]
+        return [self._of_envs(slice(*span)) for span in itertools.pairwise(ends)]
+
+    def _of_envs(self, own: slice) -> "Rollout":
+        part = Rollout.of_rows({key: array[own] for key, array in self.rows().items()})
+        led_to = ({key: x[own] for key, x in s.last_observation.items()} for s in self.steps)
+        steps = [replace(s, last_observation=x) for s, x in zip(self.steps, led_to, strict=True)]
+        kept = {key: array[:, own] for key, array in self.activations.items()}
+        return replace(part, steps=steps, activations=kept)
 
     def rows(self) -> Arrays:
         """One for each environment, for a queue. They leave out `steps` and `activations`."""

@@ -1,10 +1,10 @@
-"""Unrolls one policy for all the agents of some games."""
+"""Unrolls one policy in rows that sit some steps out: a game's agents, or a `NEXT_STEP` batch."""
 
 from typing import Any
 
 import numpy as np
 
-from rl_suite.data.rollout import Collector, Decide, Rollout, swap_axes
+from rl_suite.data.rollout import Collector, Decide, Decision, Rollout, swap_axes
 from rl_suite.data.streams import OUTCOME, SEAT, Streams
 from rl_suite.envs.base import VectorEnv
 from rl_suite.specs import Arrays, TimeStep, nested, part_of
@@ -24,13 +24,15 @@ class SeatCollector(Collector):
 
     def collect(self, length: int) -> Rollout:
         streams = self._streams = self._streams or Streams(self._env.num_envs, length)
+        ahead = None
         while (rows := streams.take()) is None:
-            self._step(streams)
+            ahead = self._step(streams, ahead)
         del rows[SEAT]
         return _rollout(swap_axes(rows))
 
-    def _step(self, streams: Streams) -> None:
-        decision = self._decide(self._seen, self.first, self._state)
+    def _step(self, streams: Streams, ahead: Decision | None) -> Decision | None:
+        """Takes and returns the next step's decision, if that has been made already."""
+        decision = ahead or self._decide(self._seen, self.first, self._state)
         begun = nested(observation=self._seen, action=decision.action, extra=decision.extra)
         begun |= {"first": self.first, "value": decision.value, "state": self._state}
         streams.write(self._acting, begun)
@@ -40,14 +42,19 @@ class SeatCollector(Collector):
         assert step.closed is not None
         # Elsewhere the seat's next decision, in the same row, will tell where this step led.
         ends_here = step.closed & (step.truncated | streams.at_last)
-        there = decision
-        if (ends_here & ~step.terminated).any():
+        there, ahead = decision, None
+        if step.observation is step.last_observation and not (step.first & step.closed).any():
+            there = ahead = self._decide(step.observation, step.first, self._state)
+        elif (ends_here & ~step.terminated).any():
             there = self._decide(step.last_observation, np.zeros_like(self.first), self._state)
-        ended = nested(last_observation=step.last_observation, next_extra=there.extra)
+        ended = nested(
+            last_observation=step.last_observation, next_extra=there.extra, info=step.info
+        )
         ended |= {"next_value": there.value, "ends_here": ends_here}
         streams.write(step.closed, ended | {key: getattr(step, key) for key in OUTCOME})
         streams.close(step.closed)
         self._seen, self.first, self._acting = step.observation, step.first, self._env.acting
+        return ahead
 
 
 def _rollout(columns: Arrays) -> Rollout:
@@ -75,4 +82,5 @@ def _rollout(columns: Arrays) -> Rollout:
         next_extra={key: ahead(columns[f"next_extra/{key}"], part) for key, part in extra.items()},
         initial_state=columns["state"][0],
         steps=steps,
+        info=part_of(columns, "info"),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,7 +63,9 @@ class VectorEnv(ABC):
     """Whether `advance` returns the values of `watched_info`."""
     watched_info: Mapping[str, tuple[int, ...]] = MappingProxyType({})
     acting: Any = None
-    """With several agents, flags for the rows whose actions the next step takes."""
+    """Where some rows sit steps out, flags for those whose actions the next step takes."""
+    is_one_batch: ClassVar[bool] = False
+    """Whether a worker's environments must be made together."""
     draws_past: ClassVar[bool] = False
     """Whether `draw` shows the observation that it is given, and not just the present."""
 
@@ -76,6 +78,11 @@ class VectorEnv(ABC):
         self._scores = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, int)
         self.faults = Faults(self.num_envs)
+
+    @classmethod
+    def variant(cls, settings: EnvSettings) -> type[VectorEnv]:
+        """The class that runs these settings, where `_target_` names this one."""
+        return cls
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
@@ -185,7 +192,7 @@ class VectorEnv(ABC):
         self.on_step(step)
         return step
 
-    def _finished(self, raw: RawStep) -> list[Episode]:
+    def _finished(self, raw: RawStep) -> Sequence[Episode]:
         """Adds a step to the scores, and returns the episodes that it ended."""
         self._scores += raw.reward
         self._lengths += 1
@@ -211,7 +218,7 @@ def _is_number(value: Any) -> bool:
 
 
 def env_class(settings: EnvSettings) -> type[VectorEnv]:
-    return locate(settings.target, VectorEnv)  # type: ignore[type-abstract]
+    return locate(settings.target, VectorEnv).variant(settings)  # type: ignore[type-abstract]
 
 
 def describe_env(settings: EnvSettings) -> EnvSpec:

@@ -1,7 +1,7 @@
 """Both translations of one environment, and what only the two together can tell."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,11 +39,17 @@ class Codecs:
         self.actions.keep_within(np.array(meaning.low), np.array(meaning.high))
 
     def observed_masks(self, observations: Sequence[Any]) -> np.ndarray:
-        """[environments, logits]. Only for observations that have `mask_parts`."""
-        count, columns = len(observations), []
-        for path, size in self.mask_parts:
-            flags = [at(one, path) for one in observations] if path else np.ones((count, size))
-            columns.append(np.reshape(flags, (count, -1))[:, -size:] > 0)
+        """[environments, logits], which forbid nothing if there are no `mask_parts`."""
+        return self._masks(lambda path: [at(one, path) for one in observations], len(observations))
+
+    def observed_batch_masks(self, batch: Any, count: int) -> np.ndarray:
+        return self._masks(lambda path: at(batch, path), count)
+
+    def _masks(self, values: Callable[[Path], Any], count: int) -> np.ndarray:
+        columns = []
+        for path, size in self.mask_parts or [(None, self.actions.num_logits)]:
+            flags = values(path) if path else np.ones((count, size))
+            columns.append(np.reshape(flags, (count, -1 if size else 0))[:, -size:] > 0)
         return np.hstack(columns)
 
 

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import gymnasium
@@ -21,9 +21,12 @@ GYM, PETTINGZOO = "gym", "pettingzoo"
 
 def settings_for(factory: Callable[..., Any], kwargs: dict[str, Any]) -> dict[str, Any]:
     """The keys that stand for it in a config, with its option's `name`. A resume compares them."""
+    kwargs = kwargs | ({"num_envs": 2} if makes_batches(factory) else {})
+    if "num_envs" in kwargs and "seed" in inspect.signature(factory).parameters:
+        kwargs.setdefault("seed", 0)
     with attempt("call the function that makes the environment", advice_on):
         one, another = (factory(**kwargs) for _ in range(2))
-    option, core = _option_for(one), one.unwrapped
+    option, core = _option_for(one, makes_batches(factory)), one.unwrapped
     if core is another.unwrapped:
         raise Refusal(
             "The function in env= returns the same environment each time. A run steps many, so "
@@ -31,12 +34,18 @@ def settings_for(factory: Callable[..., Any], kwargs: dict[str, Any]) -> dict[st
         )
     with closing(one), closing(another):
         metadata = getattr(core, "metadata", {})
-        id = core.spec and core.spec.id if option == GYM else metadata.get("name")
+        id = getattr(core.spec, "id", None) if option == GYM else metadata.get("name")
         names = {"name": option, "id": id or type(core).__name__}
         return names | {"factory": _layers(one), "made_by": handover.address_of(factory)}
 
 
-def call_factory(settings: NamedSettings, kwargs: dict[str, Any]) -> Any:
+def makes_batches(factory: Any) -> bool:
+    with suppress(TypeError, ValueError):  # it has no signature
+        return "num_envs" in inspect.signature(factory).parameters
+    return False
+
+
+def factory_of(settings: NamedSettings) -> Callable[..., Any]:
     if not (factory := handover.find(handover.FACTORY)) and settings.made_by:
         factory = pkgutil.resolve_name(settings.made_by)
     if not factory:
@@ -45,6 +54,11 @@ def call_factory(settings: NamedSettings, kwargs: dict[str, Any]) -> Any:
             "no code. Give the function again, as env=FUNCTION, to rl_suite.train, evaluate, "
             "load_policy or export."
         )
+    return factory
+
+
+def call_factory(settings: NamedSettings, kwargs: dict[str, Any]) -> Any:
+    factory = factory_of(settings)
     option = GYM if isinstance(settings, GymSettings) else PETTINGZOO
     parameters = inspect.signature(factory).parameters
     passes_on = option == PETTINGZOO and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
@@ -72,7 +86,14 @@ def has_limit(env: gymnasium.Env) -> bool:
     return env.has_wrapper_attr("_max_episode_steps")
 
 
-def _option_for(env: object) -> str:
+def _option_for(env: object, takes_a_count: bool = False) -> str:
+    if isinstance(env, gymnasium.vector.VectorEnv) != takes_a_count:
+        raise Refusal(
+            f"The function in env= returns a {type(env).__name__}. It should have the parameter "
+            "num_envs if it makes a gymnasium.vector.VectorEnv, and only then."
+        )
+    if takes_a_count:
+        return GYM
     if isinstance(env, gymnasium.Env):
         return GYM
     if (zoo := sys.modules.get("pettingzoo")) and isinstance(env, zoo.AECEnv | zoo.ParallelEnv):

@@ -57,7 +57,7 @@ class Faults:
             arrays += led_to.values()
         if self._is_clear and all(map(is_sound, arrays)):
             self._readings = seen
-            if parts["final_info"]:
+            if self._spoilt_episodes and parts["first"].any():
                 self._spoilt_episodes = 0
             return None
 

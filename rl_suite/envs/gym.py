@@ -1,31 +1,30 @@
 """Any Gymnasium environment, stepped in a batch."""
 
-import copy
 import logging
-import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import gymnasium
 import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
+from rl_suite.envs.batch_making import batch_maker
 from rl_suite.envs.codecs import Codecs
-from rl_suite.envs.factories import has_limit, make_from_factory
+from rl_suite.envs.factories import has_limit
 from rl_suite.envs.goals import EXACT_GOALS, Goals, ShowingGoals
 from rl_suite.envs.learning_wrappers import learning_wrappers
+from rl_suite.envs.making import make_one
 from rl_suite.envs.misbehaviour import encode_or_explain, read_rewards
 from rl_suite.envs.mujoco_faults import advice_on
 from rl_suite.envs.saving import can_save, gym_state, load_gym
 from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.envs.step_info import read_info
 from rl_suite.envs.trial import Fitting, Keeping, random_steps, take_trial_steps
-from rl_suite.errors import Refusal, RunError, suggest
-from rl_suite.plugins import handover
+from rl_suite.errors import Refusal, RunError
 from rl_suite.plugins.importing import locate
-from rl_suite.plugins.user_code import attempt, origin
+from rl_suite.plugins.user_code import attempt
 from rl_suite.schemas.envs import EnvSettings, GymSettings
 from rl_suite.specs import MASK, Arrays, EnvSpec, nested, part_of
 
@@ -33,6 +32,7 @@ log = logging.getLogger(__name__)
 
 Found = TypeVar("Found")
 
+BATCH_CLASS = "rl_suite.envs.batch.GymBatch"
 MASK_METHOD = "action_masks"
 EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
 """By a word of Gymnasium's complaint."""
@@ -41,13 +41,15 @@ EXTRAS = {"mujoco": "mujoco", "box2d": "box2d", "pygame": "video"}
 class Gym(VectorEnv):
     gives_step_info = True
     translation: Codecs
+    examined: ClassVar[int] = 1
+    """How many environments a look at it takes."""
 
     def __init__(
         self, settings: GymSettings, seeds: np.ndarray, threads: int, step_cap: int | None
     ) -> None:
         super().__init__(settings, seeds, threads, step_cap)
         self._seeds = seeds.tolist()
-        self._envs = [make_one(settings, step_cap) for _ in seeds]
+        self._envs: list[Any] = [make_one(settings, step_cap) for _ in seeds]
         first = self._envs[0]
         self.may_be_endless = not has_limit(first)
         self._has_mask_method = first.has_wrapper_attr(MASK_METHOD)
@@ -55,6 +57,11 @@ class Gym(VectorEnv):
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
         self.translation = Codecs(self._observations, self._actions)
         self.spec = self.translation.spec(learning=learning_wrappers(first))
+
+    @classmethod
+    def variant(cls, settings: EnvSettings) -> type[VectorEnv]:
+        is_batch = cls is Gym and isinstance(settings, GymSettings) and batch_maker(settings)
+        return locate(BATCH_CLASS, cls) if is_batch else cls
 
     @classmethod
     def describe(cls, settings: EnvSettings) -> EnvSpec:
@@ -74,12 +81,12 @@ class Gym(VectorEnv):
 
     @classmethod
     def _examine(cls, settings: EnvSettings, look: Callable[["Gym"], Found]) -> Found:
-        """What `look` finds in a batch of one. Any failure is a `Refusal`."""
+        """What `look` finds in a small batch. Any failure is a `Refusal`."""
         assert isinstance(settings, GymSettings)
         what = f"start the environment {settings.id!r}"
         with attempt(what, advice_on), warnings.catch_warnings(action="ignore"):
             try:
-                with closing(cls(settings, np.zeros(1, int), 1, None)) as env:
+                with closing(cls(settings, np.zeros(cls.examined, int), 1, None)) as env:
                     return look(env)
             except gymnasium.error.DependencyNotInstalled as error:
                 named = (extra for word, extra in EXTRAS.items() if word in str(error).lower())
@@ -94,7 +101,12 @@ class Gym(VectorEnv):
     def _tried(self) -> "Gym":
         env = self._envs[0] = Fitting(self._envs[0])
         take_trial_steps(self, env)
-        spaces = (getattr(each, "observation_space", None) for each in (env, env.unwrapped))
+        self._warn_of_idle_mask(
+            *(getattr(e, "observation_space", None) for e in (env, env.unwrapped))
+        )
+        return self
+
+    def _warn_of_idle_mask(self, *spaces: gymnasium.Space | None) -> None:
         has_key = any(isinstance(s, gymnasium.spaces.Dict) and MASK in s.spaces for s in spaces)
         is_used = self.translation.mask_parts or self._actions.has_read_mask
         if has_key and self._actions.num_logits and not is_used:
@@ -104,7 +116,6 @@ class Gym(VectorEnv):
                 MASK,
                 self._actions.num_logits,
             )
-        return self
 
     def watch_info(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         super().watch_info(shapes)
@@ -120,9 +131,12 @@ class Gym(VectorEnv):
     def prepare_to_draw(self) -> None:
         self.frames_per_second = self._envs[0].metadata.get("render_fps") or self.frames_per_second
 
+    def picture(self) -> Any:
+        return self._envs[0].render()
+
     def draw(self, observation: Arrays) -> np.ndarray:
         try:
-            frame = np.asarray(self._envs[0].render())
+            frame = np.asarray(self.picture())
         except gymnasium.error.DependencyNotInstalled as error:
             hint = "pip install 'rl-suite[video]'" if "pygame" in str(error) else error
             raise Refusal(f"Drawing this environment needs more: {hint}.") from None
@@ -192,50 +206,3 @@ class Gym(VectorEnv):
             if self.translation.mask_parts:
                 batch[MASK] &= self.translation.observed_masks(observations)
         return batch
-
-
-def is_atari(id: str) -> bool:
-    module, _, name = id.rpartition(":")
-    if name.startswith("ALE/") or "NoFrameskip" in name:
-        return True
-    if module not in ("", "ale_py") or not re.fullmatch(r"\w+-v[04]", name):
-        return False
-    if name not in gymnasium.registry:
-        import ale_py  # noqa: F401 (which registers the likes of Pong-v4)
-    return str(getattr(gymnasium.registry.get(name), "entry_point", "")).startswith("ale_py")
-
-
-def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
-    if spec := handover.find(settings.id):  # as the caller of this run registered it
-        gymnasium.registry[spec.id] = spec
-    if is_atari(settings.id):
-        import ale_py
-
-        ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
-    make = make_from_factory if settings.factory else _make_by_id
-    env = make(settings, copy.deepcopy(settings.kwargs))
-    registered = env.spec and env.spec.max_episode_steps
-    unlimited = not (has_limit(env) if settings.factory else registered)
-    for wrapper in settings.wrappers:
-        arguments = {"_target_": wrapper} if isinstance(wrapper, str) else copy.deepcopy(wrapper)
-        env = locate(arguments.pop("_target_"), gymnasium.Wrapper)(env, **arguments)
-    return gymnasium.wrappers.TimeLimit(env, step_cap) if step_cap and unlimited else env
-
-
-def _make_by_id(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
-    if settings.max_episode_steps:
-        kwargs["max_episode_steps"] = settings.max_episode_steps
-    try:
-        return gymnasium.make(settings.id, **kwargs)
-    except gymnasium.error.UnregisteredEnv as error:
-        if origin(error):  # the user's own code asked for another id
-            raise
-        hint = suggest(settings.id.rpartition(":")[2], gymnasium.registry)
-        raise Refusal(
-            f"Gymnasium has no environment {settings.id!r}. {hint} "
-            "Name your own as env.id=module:Id-v0, where importing the module registers it."
-        ) from None
-    except (TypeError, gymnasium.error.Error) as error:
-        if kwargs.get("render_mode") != "rgb_array" or "render_mode" not in str(error):
-            raise
-        raise Refusal(f"{settings.id} cannot be drawn: it takes no render_mode.") from None

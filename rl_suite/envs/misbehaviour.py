@@ -46,6 +46,35 @@ def encode_or_explain(codec: ObservationCodec, observations: Sequence[Any]) -> A
     raise RunError(f"An observation does not fit observation_space, {codec.space}. {cause}.")
 
 
+def require_batch(name: str, values: Any, count: int, dtype: type) -> np.ndarray:
+    """One number for each environment, from a batch's step."""
+    array = np.asarray(values)
+    if array.shape not in ((count,), (count, 1)) or array.dtype.kind not in "biuf":
+        raise RunError(
+            f"A batch of {count} gave a {name} of the shape {array.shape} and the type "
+            f"{array.dtype}. It should be an array with one number for each environment."
+        )
+    return array.reshape(count).astype(dtype)
+
+
+def require_batch_fit(space: spaces.Space, batch: Any, count: int) -> None:
+    for path, leaf in leaves_of(space, "observation"):
+        try:
+            shape, wanted = np.shape(at(batch, path)), (count, *leaf.shape)
+        except (KeyError, IndexError, TypeError, ValueError):
+            raise RunError(
+                f"single_observation_space has {_name(path)}, which the batch does not give as "
+                "one array."
+            ) from None
+        if shape[:1] != (count,) or [n for n in shape[1:] if n != 1] != [
+            n for n in leaf.shape if n != 1
+        ]:
+            raise RunError(
+                f"A batch of {count} gave an {_name(path)} of the shape {shape}. By its "
+                f"single_observation_space, that should be {wanted}."
+            )
+
+
 def require_fit(space: spaces.Space, observation: Any) -> list[str]:
     """Raises a `RunError` where it would be misread. Returns the doubts that do no such harm."""
     doubts = []

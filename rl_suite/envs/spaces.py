@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from rl_suite.errors import Refusal
+from rl_suite.errors import Refusal, RunError
 from rl_suite.specs import VECTOR, ActionSpec, Arrays, ArraySpec, Continuous, Discrete
 
 Path: TypeAlias = tuple[str | int, ...]
@@ -59,18 +59,24 @@ class ObservationCodec:
 
     def encode(self, observations: Sequence[Any]) -> Arrays:
         """One batch, in new arrays, from each environment's own observation."""
+        return self._encode(lambda path: [at(one, path) for one in observations], len(observations))
+
+    def encode_batch(self, batch: Any, count: int) -> Arrays:
+        """The same, from arrays of [count, ...] that are nested as one observation is."""
+        found = self._encode(lambda path: at(batch, path), count)
+        if any(found[name].shape != (count, *part.shape) for name, part in self.spec.items()):
+            raise ValueError("It has another shape")
+        return found
+
+    def _encode(self, values: Callable[[Path], Any], count: int) -> Arrays:
         batch = {
-            name: channels_last(
-                np.array([at(one, path) for one in observations], self.spec[name].dtype)
-            )
+            name: channels_last(np.array(values(path), self.spec[name].dtype))
             for name, path in self.images.items()
         }
         if VECTOR in self.spec:
-            columns = [
-                _flatten(leaf, [at(one, path) for one in observations]) for path, leaf in self.flat
-            ]
+            columns = [_flatten(leaf, values(path)) for path, leaf in self.flat]
             if self.padding:
-                columns.append(np.zeros((len(observations), self.padding), np.float32))
+                columns.append(np.zeros((count, self.padding), np.float32))
             batch[VECTOR] = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
         return batch
 
@@ -117,6 +123,17 @@ class ActionCodec:
 
     def decode(self, action: Arrays) -> list[Any]:
         """Each environment's own action, inside its space."""
+        values = {
+            path: array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
+            for (path, leaf), array in zip(self.leaves, self._decoded(action).values(), strict=True)
+        }
+        return assemble(self.space, values, ())
+
+    def decode_batch(self, action: Arrays) -> Any:
+        """The same, as arrays of [environments, ...] that are nested as one action is."""
+        return _nested(self.space, self._decoded(action), ())
+
+    def _decoded(self, action: Arrays) -> dict[Path, np.ndarray]:
         rest = {}
         if "discrete" in action:
             rest[True] = action["discrete"] + self.starts
@@ -127,9 +144,8 @@ class ActionCodec:
         for path, leaf in self.leaves:
             kind, size = is_choice(leaf), math.prod(leaf.shape)
             columns, rest[kind] = rest[kind][:, :size], rest[kind][:, size:]
-            array = columns.reshape(-1, *leaf.shape).astype(leaf.dtype)
-            values[path] = array.tolist() if isinstance(leaf, spaces.Discrete) else list(array)
-        return assemble(self.space, values, ())
+            values[path] = columns.reshape(-1, *leaf.shape).astype(leaf.dtype)
+        return values
 
     def encode(self, actions: Sequence[Any]) -> Arrays:
         """The inverse of `decode`."""
@@ -153,10 +169,25 @@ class ActionCodec:
         """One flag per logit, from a flat array or from masks nested as the space is."""
         if isinstance(mask, Mapping):
             mask = [_mask_at(mask, *each) for each in self.logits_by_path().items()]
-        flags = _concatenate(mask).astype(bool)
-        if flags.size != self.num_logits:
+        return self._checked(_concatenate(mask).astype(bool), source)
+
+    def encode_masks(self, masks: Any, count: int) -> np.ndarray:
+        """The same for a batch, from arrays of [count, ...]."""
+        if isinstance(masks, Mapping):
+            each = self.logits_by_path().items()
+            masks = tuple(_mask_at(masks, path, (count, size)) for path, size in each)
+        parts = [np.asarray(part) for part in (masks if isinstance(masks, tuple) else [masks])]
+        if parts[0].dtype == object:  # Gymnasium's own batches stack nothing but arrays
+            return np.array([self.encode_mask({} if one is None else one) for one in parts[0]])
+        if any(part.shape[:1] != (count,) for part in parts):
+            raise RunError(f"A batch's action_mask needs a row for each of {count} environments.")
+        flags = np.hstack([part.reshape(count, -1) for part in parts]).astype(bool)
+        return self._checked(flags, "info['action_mask']")
+
+    def _checked(self, flags: np.ndarray, source: str) -> np.ndarray:
+        if (count := flags.shape[-1]) != self.num_logits:
             raise ValueError(
-                f"{source} has {flags.size} flags, but {self.space} has {self.num_logits} choices."
+                f"{source} has {count} flags, but {self.space} has {self.num_logits} choices."
             )
         if not self.has_read_mask:
             self.has_read_mask = True
@@ -228,13 +259,20 @@ def assemble(space: spaces.Space, values: dict[Path, list[Any]], path: Path) -> 
     return list(rows)
 
 
+def _nested(space: spaces.Space, values: dict[Path, Any], path: Path) -> Any:
+    if not isinstance(space, spaces.Dict | spaces.Tuple):
+        return values[path]
+    parts = {key: _nested(child, values, (*path, key)) for key, child in _children(space)}
+    return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
+
+
 def at(value: Any, path: Path) -> Any:
     for key in path:
         value = value[key]
     return value
 
 
-def _mask_at(masks: Mapping[str, Any], path: Path, size: int) -> Any:
+def _mask_at(masks: Mapping[str, Any], path: Path, size: Any) -> Any:
     try:
         mask = at(masks, path)
     except KeyError:
@@ -271,15 +309,17 @@ def channels_last(images: np.ndarray) -> np.ndarray:
     return images
 
 
-def _flatten(space: spaces.Space, values: list[Any]) -> np.ndarray:
+def _flatten(space: spaces.Space, values: Any) -> np.ndarray:
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
         first, count = choice_ranges(space)
-        offsets = np.array([np.ravel(value) for value in values]) - first
-        if ((offsets < 0) | (offsets >= count)).any():  # Gymnasium would mark another's place
+        each = values if isinstance(values, np.ndarray) else [np.ravel(one) for one in values]
+        offsets = np.reshape(each, (len(values), len(count))) - first
+        if ((offsets < 0) | (offsets >= count)).any():  # it would mark another's place
             raise ValueError("It is not one of the choices")
-    if not isinstance(space, spaces.Box):
-        return np.array([spaces.flatten(space, value) for value in values], np.float32)
-    flat = np.array(values, np.float32).reshape(len(values), -1)
+        flags = np.zeros((len(values), count.sum()), np.float32)
+        np.put_along_axis(flags, (offsets + count.cumsum() - count).astype(int), 1, axis=1)
+        return flags
+    flat = np.array(values, np.float32, order="C").reshape(len(values), -1)
     return flat / 255 if is_bytes(space) else flat
 
 

@@ -43,7 +43,6 @@ class Fitting(gymnasium.Wrapper):
 
 def take_trial_steps(batch: VectorEnv, env: gymnasium.Env) -> None:
     """`env` is the one environment of `batch`, which has not started."""
-    rng = np.random.default_rng(0)
     try:
         first = env.reset(seed=0)[0]
         doubts = require_fit(env.observation_space, first)
@@ -53,7 +52,11 @@ def take_trial_steps(batch: VectorEnv, env: gymnasium.Env) -> None:
         raise
     for doubt in doubts:
         log.warning("%s", doubt)
-    began = time.monotonic()
+    step_a_little(batch, observation)
+
+
+def step_a_little(batch: VectorEnv, observation: Arrays) -> None:
+    began, rng = time.monotonic(), np.random.default_rng(0)
     try:
         with _cut_after(PATIENCE_SECONDS):
             for _ in range(MOST_STEPS):

@@ -6,7 +6,8 @@ from pydantic import Field, field_validator
 
 from rl_suite.schemas.base import Component, Count, Fraction, Natural, Positive, absolute_path
 
-MAX_ENVS = 4096
+MAX_ENVS, MAX_BATCH = 4096, 65_536
+"""For one worker: made one by one, and in a batch."""
 
 
 class EnvSettings(Component):
@@ -73,6 +74,7 @@ class NamedSettings(EnvSettings):
 
 class GymSettings(NamedSettings):
     wrappers: list[str | dict[str, Any]]
+    prefer_batch: bool = False
 
     @field_validator("wrappers")
     @classmethod

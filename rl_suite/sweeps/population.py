@@ -19,7 +19,7 @@ from rl_suite.config.overrides import as_dict, key_of, parse, written
 from rl_suite.config.plan import plan
 from rl_suite.control.judging import GameOptions, judge
 from rl_suite.control.loading import StoredAgent
-from rl_suite.envs.gym import is_atari
+from rl_suite.envs.making import is_atari
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.locking import take_lock

@@ -92,7 +92,7 @@ class Exploring(AgentRole):
         """A row of steps for each environment."""
         at_random = self.context.env_steps < self.settings.warmup_steps
         self.measured = self.explorer.report()
-        if self.agent.spec.agents:
+        if self.env.acting is not None:
             return self._of_seats(at_random)
         steps = (self.step(at_random) for _ in range(self.unroll))
         by_step = stack([step.columns() | {"truncated": cut} for step, cut in steps])
@@ -110,7 +110,7 @@ class Exploring(AgentRole):
         return Transitions(observation, action, *outcome), step.truncated
 
     def _of_seats(self, at_random: bool) -> Arrays:
-        """The same rows, where each environment is an agent that need not act at every step."""
+        """The same rows, where an environment need not act at every step."""
         streams = self._streams
         while (rows := streams.take()) is None:
             action = self.explorer(self.observation, self.first, at_random)

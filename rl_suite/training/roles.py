@@ -58,7 +58,7 @@ class Context(Protocol):
         """This worker's environments, whose steps and episodes count towards the run."""
 
     def make_envs(self, size: int | None) -> list[VectorEnv]:
-        """The same, in as few batches of at most `size` as will hold them."""
+        """The same, in as few batches of at most `size` as will hold them, if they can be split."""
 
     def pull(self, name: str) -> Arrays:
         """All the current values."""

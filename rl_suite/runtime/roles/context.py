@@ -1,17 +1,18 @@
 """The runtime's side of `training.roles.Context`."""
 
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
 from rl_suite.data.moments import Moments
-from rl_suite.envs.base import VectorEnv, make_env
+from rl_suite.envs.base import VectorEnv, env_class, make_env
 from rl_suite.errors import RunError
 from rl_suite.networks.flat import is_finite
 from rl_suite.runs import stopwatch
 from rl_suite.runs.media import save_picture
+from rl_suite.runs.merging import MERGED
 from rl_suite.runtime.host import heartbeat
 from rl_suite.runtime.job import Job, Task, share_of
 from rl_suite.runtime.ps.aggregation import Aggregator
@@ -20,7 +21,7 @@ from rl_suite.runtime.ps.counters import Counters, TrainerState
 from rl_suite.runtime.ps.queues import rows_in_a_part
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.seeding import random_stream
-from rl_suite.specs import MASKED, Arrays, TimeStep
+from rl_suite.specs import MASKED, Arrays, Episode, Episodes, TimeStep
 from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights, layer_states
 
 MAX_DROPPED_IN_A_ROW = 50
@@ -92,6 +93,7 @@ class TaskContext:
 
     def make_envs(self, size: int | None) -> list[VectorEnv]:
         own, seats = self._job.envs_of(self._task), self._job.spec.seats
+        size = None if env_class(self._job.config.env).is_one_batch else size
         count = min(math.ceil(own / (size or own)), own // seats)
         return [self.make_env(seats * share_of(own // seats, count, n)) for n in range(count)]
 
@@ -232,7 +234,14 @@ class TaskContext:
         heartbeat.own.beat()
         steps = len(step.reward) if step.closed is None else int(step.closed.sum())
         self._store.count(Counters(env_steps=steps, episodes=len(step.episodes)))
-        for episode in step.episodes:
-            figures = {**episode.info, "return": episode.score, "length": episode.length}
+        for figures, count in _summaries(step.episodes):
             row = {f"episode/{key}": value for key, value in figures.items()}
-            self._store.post({"row": row | {"worker": self.index}})
+            self._store.post(
+                {"row": row | {"worker": self.index} | ({MERGED: count} if count > 1 else {})}
+            )
+
+
+def _summaries(episodes: Sequence[Episode]) -> Iterable[tuple[dict[str, float], int]]:
+    if isinstance(episodes, Episodes) and len(episodes) > 1:
+        return episodes.means()
+    return [({**e.info, "return": e.score, "length": e.length}, 1) for e in episodes]

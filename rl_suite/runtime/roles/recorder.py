@@ -24,6 +24,9 @@ LEFT_OUT = "steps_left_out"
 BURST_ROWS, STEPS_PER_ROW = 10_000, 50
 """Episodes have a row each, until they outnumber one in so many steps by so many."""
 
+MANY_ENVS = 256
+"""With so many, rows come 200 times as seldom: their steps are about that much cheaper."""
+
 
 class Recorder:
     """Writes episodes and events as they come, and the mean of the reports every few seconds."""
@@ -31,7 +34,8 @@ class Recorder:
     def __init__(self, job: Job) -> None:
         self._path = job.run.metrics_file
         self._file = Appender(self._path)
-        self._allowance = TokenBucket(BURST_ROWS, 1 / STEPS_PER_ROW)
+        thrift = 200 if job.total_envs >= MANY_ENVS else 1
+        self._allowance = TokenBucket(BURST_ROWS // thrift, 1 / (STEPS_PER_ROW * thrift))
         self._attempt = attempt_number(job.run)
         self._reports: dict[str, list[float]] = defaultdict(list)
         self._totals: dict[str, int] = {}
