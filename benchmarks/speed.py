@@ -69,6 +69,11 @@ RACES = {
         ours(f"{CARTPOLE} algo.unroll=5"),
         *(peer(SB3, "cartpole_short", setup) for setup in THREADS),
     ],
+    "batch": [
+        ours(f"env=gym env.id=CartPole-v1 algo=ppo {ENDLESS}"),
+        *(peer(SB3, "batch", setup) for setup in THREADS),
+        *(peer(FACTORY, "batch", setup) for setup in ("batch", "batch-serial")),
+    ],
     "workers": [
         ours(f"env=mspacman {ENDLESS}", "2 workers on 2 cores", ",".join(CORES[:2])),
         ours(f"env=mspacman {ENDLESS}", "1 worker on 1 core", CORES[0]),

@@ -85,7 +85,7 @@ class Trial:
         steps, live = 0, Progress(self.run)
         for _ in self._ticks():
             written = [row for row in self._tail.read() if "episode/return" not in row]
-            progress = live.counts()  # ours, and more frequent than its rows
+            progress = live.read()  # ours, and more frequent than its rows
             for count in [progress] if progress else written:
                 if count["env_steps"] > steps:
                     steps = count["env_steps"]

@@ -29,6 +29,8 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rl_suite' has no attribute {name!r}")
     silence_tensorflow()
+    if name == "train":  # its helpers' imports go on beside this process's
+        importlib.import_module("rl_suite.runtime.host.helpers").prepare()
     return getattr(importlib.import_module("rl_suite.api"), name)
 
 

@@ -6,6 +6,7 @@ It runs in the peer's own environment, and writes rows as rl_suite does to FOLDE
 import sys
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from ale_py.vector_env import AtariVectorEnv
@@ -41,6 +42,14 @@ class NativeAtari(VecEnv):
     set_attr = env_method = env_is_wrapped = close = get_attr  # training needs none of these
 
 
+class Batch(NativeAtari):
+    """Gymnasium's NumPy CartPole. SB3 has no place for its filler steps, and learns from them."""
+
+    def __init__(self, count: int) -> None:
+        self._emulator = env = gymnasium.make_vec("CartPole-v1", count)
+        VecEnv.__init__(self, count, env.single_observation_space, env.single_action_space)
+
+
 def atari(game: str, count: int, setup: str) -> VecEnv:
     if setup == "native-emulator":
         return NativeAtari(game, count)
@@ -57,6 +66,10 @@ def build(work: str, setup: str, seed: int) -> BaseAlgorithm:
     if work == "ppo":
         settings = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "clip_range": 0.1}
         return PPO("CnnPolicy", atari("pong", 8, setup), 2.5e-4, ent_coef=0.01, **settings)
+    if work == "batch":
+        return PPO(
+            "MlpPolicy", Batch(512), 3e-3, n_steps=32, n_epochs=2, batch_size=2048, seed=seed
+        )
     if work == "ddpg":
         noise = OrnsteinUhlenbeckActionNoise(np.zeros(2), np.full(2, 0.2), dt=1)
         settings = {"batch_size": 64, "tau": 0.001, "learning_starts": 64}

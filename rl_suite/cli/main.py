@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from rl_suite.cli.streams import tolerate_any_text
 from rl_suite.errors import Refusal, RunError, suggest
 from rl_suite.plugins.quiet_import import silence_tensorflow
+from rl_suite.runtime.host.helpers import likely_preparation, prepare
 
 COMMANDS = {"eval": "evaluate"} | {
     name: name for name in ("play", "export", "report", "status", "upload", "doctor")
@@ -45,6 +46,8 @@ def _dispatch(arguments: list[str]) -> int:
             f"There is no command {first!r}. {suggest(first, COMMANDS)} "
             "To train, give only key=value overrides, such as env=cartpole."
         )
+    if not {"-h", "--help", "-c", "--cfg", "dry_run=true"} & {*arguments}:
+        prepare(likely_preparation(arguments))  # beside this process's own imports
     from rl_suite.cli import train
 
     return train.main(arguments)

@@ -9,6 +9,7 @@ from rl_suite.runs.checkpoints import Checkpoints
 from rl_suite.runs.directory import Run
 from rl_suite.runtime.host.backend import import_tensorflow, limit_threads
 from rl_suite.runtime.job import Job, gains_by_onednn
+from rl_suite.runtime.processes.forkserver import preparation_for
 from rl_suite.schemas.algos import OnPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.schemas.validation import validate
@@ -23,9 +24,10 @@ def check_own_networks(job: Job) -> None:
         return
     arguments = (config.model_dump(), job.spec, job.run, job.threads)
     try:
-        doubts = (
-            _examine(*arguments) if config.cluster.in_process else call_apart(_examine, *arguments)
-        )
+        if config.cluster.in_process:
+            doubts = _examine(*arguments)
+        else:
+            doubts = call_apart(_examine, *arguments, preparation=preparation_for(job))
     except RunError as error:
         raise Refusal(f"Cannot build the agent. {error}") from None
     for doubt in doubts:

@@ -6,13 +6,17 @@ from collections.abc import Callable
 from rl_suite.control.dry_run import describe_job
 from rl_suite.control.own_networks import check_own_networks
 from rl_suite.errors import Refusal
+from rl_suite.runtime.host.helpers import prepare
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.launch import Ending, launch
+from rl_suite.runtime.processes.forkserver import preparation_for
 from rl_suite.schemas.validation import flatten
 
 
 def start(job: Job, arguments: list[str], watch: Callable[[], None] = lambda: None) -> Ending:
     """Launches the job, or under `dry_run` only says what that would start."""
+    if not (job.config.dry_run or job.config.cluster.in_process or job.is_complete()):
+        prepare(preparation_for(job))
     if job.is_leader:
         check_own_networks(job)
     if not job.config.dry_run:

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
+QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "GRPC_VERBOSITY": "NONE"}
+
 
 def silence_tensorflow() -> None:
     """Takes effect if and when TensorFlow is imported."""
@@ -29,8 +31,7 @@ class _Finder:
 @contextlib.contextmanager
 def _quietly() -> Iterator[None]:
     """Also holds back what native code writes to descriptor 2 before it obeys any setting."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.update(QUIET | dict(os.environ))
     sys.stderr.flush()
     saved = os.dup(2)
     with tempfile.TemporaryFile() as held:

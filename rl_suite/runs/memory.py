@@ -11,15 +11,15 @@ MOST_SHARE = 0.005
 
 
 class MemoryGauge:
-    def __init__(self, launcher: psutil.Process) -> None:
-        self._launcher, self._due = launcher, 0.0
+    def __init__(self, *roots: psutil.Process) -> None:
+        self._roots, self._due = roots, 0.0
 
     def read_if_due(self) -> float | None:
         """Gigabytes. On Linux, a page that several processes share counts once."""
         if (began := time.monotonic()) < self._due:
             return None
         total = 0
-        for process in (self._launcher, *self._launcher.children(recursive=True)):
+        for process in {p for root in self._roots for p in (root, *root.children(recursive=True))}:
             with suppress(psutil.Error):  # it has ended since
                 total += (
                     process.memory_full_info().pss if psutil.LINUX else process.memory_info().rss

@@ -1,6 +1,7 @@
 """One job of a sweep, as whichever launcher runs it sees it."""
 
 import atexit
+import functools
 import hashlib
 import os
 import re
@@ -20,6 +21,7 @@ from rl_suite.control.starting import start
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runtime.launcher.launch import Ending
 from rl_suite.schemas.run import BUDGETS
+from rl_suite.sweeps.isolation import can_isolate, in_a_fork, start_beside_tensorflow
 
 MAX_NAME = 120
 
@@ -56,6 +58,11 @@ def run_sweep_job(config: DictConfig, search_path: Sequence[str], trust: bool) -
     Args:
         search_path: a composer's, which holds its folders wherever the job's working directory is.
     """
+    run = functools.partial(_run, config, search_path, trust)
+    return in_a_fork(run) if can_isolate() else run()
+
+
+def _run(config: DictConfig, search_path: Sequence[str], trust: bool) -> float | None:
     settings = HydraConfig.get()
     own = own_overrides(config, settings)  # type: ignore[arg-type]
     on_slurm = os.environ.get("SUBMITIT_EXECUTOR") == "slurm"
@@ -64,7 +71,8 @@ def run_sweep_job(config: DictConfig, search_path: Sequence[str], trust: bool) -
     print(f"\n[job {settings.job.num}] {' '.join(settings.overrides.task)}", flush=True)
     try:
         job = plan(own, Composer(None, search_path), trust, in_sweep=True)
-        ending = start(job, own)
+        is_shared = can_isolate() and job.config.cluster.in_process and not job.config.dry_run
+        ending = (start_beside_tensorflow if is_shared else start)(job, own)
     except Exception as error:  # under cluster=single, a job's own exception comes through
         is_foreseen = isinstance(error, Refusal | RunError)
         print(f"error: {error}" if is_foreseen else traceback.format_exc(), file=sys.stderr)

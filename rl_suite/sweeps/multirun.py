@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 from unittest import mock
 
@@ -153,6 +153,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
     if any(text.lstrip("+").startswith("run_dir=") for text in overrides):
         raise Refusal("Each job of a sweep needs its own run_dir. Set hydra.sweep.dir instead.")
     composer = Composer(config_dir, overrides)
+    overrides = [*overrides, *_default_launcher(overrides, composer)]
     search_path, launcher = composer.search_path, SweepLauncher(composer, trust)
 
     @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
@@ -180,6 +181,18 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
         if "No trials are completed" not in str(refusal):  # all failed, or it was a dry run
             raise
     return _conclude(launcher)
+
+
+def _default_launcher(overrides: list[str], composer: Composer) -> list[str]:
+    """A population's members train side by side, unless a launcher has been chosen."""
+    groups = [text for text in overrides if composer.is_group(key_of(text)) and "," not in text]
+    if sys.platform != "linux" or "hydra/launcher" in map(key_of, overrides):
+        return []
+    with suppress(Refusal):  # the sweep explains it
+        choices = composer.hydra_settings(groups).runtime.choices
+        if (choices["hydra/sweeper"], choices["hydra/launcher"]) == ("pbt", "basic"):
+            return ["hydra/launcher=parallel"]
+    return []
 
 
 def _conclude(launcher: SweepLauncher) -> int:

@@ -24,6 +24,7 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.directory import Run
 from rl_suite.runs.locking import take_lock
 from rl_suite.runs.migration import migrate_command
+from rl_suite.runtime.host.resources import usable_cores
 from rl_suite.schemas.envs import AtariSettings
 from rl_suite.schemas.population import PopulationSettings
 from rl_suite.schemas.run import Config
@@ -73,8 +74,15 @@ class PopulationTrainer:
             self._config = plan([*given, *corner], launcher.composer, elsewhere=True).config
             require_adjustable(self._space, self._config)
         _require_fit(self._config, hydra)
+        if self._has_a_core_each(hydra) and not any(w.startswith("cluster") for w in self._fixed):
+            self._fixed.append("cluster=single")  # several processes would gain nothing on one
         assert self._config.total_steps
         self._total = self._config.total_steps
+
+    def _has_a_core_each(self, hydra: DictConfig) -> bool:
+        is_plain = self._config.cluster.name == "local" and "n_jobs" in hydra.launcher
+        slots = min(hydra.launcher.get("n_jobs") or math.inf, self._rules.members)
+        return is_plain and usable_cores() < 2 * slots
 
     def run(self) -> None:
         if self._config.dry_run:

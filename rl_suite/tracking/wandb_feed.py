@@ -1,9 +1,10 @@
-"""Feeds one W&B run from `metrics.jsonl`: `python -m rl_suite.tracking.wandb_feed RUN OFFSET`.
+"""Feeds one W&B run from `metrics.jsonl`, in a process of its own.
 
-It follows that file from byte OFFSET until its standard input closes, which also happens if the
-launcher is killed.
+It follows that file from an offset in bytes until its standard input closes, which also happens if
+the launcher is killed.
 """
 
+import contextlib
 import os
 import shlex
 import sys
@@ -12,6 +13,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+import psutil
 import wandb
 
 from rl_suite.errors import Refusal, RunError
@@ -209,21 +211,24 @@ def _tell_user(run: Run, text: str) -> None:
         file.write(text + "\n")
 
 
-def main() -> None:
-    complete, launcher = threading.Event(), os.getppid()
+def main(path: str, offset: str, launcher_pid: str) -> None:
+    complete = threading.Event()
 
     def watch_launcher() -> None:
         os.read(0, 1)
         complete.set()
         pause = threading.Event()
-        while os.getppid() == launcher:
-            pause.wait(0.2)
+        with contextlib.suppress(psutil.NoSuchProcess):
+            launcher = psutil.Process(int(launcher_pid))
+            while launcher.is_running() and launcher.status() != psutil.STATUS_ZOMBIE:
+                pause.wait(0.2)
         pause.wait(ORPHAN_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch_launcher, daemon=True).start()
-    feed(Run(sys.argv[1]), int(sys.argv[2]), complete)
+    feed(Run(path), int(offset), complete)
+    wandb.teardown()  # a forked process runs no exit handlers
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -31,7 +31,7 @@ with job_turn("auto") as turn:
 # Three cards that compute on the CPU. A process leaves word of the one that it opens.
 STAND_IN_CARDS = """
 import pathlib, sys, types
-if "rl_suite.runtime.processes.forkserver" in sys.orig_argv:
+if "rl_suite.runtime.host.zygote" in sys.orig_argv:
     import tensorflow as tf
     cards = [types.SimpleNamespace(number=number, device_type="") for number in range(3)]
     tf.config.list_physical_devices = lambda kind: cards

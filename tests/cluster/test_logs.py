@@ -42,6 +42,6 @@ def test_the_log_of_a_helper_program_is_cut_while_it_runs():
     log = Path("loud.log")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(os.getcwd())
-        with start_module("loud", [], log, {}, stdin=subprocess.PIPE):
+        with start_module("loud", [], log, stdin=subprocess.PIPE):
             wait_for(lambda: b"dropped" in log.read_bytes() and log.stat().st_size <= LIMIT_BYTES)
             assert log.read_text().startswith("first")

@@ -148,6 +148,8 @@ BUSY, IDLE = {"environment": 10}, {"environment": 2}
     [
         ("a3c", (BUSY, BUSY), None, "used 4.0 of 16 cores. It has work for more than 4 workers"),
         ("a3c", (IDLE, BUSY), None, "environment 80% of the time. Raise cluster.workers."),
+        ("a3c", ({"acting": 1}, {"acting": 4, "environment": 6}), None, "environment 60%"),
+        ("a3c", ({"acting": 1, "environment": 1}, {"acting": 5, "environment": 5}), None, "held"),
         ("a3c", ({"acting": 2}, {"acting": 9}), None, "cores that other programs held"),
         ("a3c", (IDLE, IDLE), None, "80% of the time for the server, or for each other"),
         ("ppo", (IDLE, IDLE), IDLE, "for the server, or for each other"),

@@ -31,7 +31,7 @@ def user_of(client: socket.socket) -> int | None:
     """Who owns the other end of a connection over IPv4 loopback. None once that end is closed."""
     ends = client.getpeername(), client.getsockname()
     for _ in range(3):  # a table that changes while it is read may skip a row
-        users = {*_users("tcp", b"", ends), *_users("tcp6", bytes(10) + b"\xff\xff", ends)}
+        users = {*_users("tcp6", bytes(10) + b"\xff\xff", ends)} or {*_users("tcp", b"", ends)}
         if users:
             return users.pop() if len(users) == 1 else None
     return None

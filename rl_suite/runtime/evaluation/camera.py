@@ -46,7 +46,7 @@ class Camera:
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self._process: Any = start_module(__name__, [], self._log, {}, **pipes)
+        self._process: Any = start_module(__name__, [], self._log, **pipes)
         try:
             values = env.for_filming().model_dump()
             request = (handover.pack(values), values, config.seed, config.eval.step_cap, agent)

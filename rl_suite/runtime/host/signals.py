@@ -1,5 +1,7 @@
 """Turns signals into a request to stop, so that the run ends with a checkpoint."""
 
+from __future__ import annotations
+
 import ctypes
 import signal
 import threading
@@ -7,8 +9,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
+from typing import TYPE_CHECKING
 
-from rl_suite.runs.directory import Run
+if TYPE_CHECKING:  # a zygote's client imports this before anything else
+    from rl_suite.runs.directory import Run
 
 STOP_SIGNALS = [
     getattr(signal, name)

@@ -1,28 +1,40 @@
-"""Starts the launcher's helper programs."""
+"""Starts a module as a program of its own, with this process's import path."""
 
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
+from rl_suite.plugins.quiet_import import QUIET
 from rl_suite.runtime.host.backend import chosen_here
 from rl_suite.runtime.host.log_limit import keep_short
 
+DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "WANDB_ERROR_REPORTING": "false"}
+
+
+def environment() -> dict[str, str]:
+    inherited = {key: value for key, value in os.environ.items() if key not in chosen_here}
+    return DEFAULTS | QUIET | inherited | {"KERAS_BACKEND": "tensorflow", "PYTHONUNBUFFERED": "1"}
+
+
+def import_path() -> list[str]:
+    return [os.path.abspath(entry) for entry in sys.path]
+
 
 def start_module(
-    module: str, arguments: list[str], log: Path, environment: dict[str, str], **options: Any
+    module: str, arguments: list[str], log: Path | None, **options: Any
 ) -> subprocess.Popen[bytes]:
-    """Runs `python -m module` with this process's import path, out of reach of Ctrl-C."""
-    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
-    inherited = {key: value for key, value in os.environ.items() if key not in chosen_here}
-    with log.open("ab") as file:
+    """Runs `python -m module`, out of reach of Ctrl-C."""
+    with log.open("ab") if log else nullcontext(subprocess.DEVNULL) as file:
         options = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file, **options}
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", module, *arguments],
-            env=environment | inherited | {"PYTHONPATH": path, "PYTHONUNBUFFERED": "1"},
+            env=environment() | {"PYTHONPATH": os.pathsep.join(import_path())},
             start_new_session=True,
             **options,
         )
-    keep_short(log, lambda: process.returncode is None)
+    if log:
+        keep_short(log, lambda: process.returncode is None)
     return process

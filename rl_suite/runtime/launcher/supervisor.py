@@ -6,19 +6,21 @@ import math
 import multiprocessing
 import os
 import signal
-import subprocess
 import time
 from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
 
 from rl_suite.plugins import handover
 from rl_suite.runs.files import exists
 from rl_suite.runs.status import Status
+from rl_suite.runtime.host.helpers import Helper
 from rl_suite.runtime.host.signals import StopRequest
-from rl_suite.runtime.host.subprocesses import start_module
-from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task, gains_by_onednn
+from rl_suite.runtime.job import CHIEF, EVALUATOR, Job, Task
 from rl_suite.runtime.launcher.faults import Faults
 from rl_suite.runtime.launcher.lifecycle import Lifecycle, Phase
 from rl_suite.runtime.launcher.peers import Peers
+from rl_suite.runtime.processes import forkserver
 from rl_suite.runtime.processes.child import CRASHED, DONE, FROZEN, LOST_SERVER, Exit, Saving
 from rl_suite.runtime.processes.watchdog import Watchdog
 
@@ -29,11 +31,6 @@ NEXT_SAVE_SECONDS = 6
 """How long a role whose save outlasted the run has to end its work and begin its last save."""
 
 FORK_SERVER = Task("forkserver", 0)
-
-ROLE_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-}
 
 
 class Supervisor:
@@ -59,40 +56,39 @@ class Supervisor:
         """Runs the cluster to its end, or else returns how the fork server died."""
         log_file = self._job.run.logs / "forkserver.log"
         self._forker, theirs = multiprocessing.Pipe()
-        flags = ["--onednn"] * gains_by_onednn(self._job.config, self._job.spec)
-        process = start_module(
-            "rl_suite.runtime.processes.forkserver",
-            [str(self._job.run.path), str(theirs.fileno()), *flags],
-            log_file,
-            ROLE_ENVIRONMENT,
-            pass_fds=[theirs.fileno()],
-        )
-        theirs.close()
-        watchdog = Watchdog(process.pid)
+        process, watchdog = self._start_fork_server(log_file, theirs), None
         try:
             self._forker.send(handover.pack(self._job.config.model_dump()))
             while self._is_needed() or self._awaits_a_save():
                 self._keep_in_step()
                 if self._forker.poll(0.2):
                     self._hear(*self._forker.recv())
-                watchdog.check()
-                if watchdog.is_frozen:
+                if not watchdog and process.poll() is None and process.pid:
+                    watchdog = Watchdog(process.pid)
+                if watchdog and watchdog.check().is_frozen:
                     self._kill_roles()
                     return Exit(FROZEN)
                 tick()
         except (EOFError, ConnectionError):
             self._kill_roles()
-            status = process.wait()
+            status = process.wait() or 0
             words = log_file.read_text(errors="replace")[-3000:].strip()
             return Exit(status) if status < 0 else Exit(CRASHED, words)
         finally:
             self._forker.close()
             process.send_signal(signal.SIGCONT)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(3 if any(self._roles.pids.values()) else 0)
+            process.wait(3 if any(self._roles.pids.values()) else 0)
             process.kill()
-            process.wait()
         return None
+
+    def _start_fork_server(self, log_file: Path, socket: Connection) -> Helper:
+        preparation, algo = forkserver.preparation_for(self._job), self._job.config.algo.target
+        call = f"{forkserver.__name__}:main", str(self._job.run.path), preparation[1]
+        # A user's own might run TensorFlow at import, and may be edited between two jobs.
+        imports = [algo.rpartition(".")[0]] * algo.startswith("rl_suite.")
+        with socket, open(os.devnull, "rb") as nothing, log_file.open("ab") as log:
+            descriptors = [each.fileno() for each in (nothing, log, log, socket)]
+            return Helper(preparation, *call, descriptors=descriptors, imports=imports)
 
     def _is_needed(self) -> bool:
         in_time = time.monotonic() < self._stop.time + STOP_DEADLINE_SECONDS

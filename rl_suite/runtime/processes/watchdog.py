@@ -1,6 +1,7 @@
 """Tells when a process has stopped or is stuck."""
 
 import time
+from typing import Self
 
 import psutil
 
@@ -33,14 +34,18 @@ class Watchdog:
         allowed = self._heartbeat and self._limit and self._limit * self._heartbeat.read()[1]
         return self._silent if allowed and self._silent >= allowed else None
 
-    def check(self) -> None:
-        """Call it often, while the process is still a child that has not been waited for."""
+    def check(self) -> Self:
+        """Call it often."""
         now = time.monotonic()
         if (passed := min(now - self._checked, 2 * CHECK_SECONDS)) < CHECK_SECONDS:
-            return
+            return self
         self._checked = now
-        status = self._process.status()
+        try:
+            status = self._process.status()
+        except psutil.NoSuchProcess:
+            return self
         self._stopped = self._stopped + passed if status == psutil.STATUS_STOPPED else 0
         beat = self._heartbeat.read()[0] if self._heartbeat else 0
         is_silent = beat == self._last_beat and status != psutil.STATUS_TRACING_STOP
         self._silent, self._last_beat = self._silent + passed if is_silent else 0, beat
+        return self

@@ -126,6 +126,15 @@ class Call:
         self.then(lambda: tf.cond(condition(), step, lambda: tf.constant(False)))
 
 
+Define: TypeAlias = Callable[[Op], Callable[[Callable[[Call], None]], None]]
+"""Gives a decorator for the function that adds a call's steps, once that call is first made."""
+
+
+def one_step(step: Callable[[], dict[str, Any]]) -> Callable[[Call], None]:
+    """A call that has no inputs."""
+    return lambda call: call.answer(call.locked(step))
+
+
 def read(variables: Variables, keys: Any = None) -> Tensors:
     return {key: variables[key].read_value() for key in keys or variables}
 

@@ -84,17 +84,17 @@ class Connection:
         self, op: Op, name: str, inputs: Mapping[str, Any], hooked: bool, riders: Riders
     ) -> dict[str, Any]:
         """Runs an operation. Hooks see it unless one of them is the caller, or has said stop."""
-        calls, shared_memory = self._shard.calls, self.shared_memory
+        call, shared_memory = self._shard.call, self.shared_memory
         feed = {
             placeholder: given[key]
             for which, given in {(op, name): inputs, **riders}.items()
-            for key, placeholder in calls[which].inputs.items()
+            for key, placeholder in call(*which).inputs.items()
         }
         if shared_memory:
             feed = shared_memory.send(feed)
-        fetches = calls[op, name].outputs
+        fetches = call(op, name).outputs
         if riders:
-            fetches = fetches | {"riders": {n: calls[o, n].outputs["values"] for o, n in riders}}
+            fetches = fetches | {"riders": {n: call(o, n).outputs["values"] for o, n in riders}}
         session = self._session if hooked and not self.should_stop() else self._once.session
         assert session is not None
         try:

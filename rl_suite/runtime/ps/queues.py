@@ -1,14 +1,14 @@
 """Queues of experience: their items as the bytes that a server holds, and its calls on them."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.data.alignment import aligned_copy
 from rl_suite.networks.torso import Tensors
-from rl_suite.runtime.ps.calls import Call, Op, Variables, after, read
+from rl_suite.runtime.ps.calls import Call, Define, Op, Variables, after, read
 from rl_suite.specs import Arrays
 
 PART_BYTES = 16 << 20
@@ -51,7 +51,7 @@ def unpack(packed: np.ndarray) -> Arrays:
     return {key: aligned_copy(rows[key]) for key in (layout.names or ())[1:]}
 
 
-def add_queue(new: Callable[[Op], Call], name: str, totals: Variables) -> None:
+def add_queue(define: Define, name: str, totals: Variables) -> None:
     """Neither end ever blocks in the queue itself or times out, so no item can be lost."""
     queue = tf.queue.FIFOQueue(UNBOUNDED, [tf.string], [[]], shared_name=f"{name}.queue")
     topics = {key: f"{name}.{key}" for key in totals}
@@ -67,36 +67,41 @@ def add_queue(new: Callable[[Op], Call], name: str, totals: Variables) -> None:
         call.wait(topics["taken"], totals["taken"], due)
         return call.locked(lambda: read(totals, ["taken"]))
 
-    call = new(Op.PUT)
-    items, capacity = call.given("items", tf.string, [None]), call.given("capacity")
-    if call.memory:
-        items = call.memory.inbound_rows(items, call.given("rows"), call.given("size"))
+    @define(Op.PUT)
+    def put_items(call: Call) -> None:
+        items, capacity = call.given("items", tf.string, [None]), call.given("capacity")
+        if call.memory:
+            items = call.memory.inbound_rows(items, call.given("rows"), call.given("size"))
 
-    def put() -> Tensors:
-        due = after([queue.enqueue_many([items])], lambda: totals["taken"] + length() - capacity)
-        return {"put": count("put", tf.size(items)), "due": due}
+        def put() -> Tensors:
+            due = after(
+                [queue.enqueue_many([items])], lambda: totals["taken"] + length() - capacity
+            )
+            return {"put": count("put", tf.size(items)), "due": due}
 
-    placed = call.locked(put)
-    call.notify(topics["put"], placed["put"], tf.size(items) > 0)
-    call.answer(placed | room(call, placed["due"]))
+        placed = call.locked(put)
+        call.notify(topics["put"], placed["put"], tf.size(items) > 0)
+        call.answer(placed | room(call, placed["due"]))
 
-    call = new(Op.ROOM)
-    call.answer(room(call, call.given("due")))
+    @define(Op.ROOM)
+    def wait_for_room(call: Call) -> None:
+        call.answer(room(call, call.given("due")))
 
-    call = new(Op.TAKE)
-    least, most = call.given("least"), call.given("most")
+    @define(Op.TAKE)
+    def take_items(call: Call) -> None:
+        least, most = call.given("least"), call.given("most")
 
-    def take() -> Tensors:
-        waiting = length()
-        amount = tf.cast(waiting >= least, tf.int64) * tf.minimum(waiting, most)
-        found = {"items": queue.dequeue_many(tf.cast(amount, tf.int32)), "waiting": waiting}
-        return found | {"taken": count("taken", amount)}
+        def take() -> Tensors:
+            waiting = length()
+            amount = tf.cast(waiting >= least, tf.int64) * tf.minimum(waiting, most)
+            found = {"items": queue.dequeue_many(tf.cast(amount, tf.int32)), "waiting": waiting}
+            return found | {"taken": count("taken", amount)}
 
-    enough = call.locked(lambda: {"put": totals["put"] + least - length()})
-    call.wait(topics["put"], totals["put"], enough["put"])
-    found = call.locked(take)
-    call.notify(topics["taken"], found["taken"], tf.size(found["items"]) > 0)
-    call.answer(found | (call.memory.outbound_rows(found["items"]) if call.memory else {}))
+        enough = call.locked(lambda: {"put": totals["put"] + least - length()})
+        call.wait(topics["put"], totals["put"], enough["put"])
+        found = call.locked(take)
+        call.notify(topics["taken"], found["taken"], tf.size(found["items"]) > 0)
+        call.answer(found | (call.memory.outbound_rows(found["items"]) if call.memory else {}))
 
 
 def _layout(header: bytes) -> np.dtype:

@@ -7,14 +7,14 @@ import tensorflow as tf
 from tensorflow.compat import v1
 
 from rl_suite.networks.torso import Tensors
-from rl_suite.runtime.ps.calls import Call, Op, Variables, after, read
+from rl_suite.runtime.ps.calls import Call, Define, Op, Variables, after, read
 from rl_suite.runtime.ps.weights import given_rates, unless_known
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import STALE, UPDATES, SharedWeights
 
 
 def add_quorum(
-    new: Callable[[Op], Call],
+    define: Define,
     name: str,
     part: SharedWeights,
     variables: Variables,
@@ -28,6 +28,7 @@ def add_quorum(
     Args:
         variables: this shard's slices, which are the start of the vectors in `whole`.
     """
+    total = _Sum(name, part, variables, whole, quorum or part.batch or 1)
     keys = [*part.current_keys, *[STALE] * bool(quorum)]
 
     def newer(call: Call, version: tf.Tensor) -> Tensors:
@@ -35,23 +36,25 @@ def add_quorum(
         values = call.locked(lambda: read(variables, keys))
         return unless_known(values, values[UPDATES], version)
 
-    call = new(Op.NEWER)
-    call.answer(newer(call, call.given("version")))
+    @define(Op.NEWER)
+    def ask(call: Call) -> None:
+        call.answer(newer(call, call.given("version")))
 
-    call, total = new(Op.OFFER), _Sum(name, part, variables, whole, quorum or part.batch or 1)
-    gradients, rates = call.given_like(whole, part.networks), given_rates(call, part)
-    version, count = call.given("version"), call.given("count")
-    if quorum:  # nobody else has work until the update is made
-        done = call.locked(
-            lambda: total.apply(total.close(total.add(gradients, count, version)), rates)
-        )
-        call.notify(name, version + 1, done["completed"])
-    else:  # others go on adding, and reading the weights, while the mean is whitened
-        lock = tf.CriticalSection(shared_name=f"{name}.quorum/lock")
-        added = lock.execute(lambda: total.add(gradients, count, version))
-        closed = total.close(added)
-        done = call.locked(lambda: total.apply(closed, rates))
-    call.answer(newer(call, version) | done)
+    @define(Op.OFFER)
+    def offer(call: Call) -> None:
+        gradients, rates = call.given_like(whole, part.networks), given_rates(call, part)
+        version, count = call.given("version"), call.given("count")
+        if quorum:  # nobody else has work until the update is made
+            done = call.locked(
+                lambda: total.apply(total.close(total.add(gradients, count, version)), rates)
+            )
+            call.notify(name, version + 1, done["completed"])
+        else:  # others go on adding, and reading the weights, while the mean is whitened
+            lock = tf.CriticalSection(shared_name=f"{name}.quorum/lock")
+            added = lock.execute(lambda: total.add(gradients, count, version))
+            closed = total.close(added)
+            done = call.locked(lambda: total.apply(closed, rates))
+        call.answer(newer(call, version) | done)
 
 
 class _Sum:

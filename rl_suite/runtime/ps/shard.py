@@ -4,8 +4,8 @@ Each client builds the same graph, and the server matches their variables by nam
 shard also holds the counters, the trainers' states, the messages and whatever is not sliced.
 """
 
-import functools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from tensorflow.compat import v1
 
 from rl_suite.data.moments import Moments
 from rl_suite.networks.torso import Tensors
-from rl_suite.runtime.ps.calls import Call, Ledger, Op, Variables, after, read
+from rl_suite.runtime.ps.calls import Call, Ledger, Op, Variables, after, one_step, read
 from rl_suite.runtime.ps.counters import Counters
 from rl_suite.runtime.ps.queues import UNBOUNDED, add_queue
 from rl_suite.runtime.ps.quorum import add_quorum
@@ -61,7 +61,8 @@ class Shard:
     ) -> None:
         self.is_first, self.shared_memory, self._signals = index == 0, shared_memory, signals
         self.graph = tf.Graph()
-        self.calls: dict[tuple[Op, str], Call] = {}
+        self._recipes: dict[tuple[Op, str], Callable[[Call], None]] = {}
+        self._calls: dict[tuple[Op, str], Call] = {}
         self._initial_feeds: dict[str, Tensors] = {}
         self._variables: dict[str, Variables] = {}
         self._ledger: Ledger | None = None
@@ -76,6 +77,22 @@ class Shard:
             self._add(Op.SNAPSHOT, "", lambda: {n: read(v) for n, v in self._variables.items()})
             self.initializer = tf.group([v.initializer for v in v1.global_variables()])
             self.uninitialized = v1.report_uninitialized_variables()
+
+    def call(self, op: Op, name: str) -> Call:
+        """It joins the graph when it is first wanted: a role makes few of them, and a server's
+        work on each new one grows with the graph."""
+        if (op, name) not in self._calls:
+            is_rider = op in (Op.OBSERVE, Op.MOMENTS)
+            means = (
+                (None, None, None)
+                if is_rider
+                else (self._ledger, self.shared_memory, self._signals)
+            )
+            self.graph._unsafe_unfinalize()  # a monitored session has closed it
+            with self.graph.as_default():
+                self._recipes[op, name](call := Call(self._lock, *means))
+            self._calls[op, name] = call
+        return self._calls[op, name]
 
     def initial_feed(self, values: dict[str, Arrays], counters: Counters) -> dict[tf.Tensor, Any]:
         """Initial values are fed, since a large constant in the graph would leak on the server."""
@@ -94,30 +111,27 @@ class Shard:
         }
 
     def _add_calls(self, name: str, part: SharedPart, whole: Arrays, trainers: int) -> None:
-        variables, new = self._variables[name], functools.partial(self._new, name=name)
+        variables, define = self._variables[name], partial(self._define, name=name)
         self._add(Op.PULL, name, lambda: read(variables))
         if isinstance(part, SharedWeights):
-            add_reading(new, name, part, variables)
+            add_reading(define, name, part, variables)
             if not part.is_averaged:
-                add_updates(new, part, variables)
+                add_updates(define, part, variables)
             elif self.is_first:
-                add_quorum(new, name, part, variables, whole, part.quorum_of(trainers))
+                add_quorum(define, name, part, variables, whole, part.quorum_of(trainers))
             else:
-                add_mean(new(Op.APPLY_MEAN), part, variables)
+                define(Op.APPLY_MEAN)(partial(add_mean, part, variables))
         elif isinstance(part, SharedQueue):
-            add_queue(new, name, variables)
+            add_queue(define, name, variables)
         elif isinstance(part, SharedMoments):
-            self._add_moments(name, variables)
+            define(Op.MOMENTS)(one_step(lambda: read(variables)))
+            define(Op.OBSERVE)(partial(_add_observe, variables))
         elif isinstance(part, SharedCounter):
-            count, amount = variables["count"], (call := new(Op.ADVANCE)).given("amount")
-            call.answer(call.locked(lambda: {"count": tf.identity(count.assign_add(amount))}))
+            define(Op.ADVANCE)(partial(_add_advance, variables["count"]))
         elif isinstance(part, SharedPeaks):
-            peaks, seen = variables["peaks"], (call := new(Op.RAISE)).given_like(variables)["peaks"]
-            call.answer(
-                call.locked(lambda: {"peaks": tf.identity(peaks.assign(tf.maximum(peaks, seen)))})
-            )
+            define(Op.RAISE)(partial(_add_raise, variables["peaks"]))
         else:
-            add_publication(new(Op.PUBLISH), variables)
+            define(Op.PUBLISH)(partial(add_publication, variables))
 
     def _add_controls(self, trainers: int) -> None:
         self._initial_counters = v1.placeholder(tf.int64, [len(Counters._fields)])
@@ -136,31 +150,40 @@ class Shard:
         self._add(Op.TRAINER_STATES, "", lambda: {"states": states.read_value()})
         self._add(Op.MESSAGES, "", drain)
 
-        call = self._new(Op.SET_TRAINER_STATE, "")
-        state = tf.IndexedSlices(*(call.given(key, tf.int64, [1]) for key in ("state", "trainer")))
-        call.locked(lambda: {"stored": tf.identity(states.scatter_update(state))})
-        call.notify(EVERYONE, tf.zeros([], tf.int64))  # they may be waiting for one that is done
-        call.answer({})
-
-    def _add_moments(self, name: str, variables: Variables) -> None:
-        def observe() -> Tensors:
-            merged = Moments(**read(variables)).merged(Moments(**batch))._asdict()
-            stores = after(
-                [*merged.values()], lambda: [variables[k].assign(merged[k]) for k in merged]
+        @self._define(Op.SET_TRAINER_STATE, "")
+        def set_state(call: Call) -> None:
+            state = tf.IndexedSlices(
+                *(call.given(key, tf.int64, [1]) for key in ("state", "trainer"))
             )
-            return after(stores, lambda: {key: tf.identity(merged[key]) for key in merged})
+            call.locked(lambda: {"stored": tf.identity(states.scatter_update(state))})
+            call.notify(
+                EVERYONE, tf.zeros([], tf.int64)
+            )  # they may be waiting for one that is done
+            call.answer({})
 
-        for op in (Op.OBSERVE, Op.MOMENTS):
-            call = self.calls[op, name] = Call(self._lock, None, None, None)
-            if op is Op.OBSERVE:
-                batch = call.given_like(variables)
-            call.answer(call.locked(observe if op is Op.OBSERVE else lambda: read(variables)))
-
-    def _new(self, op: Op, name: str) -> Call:
-        self.calls[op, name] = Call(self._lock, self._ledger, self.shared_memory, self._signals)
-        return self.calls[op, name]
+    def _define(self, op: Op, name: str) -> Callable[[Callable[[Call], None]], None]:
+        return partial(self._recipes.__setitem__, (op, name))
 
     def _add(self, op: Op, name: str, step: Callable[[], dict[str, Any]]) -> None:
-        """A call that is one step, with no inputs."""
-        call = self._new(op, name)
-        call.answer(call.locked(step))
+        self._define(op, name)(one_step(step))
+
+
+def _add_advance(count: tf.Variable, call: Call) -> None:
+    amount = call.given("amount")
+    call.answer(call.locked(lambda: {"count": tf.identity(count.assign_add(amount))}))
+
+
+def _add_raise(peaks: tf.Variable, call: Call) -> None:
+    seen = call.given("peaks", peaks.dtype, peaks.shape)
+    call.answer(call.locked(lambda: {"peaks": tf.identity(peaks.assign(tf.maximum(peaks, seen)))}))
+
+
+def _add_observe(variables: Variables, call: Call) -> None:
+    batch = call.given_like(variables)
+
+    def observe() -> Tensors:
+        merged = Moments(**read(variables)).merged(Moments(**batch))._asdict()
+        stores = after([*merged.values()], lambda: [variables[k].assign(merged[k]) for k in merged])
+        return after(stores, lambda: {key: tf.identity(merged[key]) for key in merged})
+
+    call.answer(call.locked(observe))

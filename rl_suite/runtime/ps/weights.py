@@ -1,37 +1,37 @@
 """A shard's calls on its slice of shared weights. Those that average gradients are in `quorum`."""
 
-from collections.abc import Callable
+from functools import partial
 
 import tensorflow as tf
 
 from rl_suite.networks.torso import Tensors
-from rl_suite.runtime.ps.calls import Call, Op, Variables, after, read
+from rl_suite.runtime.ps.calls import Call, Define, Op, Variables, after, one_step, read
 from rl_suite.training.shared import ROUND, UPDATES, SharedWeights
 
 
-def add_reading(
-    new: Callable[[Op], Call], name: str, part: SharedWeights, variables: Variables
-) -> None:
-    (call := new(Op.WEIGHTS)).answer(call.locked(lambda: read(variables, part.current_keys)))
+def add_reading(define: Define, name: str, part: SharedWeights, variables: Variables) -> None:
+    define(Op.WEIGHTS)(one_step(lambda: read(variables, part.current_keys)))
     if part.in_rounds:
-        _add_rounds(new, name, part, variables)
+        _add_rounds(define, name, part, variables)
     else:
-        (call := new(Op.POLICY)).answer(call.locked(lambda: read(variables, part.policy_keys)))
+        define(Op.POLICY)(one_step(lambda: read(variables, part.policy_keys)))
 
 
-def add_updates(new: Callable[[Op], Call], part: SharedWeights, variables: Variables) -> None:
+def add_updates(define: Define, part: SharedWeights, variables: Variables) -> None:
     """For weights that take each gradient as it comes, or that a learner publishes."""
-    call = new(Op.PUSH)
-    step = call.given_like(variables, part.networks), given_rates(call, part)
-    current = lambda: read(variables, part.current_keys)  # noqa: E731
-    call.answer(call.locked(lambda: after([part.update(variables, *step)], current)))
+
+    @define(Op.PUSH)
+    def push(call: Call) -> None:
+        step = call.given_like(variables, part.networks), given_rates(call, part)
+        current = partial(read, variables, part.current_keys)
+        call.answer(call.locked(lambda: after([part.update(variables, *step)], current)))
 
     own = {key: variables[key] for key in variables if key not in part.round_keys}
-    add_publication(new(Op.PUBLISH), own)
-    add_publication(new(Op.PUBLISH_POLICY), {key: variables[key] for key in part.policy_keys})
+    define(Op.PUBLISH)(partial(add_publication, own))
+    define(Op.PUBLISH_POLICY)(partial(add_publication, {k: variables[k] for k in part.policy_keys}))
 
 
-def add_mean(call: Call, part: SharedWeights, variables: Variables) -> None:
+def add_mean(part: SharedWeights, variables: Variables, call: Call) -> None:
     """A later shard's part of an update that the first has made."""
     step = call.given_like(variables, part.networks), given_rates(call, part)
     version = call.given("version")
@@ -45,7 +45,7 @@ def add_mean(call: Call, part: SharedWeights, variables: Variables) -> None:
     call.answer(call.locked(apply))
 
 
-def add_publication(call: Call, variables: Variables) -> None:
+def add_publication(variables: Variables, call: Call) -> None:
     # An input may lie in memory that its sender will write again.
     copies = {key: tf.raw_ops.DeepCopy(x=x) for key, x in call.given_like(variables).items()}
 
@@ -67,25 +67,25 @@ def unless_known(values: Tensors, count: tf.Tensor, known: tf.Tensor) -> Tensors
     return {key: x[: is_new * x.shape[0]] if x.shape.rank else x for key, x in values.items()}
 
 
-def _add_rounds(
-    new: Callable[[Op], Call], name: str, part: SharedWeights, variables: Variables
-) -> None:
+def _add_rounds(define: Define, name: str, part: SharedWeights, variables: Variables) -> None:
     acting = {key: variables[f"{key}.acting"] for key in part.policy_keys}
 
-    call = new(Op.CALL_ROUND)
-    renews, amount = call.given("renews", tf.bool), call.given("amount")
+    @define(Op.CALL_ROUND)
+    def call_round(call: Call) -> None:
+        renews, amount = call.given("renews", tf.bool), call.given("amount")
 
-    def begin() -> Tensors:
-        source = tf.cond(renews, lambda: read(variables, acting), lambda: read(acting))
-        stores = [acting[key].assign(source[key], read_value=False) for key in acting]
-        return after(stores, lambda: {ROUND: tf.identity(variables[ROUND].assign_add(amount))})
+        def begin() -> Tensors:
+            source = tf.cond(renews, lambda: read(variables, acting), lambda: read(acting))
+            stores = [acting[key].assign(source[key], read_value=False) for key in acting]
+            return after(stores, lambda: {ROUND: tf.identity(variables[ROUND].assign_add(amount))})
 
-    called = call.locked(begin)
-    call.notify(name, called[ROUND])
-    call.answer(called)
+        called = call.locked(begin)
+        call.notify(name, called[ROUND])
+        call.answer(called)
 
-    call = new(Op.POLICY)
-    known = call.given("known")
-    call.wait(name, variables[ROUND], known + 1)
-    values = call.locked(lambda: read(acting) | read(variables, [ROUND]))
-    call.answer(unless_known(values, values[ROUND], known))
+    @define(Op.POLICY)
+    def next_round(call: Call) -> None:
+        known = call.given("known")
+        call.wait(name, variables[ROUND], known + 1)
+        values = call.locked(lambda: read(acting) | read(variables, [ROUND]))
+        call.answer(unless_known(values, values[ROUND], known))

@@ -58,11 +58,12 @@ class Chief:
         self._saved = self._saved or self._newest_header()
         if self._saved:
             saver.continue_from(self._saved)
+        self._publish_progress(self.store.counters)
         if job.config.verbose:
             self._describe(algorithm)
 
     def run(self) -> Generator[bool, None, None]:
-        """Yields False between its rounds, since it is always waiting for the trainers."""
+        """Yields between its rounds, since it is always waiting for the trainers."""
         store = self.store
         if store.counters.started:
             self._poll()  # a replacement saves before it moves the clock, which trainers wait for
@@ -83,6 +84,8 @@ class Chief:
             yield False
 
         in_process = self._job.config.cluster.in_process  # where no trainer can go missing
+        if not in_process:
+            yield True  # so that its pauses are short again
         deadline = math.inf if in_process else time.monotonic() + STOP_TIMEOUT_SECONDS
         while min(self._poll()) < TrainerState.DONE and time.monotonic() < deadline:
             yield False

@@ -14,6 +14,7 @@ import tensorflow as tf
 
 from rl_suite.networks import parts
 from rl_suite.runs.files import read_json, write_json
+from rl_suite.runs.progress import Progress
 from rl_suite.runtime.access.certificate import create_certificate
 from rl_suite.runtime.access.gateway import address_on, admitted_hosts, dial_gateway, open_gateway
 from rl_suite.runtime.access.protection import require_protection
@@ -59,7 +60,7 @@ def run_task(job: Job, task: Task, turn: int) -> None:
         algorithm = build_algorithm(job.config, job.spec)
         _drive(Chief(job, algorithm, list(_find_servers(job)[0])).run(), pause=0.1)
     elif task == EVALUATOR:
-        _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.25)
+        _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.05)
     else:
         _serve(job, task)
 
@@ -108,6 +109,7 @@ def _train(job: Job, task: Task, turn: int) -> None:
         algorithm = build_algorithm(job.config, job.spec)
         hooks = [StopHook(job.config)]
         (servers, signals), trainers = _find_servers(job), len(job.trainers)
+        _await_chief(job)
         store = Store(
             algorithm.shared(),
             list(servers),
@@ -120,6 +122,14 @@ def _train(job: Job, task: Task, turn: int) -> None:
         )
         _drive(run_trainer(job, task, algorithm, store), pause=0.25)
         store.close()
+
+
+def _await_chief(job: Job) -> None:
+    """For a while. Asking the server whether it has been initialised would only delay that."""
+    progress, deadline = Progress(job.run), time.monotonic() + 3 * job.is_leader
+    while not progress.read() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    progress.close()
 
 
 def _drive(pieces: Iterator[bool], pause: float) -> None:
@@ -153,7 +163,7 @@ def _published_by(job: Job, server: Task) -> dict[str, Any]:
     while not (found := read_json(job.run.address_file(server.number, job.generation))):
         if time.monotonic() > deadline:
             raise ServerLost(f"{server} never appeared.")
-        time.sleep(0.05)
+        time.sleep(0.02)
     return found
 
 

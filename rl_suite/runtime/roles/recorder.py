@@ -1,6 +1,7 @@
 """Turns the trainers' messages into rows of `metrics.jsonl`."""
 
 import math
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import fmean
@@ -46,7 +47,8 @@ class Recorder:
         self.waiting: str | None = None
         """For what, if the run leaves cores idle."""
         launcher = job.run.status().get("launcher", {}).get("pid")
-        self._memory = MemoryGauge(psutil.Process(launcher))
+        forkers = [] if job.config.cluster.in_process else [psutil.Process(os.getppid())]
+        self._memory = MemoryGauge(psutil.Process(launcher), *forkers)
         self._config, self._symptoms = job.config, Symptoms(job.config, job.spec, job.total_envs)
 
     def start(self, counters: Counters) -> None:

@@ -1,5 +1,6 @@
 """Works out what a run that leaves cores idle is waiting for."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -46,10 +47,15 @@ class Waits:
             return 1 - sum(self._wall[role][p] for p in WORK) / (seconds * self._counts[role])
 
         more = "cluster.workers" + " and algo.total_envs" * (job.total_envs < 2 * count)
+        # Other programs stretch all of a process's work alike.
+        stretch = (wall["acting"] + wall["gradient"]) / (
+            cpu["acting"] + cpu["gradient"] or math.inf
+        )
+        share = (wall["environment"] - max(stretch, 1) * cpu["environment"]) / (seconds * count)
+        if share > MUCH_WAITING:
+            return f"The {role}s waited for the environment {share:.0%} of the time. Raise {more}."
         if blocked("acting", "gradient") > MUCH_WAITING / 3:
             return f"The {role}s waited for a GPU, or for cores that other programs held."
-        if (share := blocked("environment")) > MUCH_WAITING:
-            return f"The {role}s waited for the environment {share:.0%} of the time. Raise {more}."
         if idle(role) < MUCH_WAITING:
             return f"It has work for more than {counted(count, role)}. Raise {more}."
         waited = f"The {role}s waited {idle(role):.0%} of the time for"
