@@ -52,7 +52,7 @@ pendulum:
 # Stepping hundreds of environments in a batch costs little more than stepping one.
 batch:
   env: {default_steps: 5_000_000}
-  algo: {lr: 3.0e-3, total_envs: 256, envs_per_update: 128, unroll: 16}
+  algo: {lr: 3.0e-3, total_envs: 256, envs_per_update: 128}
   eval: {every_steps: 1_000_000}
 
 # A point alone has 7 nats of entropy, so its weight is small.
