@@ -64,6 +64,7 @@ nav:
       - starcraft.md
       - painting.md
       - several-agents.md
+      - batches.md
   - At scale:
       - clusters.md
       - populations.md

@@ -72,7 +72,7 @@ class GymBatch(Gym):
         raise RunError("Hindsight needs environments that are made one by one, and not a batch.")
 
     def picture(self) -> Any:
-        frames = self._env.render()
+        frames: Any = self._env.render()
         return frames if frames is None or np.ndim(frames) == 3 else frames[0]
 
     def snapshot(self) -> Arrays:
@@ -114,8 +114,8 @@ class GymBatch(Gym):
             seen = self._reset_some(seen, ended) if ended.any() else seen
         elif self.acting is not None:
             seen, first = self._take_turns(seen, over, cut)
-        step = (seen, led_to, reward, terminated, truncated | cut, first, {}, watched)
-        return RawStep(*step, closed=None if self.acting is None else closed)
+        ends, taken = (terminated, truncated | cut, first), None if self.acting is None else closed
+        return RawStep(seen, led_to, reward, *ends, {}, watched, taken)
 
     def _take_turns(
         self, seen: Arrays, over: np.ndarray, cut: np.ndarray

@@ -16,18 +16,18 @@ class Column(NamedTuple):
     """Called with a key and one environment's shape, it gives the values, with NaN for none."""
 
     info: Mapping[str, Any]
-    count: int
+    envs: int
     final: Mapping[str, Any] | None = None
     """Of the steps that were `over`, where `info` is already of the next episodes."""
     over: Any = None
 
     def __call__(self, key: str, shape: tuple[int, ...] = ()) -> np.ndarray:
-        found = np.full((self.count, *shape), np.nan)
+        found = np.full((self.envs, *shape), np.nan)
         if (values := numbers(self.info.get(key))) is not None and values.size == found.size:
             has = np.asarray(self.info.get(f"_{key}", True), bool)
             found[has] = values.reshape(found.shape)[has]
         if self.final is not None:
-            found[self.over] = Column(self.final, self.count)(key, shape)[self.over]
+            found[self.over] = Column(self.final, self.envs)(key, shape)[self.over]
         return np.nan_to_num(found) if is_flag(key) else found
 
     def has(self, key: str) -> bool:

@@ -24,6 +24,7 @@ from rl_suite.errors import Refusal, RunError
 from rl_suite.runs.status import is_abandoned
 from rl_suite.runtime.job import Job
 from rl_suite.runtime.launcher.allocation import allocation
+from rl_suite.sweeps.isolation import can_isolate
 from rl_suite.sweeps.job import job_directory, own_overrides, run_sweep_job
 from rl_suite.sweeps.slurm import SRUN, asks_for_gpu, check_launcher, noting_array, still_queued
 
@@ -186,7 +187,7 @@ def sweep(overrides: list[str], config_dir: str | None, trust: bool) -> int:
 def _default_launcher(overrides: list[str], composer: Composer) -> list[str]:
     """A population's members train side by side, unless a launcher has been chosen."""
     groups = [text for text in overrides if composer.is_group(key_of(text)) and "," not in text]
-    if sys.platform != "linux" or "hydra/launcher" in map(key_of, overrides):
+    if not can_isolate() or "hydra/launcher" in map(key_of, overrides):
         return []
     with suppress(Refusal):  # the sweep explains it
         choices = composer.hydra_settings(groups).runtime.choices

@@ -32,8 +32,8 @@ def mend_pysc2() -> None:
 
 def _load_protocol(stem: str) -> None:
     """Builds a generated module, which protobuf refuses to run, from the descriptor in its text."""
-    from google.protobuf import descriptor_pb2, descriptor_pool  # type: ignore[import-untyped]
-    from google.protobuf.internal import builder  # type: ignore[import-untyped]
+    from google.protobuf import descriptor_pb2, descriptor_pool  # type: ignore[import-untyped, unused-ignore]
+    from google.protobuf.internal import builder  # type: ignore[import-untyped, unused-ignore]
 
     package, name = importlib.import_module(PROTOCOL), f"{PROTOCOL}.{stem}_pb2"
     if name in sys.modules:

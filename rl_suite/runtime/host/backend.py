@@ -9,14 +9,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from rl_suite.plugins.quiet_import import silence_tensorflow
+from rl_suite.runtime.host.subprocesses import chosen_here
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
 _KERAS_EXTRAS = ("scipy.signal", "sklearn", "matplotlib", "IPython")
 """Keras imports these if it can, for audio, plots and the like. They take a third of its time."""
-
-chosen_here: set[str] = set()
-"""Variables that suit this process's network, and that a later run's should not inherit."""
 
 
 def import_tensorflow(convolutions: bool, alone: bool = False) -> None:

@@ -29,8 +29,10 @@ Preparation: TypeAlias = tuple[Any, ...]
 
 NOTHING: Preparation = (None,)
 
-READ_AT_IMPORT = ("TF_", "KERAS_", "XLA_", "GRPC_", "OMP_", "OPENBLAS_", "NUMBA_", "WANDB_ERROR")
-READ_AT_IMPORT += ("PYTHON", "LD_", "LC_", "LANG")
+READ_AT_IMPORT = (
+    *("TF_", "KERAS_", "XLA_", "GRPC_", "OMP_", "OPENBLAS_", "NUMBA_", "WANDB_ERROR"),
+    *("PYTHON", "LD_", "LC_", "LANG"),
+)
 """Once a variable that begins so has changed, a new zygote is needed."""
 
 WITH_IMAGES = ("atari", "breakout", "mspacman", "pong", "paint", "sc2")

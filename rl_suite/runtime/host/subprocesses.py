@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from rl_suite.plugins.quiet_import import QUIET
-from rl_suite.runtime.host.backend import chosen_here
 from rl_suite.runtime.host.log_limit import keep_short
 
 DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "WANDB_ERROR_REPORTING": "false"}
+
+chosen_here: set[str] = set()
+"""Variables that suit this process's network, and that a later run's should not inherit."""
 
 
 def environment() -> dict[str, str]:
