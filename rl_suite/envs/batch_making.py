@@ -45,6 +45,8 @@ def batch_maker(settings: GymSettings) -> Callable[..., Any] | None:
 def make_batch(settings: GymSettings, count: int, seed: int, threads: int) -> VectorEnv:
     maker, kwargs = batch_maker(settings), copy.deepcopy(settings.kwargs)
     assert maker
+    if "num_envs" in kwargs:
+        raise Refusal("A batch's size is algo.total_envs, so leave env.kwargs.num_envs out.")
     is_by_id = isinstance(maker, partial) and not settings.factory
     parameters = inspect.signature(maker).parameters
     if settings.max_episode_steps and (is_by_id or "max_episode_steps" in parameters):

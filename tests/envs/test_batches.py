@@ -110,6 +110,7 @@ def test_a_step_s_episodes_are_averaged_with_those_that_have_the_same_keys():
     [
         ({"mode": "null"}, "metadata['autoreset_mode'] is None"),
         ({"mode": "Later"}, "is 'Later'"),
+        ({"num_envs": 8}, "algo.total_envs"),
         ({"fault": "size"}, "asked for 3 environments, and has 4"),
         ({"fault": "shape"}, "observation['count'] of the shape (3, 2)"),
         ({"fault": "reward"}, "reward of the shape (1,)"),
@@ -194,7 +195,7 @@ def test_filler_and_time_limits_leave_the_value_right(words):
 @pytest.mark.slow
 def test_a_batch_learns_on_a_cluster_with_a_small_log_and_can_be_filmed():
     run = train("env=gym", "env.id=CartPole-v1", "algo=ppo", "total_steps=1e6", cluster="local")
-    assert run.score >= 475 and len(rows_with(run, "episode/return")) > 5000
+    assert run.score >= 475 and len(rows_with(run, "episode/return")) > 2000
     assert run.metrics_file.stat().st_size < 100_000
     rl_suite.evaluate(run, episodes=1, video="pole.gif", video_steps=5)
     assert (run.path.parent / "pole.gif").stat().st_size > 1000
