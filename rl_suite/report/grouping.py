@@ -14,6 +14,7 @@ from rl_suite.report.records import POINTS, Record
 TRAINING_AIDS = {
     *("env.default_steps", "env.reward_scale", "env.reward_clip", "env.log_info"),
     *("env.frame_size", "env.life_ends_return", "env.rescale_actions", "env.damage_reward"),
+    "env.prefer_batch",
 }
 """Keys of an environment that leave its score's meaning alone, and so belong to the method."""
 
