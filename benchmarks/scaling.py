@@ -43,6 +43,7 @@ ONCE, SIZES = "eval.every_steps=null", (1, 8)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
 MILLION = f"total_steps=1e6 eval.episodes=20 {ONCE}"
+PONG = f"total_steps=7e5 schedule_steps=1.5e6 eval.episodes=8 {ONCE}"
 PUSHING = "algo.asynchronous=true"
 PARTS = {
     "scores": [
@@ -55,7 +56,7 @@ PARTS = {
     ],
     "large": [
         Case("a3c-mspacman", f"env=mspacman algo=a3c {MILLION}", (2, 16)),
-        Case("impala-pong", f"env=pong algo=impala {MILLION}", (2, 16)),
+        Case("a3c-pong", f"env=pong algo=a3c {PONG}", (2, 16)),
         Case("ppo-hopper", f"env=hopper algo=ppo {MILLION}", (2, 16)),
     ],
     "asynchronous": [

@@ -24,7 +24,6 @@ anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the
 value_weight: 0.25
 bounds_weight: 0.0  # the weight of a loss that keeps the mean of continuous actions within their bounds
 max_grad_norm: 0.5
-whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: true
 normalize_observations: true  # true standardises observations, except images, by running statistics
 normalize_returns: true  # true scales rewards by running statistics, so that their size does not matter

@@ -8,6 +8,6 @@ batch:
 # As for A3C: the emulator takes most of the time, so more work on each gradient costs little.
 impala native auto: &small
   network: {dense: 256}
-  algo: {lr: 1.4e-3, total_envs: 64, batch_size: 32, queue_batches: 1, whitening: 0.4}
+  algo: {whitening: 0.4}
 impala native general: *small
 impala native compact: *small

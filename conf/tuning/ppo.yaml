@@ -4,10 +4,9 @@ mujoco:
   algo: {total_envs: 64, unroll: 32}
 atari:
   algo:
-    lr: 1.4e-3
-    total_envs: 64
-    unroll: 32
+    total_envs: 16  # 64 use many cores better, but learn Pong far more slowly
     epochs: 3
+    minibatch_size: 256
     entropy: 0.01
     anneal_entropy: true
     normalize_returns: false  # rewards are clipped there already

@@ -86,6 +86,7 @@ class PPOSettings(OnPolicySettings):
 
     aggregate: None = None
     envs_per_update: None = None
+    whitening: None = None
     clip: Positive
     epochs: Annotated[Count, Field(le=1000)]
     minibatch_size: Annotated[Count, Field(le=65536)]
