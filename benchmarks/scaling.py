@@ -43,7 +43,7 @@ ONCE, SIZES = "eval.every_steps=null", (1, 8)
 CARTPOLE = f"env=cartpole {sleeping(0.02)} eval.every_steps=2048"
 PENDULUM = "env=pendulum eval.every_steps=500"
 MILLION = f"total_steps=1e6 eval.episodes=20 {ONCE}"
-PONG = f"total_steps=7e5 schedule_steps=1.5e6 eval.episodes=8 {ONCE}"
+PONG = f"total_steps=5e5 schedule_steps=1.5e6 eval.episodes=8 {ONCE}"
 PUSHING = "algo.asynchronous=true"
 PARTS = {
     "scores": [
