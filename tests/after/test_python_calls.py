@@ -69,7 +69,7 @@ SHARED = probes.Bandit()
     [
         ({"env": SHARED}, "a function that makes an environment"),
         ({"env": lambda: SHARED}, "the same environment each time"),
-        ({"env": lambda: gymnasium.make_vec("CartPole-v1")}, "should return one gymnasium.Env"),
+        ({"env": lambda: gymnasium.make_vec("CartPole-v1")}, "have the parameter num_envs"),
         ({"env": lambda: 1 / 0}, "ZeroDivisionError"),
         ({"env": {"name": "cartpole", "kwargs": {"f": print}}}, "inside a function"),
         ({"env": {"name": probes.ForEver, "max_episode_steps": 0}}, "max_episode_steps"),

@@ -27,7 +27,7 @@ def composed(*overrides, **files):
     ],
 )
 def test_tuning_follows_the_task_and_not_its_name(algo, preset, name):
-    by_id = composed(f"algo={algo}", "env=gym", f"env.id={name}")
+    by_id = composed(f"algo={algo}", "env=gym", f"env.id={name}", "env.prefer_batch=false")
     assert by_id["tuned_by"]
     assert by_id["algo"] == composed(f"algo={algo}", f"env={preset}")["algo"]
 
