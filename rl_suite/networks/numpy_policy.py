@@ -1,5 +1,6 @@
 """A small actor-critic's choice of actions in NumPy."""
 
+import functools
 import itertools
 import math
 
@@ -9,7 +10,7 @@ from rl_suite.networks.actor_critic import ActorCritic
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.distributions import MASKED_LOGIT, bounded
 from rl_suite.networks.fast_paths import objection
-from rl_suite.networks.numpy_torso import NumpyTorso, dense, weights_of
+from rl_suite.networks.numpy_torso import NumpyTorso, weights_of
 from rl_suite.specs import MASK, Arrays, Continuous, Discrete, EnvSpec
 
 
@@ -32,7 +33,9 @@ class NumpyPolicy:
         return NumpyTorso.objection(model.trunks[0].torso, spec.images)
 
     def refresh(self) -> None:
-        self._layers, self._head, self._value, self._log_stds = self._read()
+        layers, self._head, self._value, self._log_stds = self._read()
+        for torso in self._torsos:
+            torso.load(layers)
 
     @np.errstate(all="ignore")  # what is not finite is reported when it reaches an update
     def __call__(
@@ -40,8 +43,8 @@ class NumpyPolicy:
     ) -> tuple[Arrays, np.ndarray, Arrays, Arrays]:
         """From [N, ...]: the action, the value, the action's `log_prob`, and the activations."""
         kept: Arrays = {}
-        features = [torso(observation, self._layers, kept) for torso in self._torsos]
-        outputs = dense(features[0], self._head)
+        features = [torso(observation, kept) for torso in self._torsos]
+        outputs = features[0].dot(self._head[0]) + self._head[1]
         action, terms = {}, []
         for (name, part), columns in zip(self._model.policy.parts, self._columns, strict=True):
             own = outputs[:, columns]
@@ -57,7 +60,7 @@ class NumpyPolicy:
                 if with_log_prob:
                     terms.append(-(noise**2 / 2 + log_std + math.log(2 * math.pi) / 2).sum(1))
         extra = {"log_prob": np.sum(terms, axis=0)} if with_log_prob else {}
-        return action, dense(features[-1], self._value)[:, 0], extra, kept
+        return action, features[-1].dot(self._value[0][:, 0]) + self._value[1], extra, kept
 
     def _weights(self) -> tuple:
         model = self._model
@@ -66,6 +69,7 @@ class NumpyPolicy:
         return layers, weights_of(model.policy.dense), weights_of(model.value), log_stds
 
 
+@functools.cache
 def _spans(sizes: tuple[int, ...]) -> list[slice]:
     return [slice(end - n, end) for n, end in zip(sizes, itertools.accumulate(sizes), strict=True)]
 

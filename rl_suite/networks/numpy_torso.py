@@ -1,5 +1,6 @@
 """A small torso's forward pass in NumPy, which is over before TensorFlow's would start."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -14,17 +15,16 @@ from rl_suite.specs import VECTOR, Arrays
 MOST_DENSE_WEIGHTS, MOST_IMAGE_PRODUCTS = 200_000, 2_500_000
 """For one sample. Beyond them the arithmetic outweighs the call, and TensorFlow has threads."""
 
-_ACTIVATIONS: dict[Callable, Callable[[np.ndarray], np.ndarray]] = {
-    keras.activations.tanh: lambda x: np.tanh(x, out=x),
-    keras.activations.relu: lambda x: np.maximum(x, np.zeros(x.shape[1:], x.dtype), out=x),
-}
+_ACTIVATIONS = (keras.activations.tanh, keras.activations.relu)
 
 Weights: TypeAlias = tuple[np.ndarray, np.ndarray]
 """A layer's kernel and bias."""
 
+Layer: TypeAlias = Callable[[np.ndarray], np.ndarray]
+
 
 class NumpyTorso:
-    """Computes what `Torso` does, with the values that `weights` reads."""
+    """Computes what `Torso` does, at the weights that it was last given."""
 
     def __init__(self, torso: keras.Layer) -> None:
         self._encoders = {
@@ -32,6 +32,9 @@ class NumpyTorso:
             for name, encoder in zip(torso.image_names, torso.encoders, strict=True)
         }
         self._hidden = [] if torso.images_suffice else [*torso.hidden]
+        self._inputs = self._hidden[0].dense.kernel.shape[0] if self._hidden else None
+        self._images: dict[str, dict[str, Layer]] = {}
+        self._vector: list[Layer] = []
 
     @classmethod
     def objection(cls, torso: keras.Layer, images: dict[str, Any]) -> str | None:
@@ -59,27 +62,31 @@ class NumpyTorso:
         layers = [layer for encoder in self._encoders.values() for layer in encoder]
         return {key_of(x): weights_of(x) for x in layers + [each.dense for each in self._hidden]}
 
-    def __call__(
-        self, observation: Arrays, weights: dict[str, Weights], kept: Arrays
-    ) -> np.ndarray:
+    def load(self, weights: dict[str, Weights]) -> None:
+        """Does all that need not be done again at every step."""
+        self._images = {
+            name: {key_of(x): _layer(x, weights[key_of(x)], x.activation) for x in layers}
+            for name, layers in self._encoders.items()
+        }
+        self._vector = [
+            _layer(x.dense, weights[key_of(x.dense)], x.activation) for x in self._hidden
+        ]
+
+    def __call__(self, observation: Arrays, kept: Arrays) -> np.ndarray:
         """[N, features]. Adds to `kept` the activations that `recording` would gather."""
         parts = []
-        for name, layers in self._encoders.items():
+        for name, layers in self._images.items():
             x = observation[name]
             x = x * np.float32(1 / 255) if x.dtype == np.uint8 else x
-            for layer in layers:
-                key = key_of(layer)
-                strides = getattr(layer, "strides", None)
-                x = _convolved(x, weights[key], strides[0]) if strides else dense(x, weights[key])
-                x = kept[key] = _ACTIVATIONS[layer.activation](x)
+            for key, layer in layers.items():
+                x = kept[key] = layer(x)
             parts.append(x.reshape(len(x), -1))
         if VECTOR in observation:
             parts.append(observation[VECTOR])
         x = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
-        for each in self._hidden:
-            kernel, _ = own = weights[key_of(each.dense)]
-            x = dense(x[:, : len(kernel)], own)  # what follows is for the critic alone
-            x = _ACTIVATIONS[each.activation](x)
+        x = x[:, : self._inputs]  # what follows is for the critic alone
+        for layer in self._vector:
+            x = layer(x)
         return x
 
 
@@ -87,23 +94,33 @@ def weights_of(layer: keras.Layer) -> tuple[tf.Tensor, tf.Tensor]:
     return layer.kernel.value.read_value(), layer.bias.value.read_value()
 
 
-def dense(inputs: np.ndarray, weights: Weights) -> np.ndarray:
-    outputs = inputs.reshape(len(inputs), -1).dot(weights[0])
-    outputs += weights[1]
-    return outputs
+def _layer(layer: keras.Layer, weights: Weights, activation: Callable) -> Layer:
+    kernel, stride = weights[0].reshape(-1, len(weights[1])), getattr(layer, "strides", [0])[0]
+    side, is_tanh = len(weights[0]), activation is keras.activations.tanh
+
+    @functools.cache
+    def tiled(places: int) -> tuple[np.ndarray, np.ndarray]:
+        """The bias, and zeros. NumPy is slow over a short last axis, and against a number."""
+        return np.tile(weights[1], places), np.zeros(places * len(weights[1]), np.float32)
+
+    def forward(x: np.ndarray) -> np.ndarray:
+        x = _patches(x, side, stride) if stride else x.reshape(len(x), -1)
+        y = x.reshape(-1, len(kernel)).dot(kernel).reshape(len(x), -1)
+        bias, zeros = tiled(y.shape[1] // kernel.shape[1])
+        y += bias
+        y = np.tanh(y, out=y) if is_tanh else np.maximum(y, zeros, out=y)
+        return y.reshape(*x.shape[:-1], -1)
+
+    return forward
 
 
-def _convolved(images: np.ndarray, weights: Weights, stride: int) -> np.ndarray:
-    """One product with all the patches, whose rows are copied whole as items of raw bytes."""
-    (kernel, bias), images = weights, np.ascontiguousarray(images, np.float32)
-    side, (image, row, pixel, _) = len(kernel), images.strides
-    count, rows, columns = len(images), *((n - side) // stride + 1 for n in images.shape[1:3])
+def _patches(images: np.ndarray, side: int, stride: int) -> np.ndarray:
+    """[N, rows, columns, side x side x channels]. Each line of one is copied as a single item."""
+    images = np.ascontiguousarray(images, np.float32)
+    (count, height, width, _), (image, row, pixel, _) = images.shape, images.strides
+    shape = count, (height - side) // stride + 1, (width - side) // stride + 1, side
     steps = image, stride * row, stride * pixel, row
-    patches = np.ndarray((count, rows, columns, side), f"V{side * pixel}", images, 0, steps).copy()
-    outputs = patches.view(np.float32).reshape(count * rows * columns, -1)
-    outputs = outputs.dot(kernel.reshape(-1, len(bias))).reshape(count * rows, -1)
-    outputs += bias[None].repeat(columns, axis=0).ravel()  # a short last axis is slow
-    return outputs.reshape(count, rows, columns, -1)
+    return np.ndarray(shape, f"V{side * pixel}", images, 0, steps).copy().view(np.float32)
 
 
 def _products(layers: list[keras.Layer], shape: tuple[int, ...]) -> int:

@@ -38,18 +38,23 @@ def import_tensorflow(convolutions: bool, alone: bool = False) -> None:
         import tensorflow  # noqa: F401
 
 
-def limit_threads(count: int, operations: int = 1) -> None:
+def limit_threads(count: int, operations: int = 1, spins: bool = True) -> None:
     """Sizes TensorFlow's pools, unless this process has run an operation and so fixed them.
 
     Args:
         count: the threads of one operation.
         operations: how many run side by side.
+        spins: whether an idle thread keeps its core for a while, in case more work comes.
     """
     import tensorflow as tf
+    from tensorflow.core.protobuf.config_pb2 import ConfigProto
+    from tensorflow.python.eager import context
 
     with contextlib.suppress(RuntimeError):
         tf.config.threading.set_intra_op_parallelism_threads(count)
         tf.config.threading.set_inter_op_parallelism_threads(operations)
+        if not spins:
+            context.context()._config = ConfigProto(experimental={"disable_thread_spinning": True})
 
 
 def return_freed_memory() -> None:

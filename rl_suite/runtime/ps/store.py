@@ -57,7 +57,7 @@ class Store:
         """As of the last call."""
         self.declared = declared = {**declared, **layer_states(declared)}
         self._count = len(addresses)
-        self._tally = np.zeros(len(Counters._fields), np.int64)
+        self._tally: list[Counters] = []
         self._post: list[str] = []
         self._statistics = Statistics(declared, defers=addresses[0] is not None)
         self._patience = min(PATIENCE_SECONDS, (hang_seconds or math.inf) / 4)
@@ -88,11 +88,11 @@ class Store:
     @property
     def has_news(self) -> bool:
         """Whether counts are waiting for the next call."""
-        return bool(self._tally.any())
+        return any(map(any, self._tally))
 
     def count(self, amounts: Counters) -> None:
         """Adds to the counters with the next call."""
-        self._tally += amounts
+        self._tally.append(amounts)
 
     def post(self, message: Mapping[str, Any]) -> None:
         """Sends the chief a message with the next call."""
@@ -240,12 +240,12 @@ class Store:
             return self._connections[shard].call(op, name, inputs, hooked, {})["values"]
         inputs = {
             **inputs,
-            "tally": self._tally + Counters(calls=1),
+            "tally": np.sum([*self._tally, Counters(calls=1)], axis=0),
             "post": np.array(self._post, object),
         }
         if "patience" in inputs:
             inputs["patience"] = min(inputs["patience"], self._patience) * (not self.should_stop())
-        self._tally, self._post = np.zeros_like(self._tally), []
+        self._tally, self._post = [], []
         outputs = self._connections[0].call(
             op, name, inputs, hooked, self._statistics.send(statistics)
         )

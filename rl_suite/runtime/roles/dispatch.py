@@ -60,7 +60,7 @@ def run_task(job: Job, task: Task, turn: int) -> None:
         algorithm = build_algorithm(job.config, job.spec)
         _drive(Chief(job, algorithm, list(_find_servers(job)[0])).run(), pause=0.1)
     elif task == EVALUATOR:
-        _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.05)
+        _drive(run_evaluator(job, lambda: build_algorithm(job.config, job.spec)), pause=0.1)
     else:
         _serve(job, task)
 
@@ -98,7 +98,7 @@ def _key_file(job: Job, server: Task) -> Path:
 
 def _train(job: Job, task: Task, turn: int) -> None:
     threads, operations, parts.count = job.threads_for(task)
-    limit_threads(threads, operations)
+    limit_threads(threads, operations, spins=threads == 1 or task not in job.workers)
     turns = deal_turns(job.gpu_users, turn)
     if task not in turns:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -38,7 +38,7 @@ log = logging.getLogger(__name__)
 def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Generator[bool, None, None]:
     """Yields True after an evaluation, and False while none is due.
 
-    It builds its algorithm once training has begun, and so leaves the cores to the trainers' start.
+    It builds its algorithm once training is under way, which leaves the cores to the start.
     """
     algorithm = functools.cache(build)
     run, checkpoints = job.run, Checkpoints(job.run)
@@ -66,7 +66,8 @@ def run_evaluator(job: Job, build: Callable[[], Algorithm]) -> Generator[bool, N
                 announce_goal(run, due, score)
         yield due is not None
         while progress.read().get("saves") == saves and time.monotonic() < looked + REOPEN_SECONDS:
-            if progress.read().get("env_steps") and not job.spec.is_game:
+            steps = progress.read().get("env_steps", 0)
+            if job.config.budget_spent(steps, 0, 0) > 0.05 and not job.spec.is_game:
                 algorithm()
             yield False
     progress.close()
