@@ -46,6 +46,7 @@ nav:
   - Training:
       - configuration.md
       - runs.md
+      - demonstrations.md
       - after-training.md
       - python.md
       - troubleshooting.md

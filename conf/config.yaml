@@ -23,6 +23,7 @@ schedule_steps: null  # the step at which schedules end, such as the learning ra
 seed: 0  # seeds the first weights, the environments and all sampling
 run_dir: null  # where the run is stored; an existing run is resumed, and null makes a new directory under outputs/
 init_from: null  # a run whose newest weights start this one
+demonstrations: null  # what the agent first learns to copy: a function as module:name, a run, an .npz file or a Minari data set
 device: auto  # where learners and workers compute: auto, cpu or gpu
 actors_use_gpus: false  # true lets actors use that device too; otherwise they see no GPU
 verbose: false  # true also prints the spaces, the variables' shapes and a line for each episode

@@ -5,7 +5,7 @@ path instead, `env` and `classes` take again the function and the classes that c
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakKeyDictionary
@@ -56,7 +56,7 @@ def train(
         classes: any of your classes that the config names, and that the calling script lacks.
         keys: top-level keys of the config, with a mapping for nested ones. `env` may also be a
             Gymnasium or PettingZoo id, or a function that makes such an environment, and `algo` or
-            `network` a class.
+            `network` a class. `demonstrations` may be a function or a Minari data set.
 
     Raises:
         Refusal: the config cannot work. Nothing was started.
@@ -96,6 +96,8 @@ def evaluate(
     video: Place | None = None,
     video_steps: int | None = None,
     paintings: Place | None = None,
+    record: Place | None = None,
+    rule: Callable[..., Any] | str | None = None,
     opponent: Place | None = None,
     epd: Place | None = None,
     depth: int | None = None,
@@ -122,6 +124,8 @@ def evaluate(
         video: an .mp4 or .gif file in which to film an episode.
         video_steps: the most steps that the film shows.
         paintings: an .npz file for a painter's canvases and targets.
+        record: an .npz file for the episodes, which `demonstrations=` reads.
+        rule: a function from an observation to an action, to score on the same episodes.
         opponent: `random` or a run. A board game also takes `material`, `perfect` or a UCI engine.
         epd: a suite of chess positions to score.
         depth: in a board game, the plies that the agent searches.
@@ -152,7 +156,7 @@ def evaluate(
     which = {"policy": policy, "seed": seed, "step": step, "best": best, "trust": trust}
     with _opened(run, env, classes, depth=depth, evaluation=evaluation, **which) as agent:
         options = GameOptions(episodes, opponent, epd=epd, trust=trust, **limits)
-        return judge(agent, video, options, alone=False, paintings=paintings)
+        return judge(agent, video, options, False, paintings, record, rule)
 
 
 def load_policy(

@@ -68,6 +68,11 @@ class Continuous:
     low: tuple[float, ...]
     high: tuple[float, ...]
 
+    @property
+    def radius(self) -> np.ndarray:
+        """Half of each range, or 1 where that has no end."""
+        return np.nan_to_num(np.subtract(self.high, self.low) / 2, posinf=1)
+
 
 @dataclass(frozen=True)
 class Argument:
@@ -173,6 +178,27 @@ class EnvSpec:
     agents: Agents | None = None
     meaning: Meaning | None = None
     """None where the spaces say it all, or where a run did not store it."""
+    critic_only: int = 0
+    """How many numbers at the end of `VECTOR` are of `env.critic_only`."""
+
+    @property
+    def for_critic(self) -> int:
+        """How many numbers at the end of `VECTOR` the policy must not see."""
+        return self.agents.state_size if self.agents else self.critic_only
+
+    @property
+    def for_policy(self) -> EnvSpec:
+        """Of what `shown` leaves."""
+        parts = self.shown(self.zeros(1))
+        seen = {key: replace(self.observation[key], shape=x.shape[1:]) for key, x in parts.items()}
+        return replace(self, observation=seen)
+
+    def shown(self, observation: Mapping[str, Any]) -> dict[str, Any]:
+        """What the policy may see of arrays or tensors."""
+        seen = dict(observation)
+        if self.for_critic and (own := seen.pop(VECTOR)[..., : -self.for_critic]).shape[-1]:
+            seen[VECTOR] = own
+        return seen
 
     @property
     def seats(self) -> int:
@@ -214,6 +240,8 @@ class EnvSpec:
         """Why an agent made for these spaces cannot act in `other`, as a clause about the agent."""
         if self.outline() != other.outline():
             return f"which {self.outline()}, where one now {other.outline()}"
+        if self.critic_only != other.critic_only:
+            return "whose env.critic_only was another"
         if self.action != other.action and "function" in self.action_kinds:
             return "whose functions take other arguments"
         if self.action != other.action:
@@ -253,7 +281,7 @@ class EnvSpec:
         return seen
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: part for key, part in asdict(self).items() if part is not None}
+        return {key: part for key, part in asdict(self).items() if part}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> EnvSpec:
@@ -268,6 +296,7 @@ class EnvSpec:
             action,
             agents and Agents(**agents | {"names": (*agents["names"],)}),
             meaning and Meaning(**{key: tuple(each) for key, each in meaning.items()}),
+            stored.get("critic_only", 0),
         )
 
 

@@ -8,6 +8,7 @@ made_by: null  # set with factory, to the function's module:name if it can be im
 kwargs: {}  # keyword arguments for gymnasium.make
 wrappers: []  # innermost first: each a class name, or {_target_: CLASS, ARGUMENT: VALUE}
 prefer_batch: true  # where an id has both entry points, takes its VectorEnv, unless a wrapper is for one environment
+critic_only: []  # keys of a dictionary observation that the value networks get, and the policy does not
 rescale_actions: true  # the policy acts in [-1, 1], which is mapped to the real bounds
 
 default_steps: 1_000_000  # the budget, if none is given

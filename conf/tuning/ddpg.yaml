@@ -26,3 +26,8 @@ reacher:
 # Goals often differ by little, far from 0.
 hindsight:
   algo: {n_step: 4, normalize_returns: false, normalize_observations: true}
+
+# Layer norm keeps the values of actions that were never shown within bounds.
+demonstrations:
+  network: {layer_norm: true}
+  algo: {warmup_steps: 0, n_step: 3, tau: 0.01, normalize_observations: true}

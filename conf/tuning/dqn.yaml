@@ -35,3 +35,7 @@ lunar_lander:
 # Goals often differ by little, far from 0.
 hindsight:
   algo: {n_step: 1, gamma: 0.95, normalize_returns: false, normalize_observations: true}
+
+# The first policy is worth following.
+demonstrations:
+  algo: {warmup_steps: 0, epsilon: {steps: 0}, normalize_observations: true}

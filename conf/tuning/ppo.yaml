@@ -62,3 +62,7 @@ sc2_sim:
     normalize_returns: false
 sc2:
   algo: {total_envs: 8}  # each is a process of the game
+
+# A cloned policy is narrow, so its steps are small, and start from nearly nothing.
+demonstrations:
+  algo: {lr: 3.0e-4, lr_warmup: 0.2}

@@ -7,6 +7,7 @@ from typing import Any
 import cores
 import defaults
 import scaling
+import teaching
 from baselines import count, number_form
 from markup import table
 from record import RESULTS
@@ -109,6 +110,19 @@ def of_several_agents() -> str:
         result = f"Wins {summary(wins, '.1%')}" if name.startswith("four") else scores
         rows.append([*words, count(round(records[0]["env_steps"], -4)), result])
     return table(["Task", "Algorithm", "Steps", "Result"], rows)
+
+
+def when_taught() -> str:
+    rows = []
+    for name, case in teaching.CASES.items():
+        if not (records := seeds_of(f"teaching/{name}")):
+            continue
+        curves = [[point[2] for point in record["evaluations"]] for record in records]
+        steps = [round(record["env_steps"] / 1000) for record in records]
+        spent = summary(steps, ".0f") if len({*steps}) > 1 else f"{steps[0]}"
+        figures = [c[0] for c in curves], [*map(min, curves)], [r["score"] for r in records]
+        rows.append([case.title, spent, *map(summary, figures)])
+    return table(["Run", "Steps, in thousands", "First score", "Lowest", "Last"], rows)
 
 
 def of_populations() -> str:

@@ -42,6 +42,7 @@ TEXTS: dict[str, Callable[..., str]] = {
     "cores": experiments.on_cores,
     "agents": experiments.of_several_agents,
     "populations": experiments.of_populations,
+    "teaching": experiments.when_taught,
     "table": experiments.kept,
     "config": references.config_keys,
     "metrics": references.metrics_of,

@@ -13,9 +13,8 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
-from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.compiled import Compiled
@@ -81,9 +80,10 @@ class A3C(ActorCriticAgent):
     ) -> tuple[tf.Tensor, Tensors]:
         with tf.GradientTape() as tape, recalling(activations):
             policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
-            actor = policy_gradient_loss(policy.log_prob(action), advantage)
+            taken = unloaded(observation), first, action, tf.stop_gradient(policy.log_prob(action))
+            actor, figures = self.policy_loss(policy, Steps(*taken, advantage, target))
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
-            loss, report = loss + extra, report | own
+            loss, report = loss + extra, report | own | figures
         return self.clipped_gradient(tape, loss, report)
 
     def _curiosity_backward(

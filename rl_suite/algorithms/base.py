@@ -16,7 +16,7 @@ from rl_suite.networks.auxiliary import AuxiliaryHead
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import AlgoSettings
 from rl_suite.schemas.networks import NetworkSettings
-from rl_suite.specs import Arrays, EnvSpec
+from rl_suite.specs import Arrays, EnvSpec, part_of
 from rl_suite.training.normalization import Normalization
 from rl_suite.training.roles import Context, Report, Role
 
@@ -87,6 +87,22 @@ class Algorithm(ABC):
         Values are of the rewards that it was given.
         """
         return {}
+
+    def imitate(self, steps: Arrays, rng: np.random.Generator) -> dict[str, Arrays]:
+        """Learns from demonstrations before a new run starts. See `control.tape` for their keys.
+
+        Returns the shared values that are not to be its networks' own or the usual first ones.
+        """
+        raise Refusal(f"{type(self).__name__} cannot learn from demonstrations.")
+
+    def take_statistics_of(self, steps: Arrays) -> dict[str, Arrays]:
+        """Takes on those of demonstrations, and returns them as shared values."""
+        found = self.normalize.statistics_of(part_of(steps, "observation"))
+        self.normalize.load(found)
+        if scaling := getattr(self, "reward_scaling", None):
+            found |= scaling.statistics_of(steps["reward"], steps["terminated"])
+            scaling.load(found)
+        return found
 
     def load_all(self, shared: Mapping[str, Arrays]) -> None:
         """`load`, with what only `assess` needs."""

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from rl_suite.algorithms.off_policy import OffPolicy
+from rl_suite.algorithms.off_policy import Choice, OffPolicy
 from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.networks.deterministic import Actor, Critics
 from rl_suite.networks.flat import FlatWeights
@@ -41,14 +41,15 @@ class DDPG(OffPolicy):
         a_t = self.weights["actor"].call(values["actor.target"], s_t)
         q_t = self.weights["critic"].call(values["critic.target"], s_t, a_t)[0]
         critic, report = self.critic_gradient(values, batch, q_t)
-        actor, report["actor_loss"] = self.actor_gradient(values, batch.observation)
-        return {"actor": actor, "critic": critic}, report
+        actor, figures = self.actor_gradient(values, batch)
+        return {"actor": actor, "critic": critic}, report | figures
 
-    def actor_gradient(self, values: Tensors, observation: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
-        """Of -Q(s, mu(s)), by the first critic, and that loss."""
+    def actor_gradient(self, values: Tensors, batch: Any) -> tuple[tf.Tensor, Tensors]:
+        """Of -Q(s, mu(s)), by the first critic, and a report."""
+        observation = batch.observation
         with tf.GradientTape() as tape:
             tape.watch(values["actor"])
             mu = self.weights["actor"].call(values["actor"], observation)
             q = self.weights["critic"].call(values["critic"], observation, mu, only_first=True)
-            loss = -tf.reduce_mean(q)
-        return tape.gradient(loss, values["actor"]), loss
+            loss, figures = self.policy_loss(Choice(mu, q[0]), batch)
+        return tape.gradient(loss, values["actor"]), {"actor_loss": loss, **figures}

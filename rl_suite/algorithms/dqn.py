@@ -9,6 +9,7 @@ paid for only the first of n steps. `experiment=dqn_classic` has the first paper
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -25,6 +26,18 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import DQNSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, Discrete, EnvSpec
+
+MARGIN = 0.3
+
+
+class Estimate(NamedTuple):
+    """Quantiles of returns, at a batch's observations."""
+
+    every: tf.Tensor
+    """[B, actions, quantiles]."""
+    taken: tf.Tensor
+    """[B, quantiles], of the batch's own actions."""
+    target: tf.Tensor
 
 
 class DQN(ReplayAgent):
@@ -59,17 +72,32 @@ class DQN(ReplayAgent):
         target = self.target(values, batch, a_tm1)
         with tf.GradientTape() as tape:
             tape.watch(values["q"])
-            z_tm1 = _of_action(self.q.call(values["q"], batch.observation), a_tm1)
-            loss = tf.reduce_mean(batch.weight * quantile_loss(z_tm1, target))
+            quantiles = self.q.call(values["q"], batch.observation)
+            z_tm1 = _of_action(quantiles, a_tm1)
+            loss, figures = self.policy_loss(Estimate(quantiles, z_tm1, target), batch)
         gradient, norm = clip_norm(tape.gradient(loss, values["q"]), self.settings.max_grad_norm)
         q_tm1, wanted = tf.reduce_mean(z_tm1, axis=1), tf.reduce_mean(target, axis=1)
         return {"q": gradient}, {
+            **figures,
             "critic_loss": loss,
             "q": tf.reduce_mean(q_tm1),
             "grad_norm": norm,
             "explained_variance": explained_share(q_tm1, wanted),
             ERRORS: wanted - q_tm1,
         }
+
+    def policy_loss(self, policy: Estimate, batch: Sample) -> tuple[tf.Tensor, Tensors]:
+        """What the network descends, and figures to log."""
+        return tf.reduce_mean(batch.weight * quantile_loss(policy.taken, policy.target)), {}
+
+    def imitation_loss(self, observation: Tensors, action: tf.Tensor, q: tf.Tensor) -> tf.Tensor:
+        """The shown action is to lead every other by a margin (Hester et al. 2018)."""
+        values, shown = (
+            self._means(self.q.network(observation), observation),
+            self.actions.number(action),
+        )
+        rivals = values + MARGIN * tf.one_hot(shown, len(self.actions), 0.0, 1.0)
+        return tf.reduce_mean(tf.reduce_max(rivals, axis=1) - _of_action(values, shown))
 
     def target(self, values: Tensors, batch: Sample, a_tm1: tf.Tensor) -> tf.Tensor:
         """[B, quantiles]: the reward, and what the best allowed action then gives."""

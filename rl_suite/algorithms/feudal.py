@@ -12,9 +12,9 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
-from rl_suite.algorithms.policy_agent import PolicyAgent
+from rl_suite.algorithms.policy_agent import PolicyAgent, Steps
 from rl_suite.data.rollout import Rollout
-from rl_suite.losses.actor_critic import entropy_loss, policy_gradient_loss, value_loss
+from rl_suite.losses.actor_critic import entropy_loss, value_loss
 from rl_suite.losses.feudal import intrinsic_reward, manager_loss
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.compiled import Compiled
@@ -115,7 +115,8 @@ class FeUdal(PolicyAgent):
         with tf.GradientTape() as tape, recalling(activations):
             levels, _ = self.model.unroll(observation, first, memory)
             policy = self.model.policy(levels, acted["goals"], observation)
-            acting = policy_gradient_loss(policy.log_prob(action), worker[0])
+            taken = observation, first, action, tf.stop_gradient(policy.log_prob(action))
+            acting, figures = self.policy_loss(policy, Steps(*taken, *worker))
             spread = entropy_loss(policy.entropy(action))
             steering, cosine = manager_loss(
                 levels.latent, levels.goal, manager[0], first, acted["own_goal"], settings.horizon
@@ -126,6 +127,7 @@ class FeUdal(PolicyAgent):
             loss = acting + steering + critics + entropy_weight * spread
         gradient, norm = self.clip(self.weights["feudal"].gradient(tape, loss))
         return gradient, {
+            **figures,
             "worker_loss": acting,
             "worker_value_loss": worker_critic,
             "manager_loss": steering,

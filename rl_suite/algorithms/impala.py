@@ -15,10 +15,9 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
-from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
 from rl_suite.algorithms.shared import SharedQueue, SharedState
 from rl_suite.data.rollout import Rollout, swap_axes
-from rl_suite.losses.actor_critic import policy_gradient_loss
 from rl_suite.losses.vtrace import vtrace
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import swap_time
@@ -70,9 +69,11 @@ class Impala(ActorCriticAgent):
             if settings.normalize_advantages and advantage.shape.num_elements() > 1:
                 advantage -= tf.reduce_mean(advantage)
                 advantage /= tf.math.reduce_std(advantage) + 1e-8
-            actor = policy_gradient_loss(log_prob, advantage)
+            taken = self.normalize.in_graph(seen, statistics), steps["first"], action
+            held = map(tf.stop_gradient, (log_prob, advantage, target))
+            actor, figures = self.policy_loss(policy, Steps(*taken, *held))
             loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
-            loss, report = loss + extra, report | own
+            loss, report = loss + extra, report | own | figures
         report["importance"] = tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0)))
         gradient, report = self.clipped_gradient(tape, loss, report)
         return {"actor_critic": gradient}, report

@@ -1,6 +1,7 @@
 """What DDPG, TD3 and SAC share: an actor network and a critic."""
 
 from abc import abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -15,6 +16,15 @@ from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import NoiseSettings, OffPolicySettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, Continuous, EnvSpec
+
+
+class Choice(NamedTuple):
+    """What the actor would do at a batch's observations, as tensors of [B, ...]."""
+
+    action: tf.Tensor
+    value: tf.Tensor
+    """The critic's of that action. SAC's includes its entropy bonus."""
+    log_prob: tf.Tensor | None = None
 
 
 class OffPolicy(ReplayAgent):
@@ -34,6 +44,14 @@ class OffPolicy(ReplayAgent):
     @abstractmethod
     def action(self, observation: Tensors, noise: tf.Tensor) -> tf.Tensor:
         """Within the bounds, from normalised observations. It is greedy where the noise is 0."""
+
+    def policy_loss(self, policy: Choice, batch: Sample) -> tuple[tf.Tensor, Tensors]:
+        """What the actor descends, and figures to log."""
+        return -tf.reduce_mean(policy.value), {}
+
+    def imitation_loss(self, observation: Tensors, action: tf.Tensor, q: tf.Tensor) -> tf.Tensor:
+        errors = (self.action(observation, tf.zeros_like(action)) - action) / self.bounds.radius
+        return tf.maximum(tf.abs(q), 1) * tf.reduce_mean(errors**2)
 
     def explorer(self, context: Context, envs: np.ndarray) -> Explorer:
         return Noisy(self, context.rng, len(envs))

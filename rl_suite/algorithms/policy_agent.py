@@ -5,18 +5,19 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Algorithm
+from rl_suite.algorithms.cloning import Cloning
 from rl_suite.algorithms.reward_scaling import RewardScaling
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.heat_maps import policy_picture
 from rl_suite.data.rollout import Decide, Decision, Rollout
-from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, value_loss
+from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, policy_gradient_loss, value_loss
 from rl_suite.losses.returns import generalized_advantages
 from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
@@ -40,6 +41,18 @@ RETURN_SIZE = 10.0
 
 LEARNING_METHODS = ("__init__", "role", "load", "decider", "decide", "forward", "learn")
 """Those that could put other weights or inputs between an action and its gradient."""
+
+
+class Steps(NamedTuple):
+    """A batch, as tensors of [T, N, ...]."""
+
+    observation: Any
+    first: Any
+    action: Any
+    log_prob: Any
+    """Of the actions, before the updates that learn from them. It has no gradient."""
+    advantage: Any
+    target: Any
 
 
 class PolicyAgent(Algorithm):
@@ -75,6 +88,10 @@ class PolicyAgent(Algorithm):
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor, seed: tf.Tensor | None
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
         """From one step as [1, N, ...]: the policy, and the rest of a `Decision` as [N, ...]."""
+
+    def policy_loss(self, policy: Joint, batch: Steps) -> tuple[tf.Tensor, Tensors]:
+        """-A log pi(a), and figures to log. The value's and the entropy's losses are added."""
+        return policy_gradient_loss(policy.log_prob(batch.action), batch.advantage), {}
 
     def shared(self) -> SharedState:
         settings, batch = self.settings, self.settings.update_envs
@@ -248,6 +265,11 @@ class ActorCriticAgent(PolicyAgent):
     ) -> tuple[Joint, tf.Tensor, tf.Tensor, Tensors]:
         policy, value, state = self.model.unroll(observation, first, state)
         return policy, value[0], state, {}
+
+    def imitate(self, steps: Arrays, rng: np.random.Generator) -> dict[str, Arrays]:
+        statistics = self.take_statistics_of(steps)
+        Cloning(self, steps).run(rng)
+        return statistics
 
     def observed(self, rollout: Rollout) -> Arrays:
         """Its observations, which carry whatever else an auxiliary head reads."""

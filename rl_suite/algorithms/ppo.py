@@ -17,14 +17,14 @@ over the round, and rewards are scaled as `reward_scaling` says.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import Unroller
-from rl_suite.algorithms.policy_agent import ActorCriticAgent
+from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
 from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss, importance_weight
@@ -37,18 +37,6 @@ from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
 from rl_suite.training.rounds import ROUNDS, RoundActor, RoundLearner
 from rl_suite.training.shared import ROUND
-
-
-class Steps(NamedTuple):
-    """A minibatch, as tensors of [T, N, ...]."""
-
-    observation: Any
-    first: Any
-    action: Any
-    log_prob: Any
-    """At the start of the round's updates."""
-    advantage: Any
-    target: Any
 
 
 class PPO(ActorCriticAgent):

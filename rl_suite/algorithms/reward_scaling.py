@@ -56,8 +56,7 @@ class RewardScaling:
         """Adds steps to the shared statistics. Returns their rewards, with outliers limited."""
         limited = self.outliers(reward, lambda own: context.raise_peaks(USUAL, own))
         if self.is_on:
-            steps = np.stack([np.abs(limited), terminated], axis=-1)
-            self.load({NAME: context.observe(NAME, steps)._asdict()})
+            self.load({NAME: context.observe(NAME, _figures(limited, terminated))._asdict()})
         if limited is not reward and (cut := np.abs(limited) < np.abs(reward)).any():
             at = int(cut.argmax())
             context.warn(
@@ -68,5 +67,13 @@ class RewardScaling:
             )
         return limited
 
+    def statistics_of(self, reward: np.ndarray, terminated: np.ndarray) -> dict[str, Arrays]:
+        """Of these steps alone, as `load` takes them."""
+        return {NAME: Moments.of(_figures(reward, terminated))._asdict()} if self.is_on else {}
+
     def report(self) -> dict[str, float]:
         return {"reward_scale": float(self.factor)} if self.is_on else {}
+
+
+def _figures(reward: np.ndarray, terminated: np.ndarray) -> np.ndarray:
+    return np.stack([np.abs(reward), terminated], axis=-1)

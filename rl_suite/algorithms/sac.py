@@ -12,7 +12,7 @@ Departure from the paper: all three gradients are taken at the same weights.
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.off_policy import OffPolicy
+from rl_suite.algorithms.off_policy import Choice, OffPolicy
 from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.deterministic import Critics
@@ -70,16 +70,16 @@ class SAC(OffPolicy):
         def soft_value(critic: str, state: Tensors, noise: tf.Tensor) -> tuple[tf.Tensor, ...]:
             action, log_prob = self.weights["actor"].call(values["actor"], state, noise)
             q = self.weights["critic"].call(values[critic], state, action)
-            return tf.reduce_min(q, axis=0) - alpha * log_prob, log_prob
+            return tf.reduce_min(q, axis=0) - alpha * log_prob, log_prob, action
 
         # The critics descend their squared distance from r + gamma V(s').
-        v_t, _ = soft_value("critic.target", transitions.next_observation, noise_t)
+        v_t, *_ = soft_value("critic.target", transitions.next_observation, noise_t)
         critic, report = self.critic_gradient(values, transitions, v_t)
         # The actor ascends V(s).
         with tf.GradientTape() as tape:
             tape.watch(values["actor"])
-            v_tm1, log_prob = soft_value("critic", transitions.observation, noise_tm1)
-            actor_loss = -tf.reduce_mean(v_tm1)
+            v_tm1, log_prob, action = soft_value("critic", transitions.observation, noise_tm1)
+            actor_loss, figures = self.policy_loss(Choice(action, v_tm1, log_prob), transitions)
 
         # The temperature descends log(alpha) (entropy - wanted), whose slope is the surplus.
         entropy = -tf.reduce_mean(log_prob)
@@ -90,4 +90,4 @@ class SAC(OffPolicy):
             "temperature": float(settings.learn_entropy) * surplus[None],
         }
         report |= {"actor_loss": actor_loss, "entropy": entropy, "entropy_weight": alpha}
-        return gradients, report
+        return gradients, report | figures

@@ -193,13 +193,14 @@ class Spiral(Algorithm):
                 advantage = centred(advantage, log_rho)
             advantage /= tf.sqrt(tf.reduce_mean(advantage**2)) + 1e-3
 
-            actor = policy_gradient_loss(log_prob, advantage)
+            actor, figures = self.policy_loss(log_prob, episodes | {"advantage": advantage})
             critic = value_loss(value, target)
             spread = entropy_loss(shares)
             loss = actor + settings.value_weight * critic + entropy_weight * spread
         gradient = self.weights["agent"].gradient(tape, loss)
         gradient, norm = clip_norm(gradient, settings.max_grad_norm)
         return {"painter": gradient}, {
+            **figures,
             "policy_loss": actor,
             "value_loss": critic,
             "entropy": tf.reduce_mean(entropy),
@@ -207,6 +208,10 @@ class Spiral(Algorithm):
             "importance": tf.reduce_mean(tf.exp(tf.minimum(log_rho, 0))),
             "grad_norm": norm,
         }
+
+    def policy_loss(self, log_prob: tf.Tensor, batch: Tensors) -> tuple[tf.Tensor, Tensors]:
+        """From the strokes' log-probabilities, and episodes with their `advantage`."""
+        return policy_gradient_loss(log_prob, batch["advantage"]), {}
 
     def _assess(self, by_step: Tensors) -> list[tf.Tensor]:
         """[T, N]: log-probabilities, values, the heads' entropies as shares, and as they are."""

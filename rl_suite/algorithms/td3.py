@@ -39,18 +39,23 @@ class TD3(DDPG):
         a_t = self.actor.shifted(self.weights["actor"].call(values["actor.target"], s_t), noise)
         q_t = tf.reduce_min(self.weights["critic"].call(values["critic.target"], s_t, a_t), axis=0)
         critic, report = self.critic_gradient(values, transitions, q_t)
-        actor, report["actor_loss"] = self._when_due(values, transitions.observation)
-        return {"actor": actor, "critic": critic}, report
+        actor, figures = self._when_due(values, transitions)
+        return {"actor": actor, "critic": critic}, report | figures
 
-    def _when_due(self, values: Tensors, observation: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+    def _when_due(self, values: Tensors, batch: Sample) -> tuple[tf.Tensor, Tensors]:
         """A learner knows each update's number, and skips a gradient that would go unused."""
-        delay = self.settings.delay
+        delay, names = self.settings.delay, list[str]()
         if UPDATES not in values:
-            return self.actor_gradient(values, observation)
+            return self.actor_gradient(values, batch)
 
-        def due() -> tuple[tf.Tensor, tf.Tensor]:
-            gradient, loss = self.actor_gradient(values, observation)
-            return gradient, delay * loss  # reports are averaged with the skipped ones
+        def due() -> tuple[tf.Tensor, Tensors]:
+            gradient, figures = self.actor_gradient(values, batch)
+            names.extend(figures)
+            return gradient, {
+                k: delay * x for k, x in figures.items()
+            }  # the skipped ones count too
 
-        is_due = (values[UPDATES] + 1) % delay == 0
-        return tf.cond(is_due, due, lambda: (tf.zeros_like(values["actor"]), tf.zeros([])))
+        def skipped() -> tuple[tf.Tensor, Tensors]:
+            return tf.zeros_like(values["actor"]), {name: tf.zeros([]) for name in names}
+
+        return tf.cond(tf.equal((values[UPDATES] + 1) % delay, 0), due, skipped)

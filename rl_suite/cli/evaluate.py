@@ -27,6 +27,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--paintings", metavar="FILE.npz", help="save a painter's canvases and targets"
     )
+    parser.add_argument("--record", metavar="FILE.npz", help="save the episodes, as demonstrations")
+    parser.add_argument("--rule", metavar="MODULE:NAME", help="score a function on them too")
     add = parser.add_argument_group("board games").add_argument
     add(
         "--opponent",
@@ -58,7 +60,9 @@ def main(arguments: list[str]) -> int:
         }
         agent = open_agent(options, GAME_FLAGS, evaluation=changes)
         game = GameOptions(*(getattr(options, name) for name in GameOptions._fields))
-        result = judge(agent, options.video, game, paintings=options.paintings)
+        result = judge(
+            agent, options.video, game, True, options.paintings, options.record, options.rule
+        )
     print(json.dumps(strict_json(result)) if options.json else "\n".join(_lines(result)))
     return 0
 
@@ -82,6 +86,12 @@ def _lines(result: dict[str, Any]) -> list[str]:
             + (f", against {result['against']}" if "against" in result else ""),
             *(f"  {key}: {mean:g}" for key, mean in result["info"].items()),
         ]
+    if rule := result.get("rule"):
+        interval = " (95%: {difference_low:+,.2f} to {difference_high:+,.2f})" * (len(returns) > 1)
+        words = (
+            "The rule {name}: mean return {mean_return:,.2f} +- {std_return:,.2f}. The run's lead"
+        )
+        lines.append(f"{words}: {{difference:+,.2f}}{interval}".format_map(rule))
     if "suites" in result:
         points = "{points:,} of {max_points:,} points in {positions:,} positions".format_map
         lines += [

@@ -24,7 +24,13 @@ from rl_suite.runtime.evaluation.opponents import RANDOM, opponent_config, oppon
 from rl_suite.runtime.host.gpus import no_gpu_error
 from rl_suite.runtime.host.resources import usable_memory
 from rl_suite.runtime.job import Job
-from rl_suite.schemas.algos import AlgoSettings, FeUdalSettings, OnPolicySettings, ReplaySettings
+from rl_suite.schemas.algos import (
+    AlgoSettings,
+    FeUdalSettings,
+    OffPolicySettings,
+    OnPolicySettings,
+    ReplaySettings,
+)
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.networks import NetworkSettings
 from rl_suite.schemas.validation import change_env, flatten
@@ -47,7 +53,7 @@ SHAPING_KEYS = (
     "network.",
     *("algo.normalize_observations", "algo.conditional"),
     *("algo.units", "algo.goal_size", "algo.embedding", "algo.horizon", "algo.dilation"),
-    *("env.rescale_actions", "env.screen_layers", "env.minimap_layers"),
+    *("env.rescale_actions", "env.critic_only", "env.screen_layers", "env.minimap_layers"),
 )
 """Weights mean something else once one of these changes, unless it is a harmless one."""
 
@@ -73,7 +79,8 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         _check_memory(job)
     _check_shards(job)
     _check_opponent(job)
-    _check_agents(job)
+    _check_critic(job)
+    _check_demonstrations(job)
     _check_goals(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
@@ -167,15 +174,28 @@ def _check_opponent(job: Job) -> None:
         opponent_config(name, job.spec, trust=False)
 
 
-def _check_agents(job: Job) -> None:
-    algo, network, agents = job.config.algo, job.config.network, job.spec.agents
-    if agents and agents.state_size:
-        if not isinstance(algo, OnPolicySettings) or isinstance(algo, FeUdalSettings):
-            raise Refusal(f"env.critic_state is for PPO, A3C and IMPALA, not algo={algo.name}.")
-        if getattr(network, "separate_value", None) is False:
-            raise Refusal(
-                "env.critic_state needs network.separate_value, or the policy would see it."
-            )
+def _check_critic(job: Job) -> None:
+    algo, network = job.config.algo, job.config.network
+    key = "env.critic_state" if job.spec.agents else "env.critic_only"
+    kinds = OnPolicySettings if job.spec.agents else OnPolicySettings | OffPolicySettings
+    if job.spec.for_critic and (not isinstance(algo, kinds) or isinstance(algo, FeUdalSettings)):
+        names = "PPO, A3C and IMPALA" if job.spec.agents else "PPO, A3C, IMPALA, DDPG, TD3 and SAC"
+        raise Refusal(f"{key} is for {names}, not algo={algo.name}.")
+    if job.spec.for_critic and getattr(network, "separate_value", None) is False:
+        raise Refusal(f"{key} needs network.separate_value, or the policy would see it.")
+
+
+def _check_demonstrations(job: Job) -> None:
+    config, algo = job.config, job.config.algo
+    if not config.demonstrations:
+        return
+    if not isinstance(algo, OnPolicySettings | ReplaySettings) or isinstance(algo, FeUdalSettings):
+        raise Refusal(
+            f"demonstrations= is for PPO, A3C, IMPALA, DQN, DDPG, TD3 and SAC, not {algo.name}."
+        )
+    if config.init_from or (isinstance(algo, ReplaySettings) and algo.hindsight.enabled):
+        other = "init_from" if config.init_from else "algo.hindsight"
+        raise Refusal(f"demonstrations= cannot be combined with {other}.")
 
 
 def _check_goals(job: Job) -> None:

@@ -38,6 +38,8 @@ class Keywords:
             self._stored_kwargs = Run(place).read_config()["env"].get("kwargs") or {}
         for key, value in keywords.items():
             section = value
+            if key == handover.DEMONSTRATOR and not isinstance(value, str | os.PathLike | None):
+                section = self._demonstrator(value)
             if key in GROUPS and value is not None:
                 section = dict(value) if isinstance(value, Mapping) else {"name": value}
                 if (choice := section.pop("name", None)) is not None:
@@ -101,6 +103,17 @@ class Keywords:
             raise Refusal(f"{group}= takes {kinds}, not {choice!r}.")
         is_chosen = group == "network" or group in map(key_of, given)
         return None if is_chosen else _inherited_algo(choice), section | {"_target_": choice}
+
+    def _demonstrator(self, given: Any) -> str:
+        """Its name, for the config."""
+        if not (callable(given) or hasattr(given, "iterate_episodes")):
+            raise Refusal(
+                "demonstrations= takes a function, a run, an .npz file's path or a Minari data "
+                f"set, not a {type(given).__name__}."
+            )
+        self.objects[handover.DEMONSTRATOR] = given
+        name = getattr(given, "id", None) or getattr(given, "__name__", type(given).__name__)
+        return handover.address_of(given) or name
 
     def _factory(self, factory: Any, kwargs: dict[str, Any]) -> dict[str, str]:
         if not callable(factory):

@@ -86,7 +86,7 @@ def plan(
     _warn_of_idle_keys(config, spec, parsed)
     sized_by_cores = not values["cluster"]["workers"]
     config = divide_work(config, spec, parsed, sized_by_cores and not elsewhere)
-    job = Job(config, spec, run, sized_by_cores=sized_by_cores)
+    job = Job(config, spec, run, sized_by_cores=sized_by_cores, trusts=trust)
     if has_started and (difference := run.read_spec().mismatch(job.spec)):
         raise Refusal(f"The environment no longer fits the agent of {run}, {difference}.")
     check_job(job, composer, elsewhere)

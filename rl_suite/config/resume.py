@@ -13,7 +13,7 @@ from rl_suite.runs.provenance import was_ever_given
 from rl_suite.schemas.run import BUDGETS, Config
 from rl_suite.schemas.validation import flatten, merge, validate
 
-FIXED = ("seed", "env", "network", "algo")
+FIXED = ("seed", "env", "network", "algo", "demonstrations")
 """What makes a run the experiment that it is."""
 
 

@@ -43,6 +43,9 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named = {*map(_plain, origins.traits | {*origins.algos})}
     if not _is_on(config, "algo.conditional", default=True):
         named.add("unconditional")
+    named |= (
+        {"demonstrations"} if _has(config, "demonstrations") and config.demonstrations else set()
+    )
     named |= _atari_traits(config, origins.own_keys | given)
     switched_on = (key for key in SWITCHES if _is_on(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
@@ -128,7 +131,7 @@ def _is_on(config: DictConfig, key: str, default: bool = False) -> bool:
 def _has(config: DictConfig, key: str) -> bool:
     """An algorithm may lack a key of the one that it is tuned like."""
     section, _, name = key.rpartition(".")
-    return name in (OmegaConf.select(config, section) or ())
+    return name in ((OmegaConf.select(config, section) if section else config) or ())
 
 
 def _lineage(folder: Path, algo: str) -> Iterator[str]:

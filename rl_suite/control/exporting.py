@@ -88,7 +88,9 @@ def _exported(agent: StoredAgent, action_mask: bool, alone: bool) -> "Exported":
     from rl_suite.deploy.export import Exported
 
     needs_mask = MASK in agent.spec.observation and (action_mask or _has_masks(agent))
-    return Exported(algorithm, codecs, agent.config.eval.policy == "sample", needs_mask)
+    return Exported(
+        algorithm, codecs and codecs.for_policy(), agent.config.eval.policy == "sample", needs_mask
+    )
 
 
 def _has_masks(agent: StoredAgent) -> bool:

@@ -8,8 +8,12 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from rl_suite.control.episode_files import write_npz
 from rl_suite.control.loading import StoredAgent
+from rl_suite.control.rules import Rule, own_codecs, paired_difference, with_raw_rewards
+from rl_suite.control.tape import Tape
 from rl_suite.data.rollout import stack
+from rl_suite.envs.codecs import Codecs
 from rl_suite.envs.painting.actions import CANVAS, TARGET
 from rl_suite.errors import Refusal
 from rl_suite.runs.files import replacing
@@ -44,6 +48,8 @@ def judge(
     game: GameOptions,
     alone: bool = True,
     paintings: str | os.PathLike[str] | None = None,
+    record: str | os.PathLike[str] | None = None,
+    rule: Any = None,
 ) -> dict[str, Any]:
     """What `eval --json` prints. `alone` is that of `StoredAgent.algorithm`."""
     path = Path(os.path.expanduser(video)) if video else None
@@ -51,10 +57,11 @@ def judge(
         check_video_file(path)
     if paintings is not None and not isinstance(agent.env, PaintingSettings):
         raise Refusal(f"--paintings is for painting, and {agent.run} is of env={agent.env.name}.")
-    if paintings is not None and Path(paintings).suffix.lower() != ".npz":
-        raise Refusal(
-            f"--paintings writes NumPy's format, so {str(paintings)!r} should end in .npz."
-        )
+    for flag, name in {"--paintings": paintings, "--record": record}.items():
+        if name is not None and Path(name).suffix.lower() != ".npz":
+            raise Refusal(f"{flag} writes NumPy's format, so {str(name)!r} should end in .npz.")
+    codecs = own_codecs(agent.env, agent.spec, "--record") if record else None
+    rival = None if rule is None else Rule(rule, agent.env, agent.spec)
     is_game = agent.spec.is_game
     return {
         "env_steps": agent.checkpoint.header.env_steps,
@@ -63,7 +70,7 @@ def judge(
         **(
             _judge_player(agent, game, path)
             if is_game
-            else _judge_agent(agent, path, game.trust, alone, paintings)
+            else _judge_agent(agent, path, game.trust, alone, paintings, (record, codecs), rival)
         ),
     }
 
@@ -74,19 +81,33 @@ def _judge_agent(
     trust: bool,
     alone: bool,
     paintings: str | os.PathLike[str] | None,
+    record: tuple[Any, Codecs | None],
+    rule: Rule | None,
 ) -> dict[str, Any]:
     config = agent.config
     if caveat := config.algo.score_caveat():
         print(caveat)
-    with _writing(paintings) as gallery:
+    setting = (
+        with_raw_rewards(agent.env),
+        config.eval,
+        config.seed,
+        usable_cores(),
+        agent.run.path,
+    )
+    with _writing(paintings) as gallery, _writing(record[0]) as log:
+        rivals = play_episodes(rule, *setting) if rule else []
         algorithm = agent.algorithm(alone)
         if video:
             is_whole = film(video, algorithm, agent.env, config, trust=trust)
             cut = f", cut after {config.eval.video_steps:,} steps (--video-steps)"
             print(f"Saved {video}{'' if is_whole else cut}")
         endings: list[Arrays] | None = [] if gallery else None
-        setting = (agent.env, config.eval, config.seed, usable_cores(), agent.run.path)
-        episodes = play_episodes(algorithm, *setting, trust=trust, endings=endings)
+        if log and record[1]:
+            episodes = play_episodes(tape := Tape(algorithm), *setting, on_step=tape.note)
+            write_npz(log, tape.take(), record[1])
+            print(f"Saved {record[0]}")
+        else:
+            episodes = play_episodes(algorithm, *setting, trust=trust, endings=endings)
         if gallery and endings:
             pictures = stack(endings)
             np.savez_compressed(gallery, canvases=pictures[CANVAS], targets=pictures[TARGET])
@@ -94,7 +115,12 @@ def _judge_agent(
     means = summarize(episodes)
     keys = dict.fromkeys([*agent.env.log_info, *(key for each in episodes for key in each.info)])
     info = {name: means[name] for key in keys for name in (key, f"{key}_given") if name in means}
-    against = {"against": name} if (name := opponent_name(agent.spec, config.eval)) else {}
+    against: dict[str, Any] = (
+        {"against": name} if (name := opponent_name(agent.spec, config.eval)) else {}
+    )
+    if rule:
+        paired = paired_difference(episodes, rivals)
+        against["rule"] = {"name": rule.name, **_scores(rivals), **paired}
     return info | _scores(episodes) | against | {"info": info}
 
 

@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 
+from rl_suite.control.demonstrations import demonstrations_for
 from rl_suite.control.dry_run import describe_job
 from rl_suite.control.own_networks import check_own_networks
 from rl_suite.errors import Refusal
@@ -19,6 +21,8 @@ def start(job: Job, arguments: list[str], watch: Callable[[], None] = lambda: No
         prepare(preparation_for(job))
     if job.is_leader:
         check_own_networks(job)
+        is_given = any(word.startswith("demonstrations=") for word in arguments)
+        job = replace(job, demonstrations=demonstrations_for(job, is_given))
     if not job.config.dry_run:
         _require_decoded(job)
         return launch(job, ["python", "-m", "rl_suite", *arguments], watch)

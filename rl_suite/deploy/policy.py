@@ -84,7 +84,8 @@ class NetworkPolicy(Policy):
 
     def __init__(self, algorithm: "Algorithm", env: EnvSettings, config: Config) -> None:
         self._algorithm, self._spec = algorithm, algorithm.spec
-        self._codecs, self._reward_scale = codecs_for(env, self._spec), config.env.reward_scale
+        self._whole, self._reward_scale = codecs_for(env, self._spec), config.env.reward_scale
+        self._codecs = self._whole and self._whole.for_policy()
         self._rng = np.random.default_rng(config.seed) if config.eval.policy == "sample" else None
 
     def initial_state(self) -> np.ndarray:
@@ -93,7 +94,7 @@ class NetworkPolicy(Policy):
     def act(
         self, observation: Any, state: Any = None, action_mask: Any = None
     ) -> tuple[Any, np.ndarray]:
-        batch, rows, count = self._inputs(observation, state, action_mask)
+        batch, rows, count = self._inputs(self._codecs, observation, state, action_mask)
         action, rows = self._algorithm.act(batch, rows[:, 0] == 0, rows[:, 1:], self._rng)
         rows = np.pad(rows, [(0, 0), (1, 0)], constant_values=1)
         return self._decode(action, count), rows if count else rows[0]
@@ -107,7 +108,8 @@ class NetworkPolicy(Policy):
     def _assessed(
         self, what: str, observation: Any, state: Any = None, mask: Any = None, action: Any = None
     ) -> Any:
-        batch, rows, count = self._inputs(observation, state, mask)
+        codecs = self._whole if what in ("value", "q") else self._codecs
+        batch, rows, count = self._inputs(codecs, observation, state, mask)
         taken = None if action is None else self._encode_action(action, count)
         try:
             found = self.model(batch, state=rows, action=taken)[what].numpy()
@@ -118,14 +120,14 @@ class NetworkPolicy(Policy):
         return found if count else found[0]
 
     def _inputs(
-        self, observation: Any, state: Any, mask: Any
+        self, codecs: Codecs | None, observation: Any, state: Any, mask: Any
     ) -> tuple[Arrays, np.ndarray, int | None]:
         if mask is not None and not self._codecs:
             raise ValueError("This policy takes a mask only as a part of its observation.")
         try:
-            batch, count = self._encode(observation, mask)
+            batch, count = self._encode(codecs, observation, mask)
         except (KeyError, IndexError, TypeError, ValueError) as error:
-            expected = self._codecs.observations.space if self._codecs else self._spec.observation
+            expected = codecs.observations.space if codecs else self._spec.observation
             raise ValueError(f"The observation does not fit {expected}: {error}") from None
         start = self.initial_state()
         rows = np.broadcast_to(start if state is None else state, (count or 1, len(start)))
@@ -143,9 +145,11 @@ class NetworkPolicy(Policy):
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise ValueError(f"The action does not fit {space}: {error}") from None
 
-    def _encode(self, observation: Any, mask: Any) -> tuple[Arrays, int | None]:
+    def _encode(
+        self, codecs: Codecs | None, observation: Any, mask: Any
+    ) -> tuple[Arrays, int | None]:
         """A batch, and its size if it came as one."""
-        parts, codecs = self._spec.observation, self._codecs
+        parts = self._spec.observation
         if codecs:
             space, count = codecs.observations.space, codecs.observations.batch_size(observation)
             each = list(iterate(batch_space(space, count), observation)) if count else [observation]

@@ -54,7 +54,7 @@ class GymBatch(Gym):
             self._limit and self._mode is AutoresetMode.SAME_STEP
         ):
             self.acting = np.ones(self.num_envs, bool)
-        self._observations = ObservationCodec(env.single_observation_space)
+        self._observations = ObservationCodec(env.single_observation_space, 0, settings.critic_only)
         self._actions = ActionCodec(env.single_action_space, settings.rescale_actions)
         self._read_masks = self._mask_method()
         self.translation = Codecs(self._observations, self._actions)

@@ -29,7 +29,10 @@ class Codecs:
             tuple(actions.high.tolist()),
             tuple(learning),
         )
-        return EnvSpec(observation, actions.spec, agents, meaning)
+        return EnvSpec(observation, actions.spec, agents, meaning, self.observations.hidden)
+
+    def for_policy(self) -> "Codecs":
+        return Codecs(self.observations.for_policy(), self.actions)
 
     def serve(self, trained: EnvSpec) -> None:
         """From now on, numbers mean what they did to the agent that was trained so."""

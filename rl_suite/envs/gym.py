@@ -53,7 +53,7 @@ class Gym(VectorEnv):
         first = self._envs[0]
         self.may_be_endless = not has_limit(first)
         self._has_mask_method = first.has_wrapper_attr(MASK_METHOD)
-        self._observations = ObservationCodec(self._envs[0].observation_space)
+        self._observations = ObservationCodec(first.observation_space, 0, settings.critic_only)
         self._actions = ActionCodec(self._envs[0].action_space, settings.rescale_actions)
         self.translation = Codecs(self._observations, self._actions)
         self.spec = self.translation.spec(learning=learning_wrappers(first))

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rl_suite.errors import Refusal, RunError
-from rl_suite.specs import VECTOR, ActionSpec, Arrays, ArraySpec, Continuous, Discrete
+from rl_suite.specs import MASK, VECTOR, ActionSpec, Arrays, ArraySpec, Continuous, Discrete
 
 Path: TypeAlias = tuple[str | int, ...]
 
@@ -24,11 +24,22 @@ _LEAVES = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary
 class ObservationCodec:
     """Keeps each image apart, channels last, and flattens the rest into one float32 vector.
 
-    That ends in so many zeros of `padding`, for the caller to fill in.
+    That ends in so many zeros of `padding`, for the caller to fill in. Before those come the parts
+    that are `critic_only`.
     """
 
-    def __init__(self, space: spaces.Space, padding: int = 0) -> None:
-        self.padding = padding
+    def __init__(
+        self, space: spaces.Space, padding: int = 0, critic_only: Sequence[str] = ()
+    ) -> None:
+        self.padding, self.critic_only = padding, critic_only
+        keys = [*map(str, space.keys())] if isinstance(space, spaces.Dict) else []
+        if unknown := [key for key in critic_only if key not in keys or key == MASK]:
+            raise Refusal(
+                f"env.critic_only names {unknown[0]!r}. It takes keys of a Dict observation, other "
+                f"than {MASK}, and this one has {', '.join(keys) or 'none'}."
+            )
+        if critic_only and {*keys} <= {*critic_only}:
+            raise Refusal("env.critic_only leaves the policy nothing to see.")
         self._read(space)
 
     def arrange(self, lines: Sequence[str]) -> None:
@@ -41,6 +52,8 @@ class ObservationCodec:
         self.flat: list[tuple[Path, spaces.Space]] = []
         self.spec: dict[str, ArraySpec] = {}
         for path, leaf in leaves_of(space, "observation"):
+            if _is_image(leaf) and self._is_hidden(path):
+                raise Refusal(f"env.critic_only takes no image, and {path[0]!r} has one.")
             if _is_image(leaf):
                 name = ".".join(map(str, ("image", *path)))
                 shape = channels_last(np.empty((1, *leaf.shape))).shape[1:]
@@ -48,8 +61,20 @@ class ObservationCodec:
                 self.spec[name] = ArraySpec(shape, "uint8" if is_bytes(leaf) else "float32")
             else:
                 self.flat.append((path, leaf))
+        self.flat.sort(key=lambda part: self._is_hidden(part[0]))
+        self.hidden = sum(int(spaces.flatdim(x)) for path, x in self.flat if self._is_hidden(path))
         if size := sum(spaces.flatdim(leaf) for _, leaf in self.flat) + self.padding:
             self.spec[VECTOR] = ArraySpec((int(size),), "float32")
+
+    def _is_hidden(self, path: Path) -> bool:
+        return bool(path) and str(path[0]) in self.critic_only
+
+    def for_policy(self) -> "ObservationCodec":
+        """One that asks for nothing that is `critic_only`, and gives zeros in its place."""
+        if not (self.critic_only and isinstance(self.space, spaces.Dict)):
+            return self
+        shown = [(key, part) for key, part in self.space.items() if not self._is_hidden((key,))]
+        return ObservationCodec(spaces.Dict(shown), self.hidden)
 
     def batch_size(self, observation: Any) -> int | None:
         """None for one environment's observation, and else how many are stacked in it."""
@@ -131,7 +156,7 @@ class ActionCodec:
 
     def decode_batch(self, action: Arrays) -> Any:
         """The same, as arrays of [environments, ...] that are nested as one action is."""
-        return _nested(self.space, self._decoded(action), ())
+        return nested_as(self.space, self._decoded(action), ())
 
     def _decoded(self, action: Arrays) -> dict[Path, np.ndarray]:
         rest = {}
@@ -149,19 +174,24 @@ class ActionCodec:
 
     def encode(self, actions: Sequence[Any]) -> Arrays:
         """The inverse of `decode`."""
+        return self._encode(lambda path: [at(one, path) for one in actions], len(actions))
+
+    def encode_batch(self, batch: Any, count: int) -> Arrays:
+        return self._encode(lambda path: at(batch, path), count)
+
+    def _encode(self, values: Callable[[Path], Any], count: int) -> Arrays:
         columns: dict[bool, list[np.ndarray]] = {True: [], False: []}
         for path, leaf in self.leaves:
-            values = np.reshape(
-                [at(one, path) for one in actions], (len(actions), math.prod(leaf.shape))
+            columns[is_choice(leaf)].append(
+                np.reshape(values(path), (count, math.prod(leaf.shape)))
             )
-            columns[is_choice(leaf)].append(values)
         action = {}
         if isinstance(choices := self.spec.get("discrete"), Discrete):
             action["discrete"] = (np.hstack(columns[True]) - self.starts).astype(np.int32)
             if ((action["discrete"] < 0) | (action["discrete"] >= choices.sizes)).any():
                 raise ValueError("it is not one of the choices")
         if columns[False]:
-            real = (np.hstack(columns[False]) - self.middle) / self.radius
+            real = (np.hstack(columns[False]) - self.middle) / np.where(self.radius, self.radius, 1)
             action["continuous"] = real.astype(np.float32)
         return action
 
@@ -259,10 +289,10 @@ def assemble(space: spaces.Space, values: dict[Path, list[Any]], path: Path) -> 
     return list(rows)
 
 
-def _nested(space: spaces.Space, values: dict[Path, Any], path: Path) -> Any:
+def nested_as(space: spaces.Space, values: dict[Path, Any], path: Path) -> Any:
     if not isinstance(space, spaces.Dict | spaces.Tuple):
         return values[path]
-    parts = {key: _nested(child, values, (*path, key)) for key, child in _children(space)}
+    parts = {key: nested_as(child, values, (*path, key)) for key, child in _children(space)}
     return parts if isinstance(space, spaces.Dict) else tuple(parts.values())
 
 

@@ -1,7 +1,5 @@
 """A policy and a value function over any torso, with or without a memory."""
 
-from dataclasses import replace
-
 import keras
 import tensorflow as tf
 
@@ -11,7 +9,7 @@ from rl_suite.networks.heads import PolicyHead
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import Percept, Trunk
 from rl_suite.schemas.networks import TrunkSettings
-from rl_suite.specs import MASK, VECTOR, ArraySpec, EnvSpec
+from rl_suite.specs import MASK, EnvSpec
 
 
 class ActorCritic(keras.Layer):
@@ -23,12 +21,11 @@ class ActorCritic(keras.Layer):
         self, settings: TrunkSettings, spec: EnvSpec, auxiliary: AuxiliaryHead | None = None
     ) -> None:
         super().__init__()
-        self.for_critic = spec.agents.state_size if spec.agents else 0
-        """How many numbers at the end of the vector the policy must not see."""
+        self.shown = spec.shown
         separate = settings.separate_value
         if separate is None:
-            separate = not spec.images or bool(self.for_critic)
-        specs = [_without_state(spec, self.for_critic), spec][: 1 + separate]
+            separate = not spec.images or bool(spec.for_critic)
+        specs = [spec.for_policy, spec][: 1 + separate]
         self.trunks = [Trunk(settings, own) for own in specs]
         self.policy = PolicyHead(spec.action, self.trunks[0].is_spatial)
         self.value = keras.layers.Dense(
@@ -60,11 +57,7 @@ class ActorCritic(keras.Layer):
         self, observation: Tensors, first: tf.Tensor, state: tf.Tensor
     ) -> tuple[tuple[Percept, ...], tf.Tensor]:
         """The first half of `unroll`: each trunk's output, the policy's first."""
-        seen = [observation] * len(self.trunks)
-        if self.for_critic:
-            seen[0] = dict(observation)
-            if (own := seen[0].pop(VECTOR)[..., : -self.for_critic]).shape[-1]:
-                seen[0][VECTOR] = own
+        seen = [self.shown(observation), observation][: len(self.trunks)]
         parts = zip(self.trunks, seen, tf.split(state, len(self.trunks), axis=1), strict=True)
         percepts, states = zip(
             *(trunk.unroll(shown, first, own) for trunk, shown, own in parts), strict=True
@@ -77,12 +70,3 @@ class ActorCritic(keras.Layer):
         features, planes = percepts[0]
         policy = self.policy.distribution(features, observation.get(MASK), planes)
         return policy, self.value(percepts[-1].features)[..., 0]
-
-
-def _without_state(spec: EnvSpec, size: int) -> EnvSpec:
-    if not size:
-        return spec
-    parts = dict(spec.observation)
-    if left := parts.pop(VECTOR).shape[0] - size:
-        parts[VECTOR] = ArraySpec((left,), "float32")
-    return replace(spec, observation=parts)

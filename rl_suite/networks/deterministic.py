@@ -35,15 +35,17 @@ class Actor(keras.Layer):
         super().__init__()
         self.bounds = bounds
         self.middle, self.radius = middle_and_radius(bounds)
-        self.torso = make_torso(settings, spec)
+        self.torso, self.shown = make_torso(settings, spec.for_policy), spec.shown
         self.head = last_layer(len(bounds.low))
         blank = tf.nest.map_structure(tf.constant, spec.zeros(2))
         if auxiliary:
-            self.auxiliary = auxiliary.build_on(self.torso(blank))
+            self.auxiliary = auxiliary.build_on(self.torso(spec.shown(blank)))
         self(blank)
 
     def call(self, observation: Tensors) -> tf.Tensor:
-        return self.middle + self.radius * tf.tanh(self.head(side_by_side(self.torso, observation)))
+        return self.middle + self.radius * tf.tanh(
+            self.head(side_by_side(self.torso, self.shown(observation)))
+        )
 
     def shifted(self, action: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
         """Within the bounds. A noise of 1 is half of the range."""

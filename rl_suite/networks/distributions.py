@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import tensorflow as tf
 
 from rl_suite.networks.torso import Tensors
@@ -158,3 +159,9 @@ def bounded(raw: tf.Tensor) -> tf.Tensor:
     """A log standard deviation that is 0 at 0. Clipping it instead would freeze it at a bound."""
     share = tf.sigmoid(raw + math.log(-MIN_LOG_STD / MAX_LOG_STD))
     return MIN_LOG_STD + (MAX_LOG_STD - MIN_LOG_STD) * share
+
+
+def unbounded(log_std: np.ndarray) -> np.ndarray:
+    """The inverse of `bounded`."""
+    share = ((log_std - MIN_LOG_STD) / (MAX_LOG_STD - MIN_LOG_STD)).clip(0.01, 0.99)
+    return np.log(share / (1 - share)) - math.log(-MIN_LOG_STD / MAX_LOG_STD)

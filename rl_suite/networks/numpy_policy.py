@@ -43,7 +43,8 @@ class NumpyPolicy:
     ) -> tuple[Arrays, np.ndarray, Arrays, Arrays]:
         """From [N, ...]: the action, the value, the action's `log_prob`, and the activations."""
         kept: Arrays = {}
-        features = [torso(observation, kept) for torso in self._torsos]
+        pairs = zip(self._torsos, (self._model.shown(observation), observation), strict=False)
+        features = [torso(seen, kept) for torso, seen in pairs]
         outputs = features[0].dot(self._head[0]) + self._head[1]
         action, terms = {}, []
         for (name, part), columns in zip(self._model.policy.parts, self._columns, strict=True):

@@ -32,7 +32,6 @@ class NumpyTorso:
             for name, encoder in zip(torso.image_names, torso.encoders, strict=True)
         }
         self._hidden = [] if torso.images_suffice else [*torso.hidden]
-        self._inputs = self._hidden[0].dense.kernel.shape[0] if self._hidden else None
         self._images: dict[str, dict[str, Layer]] = {}
         self._vector: list[Layer] = []
 
@@ -84,7 +83,6 @@ class NumpyTorso:
         if VECTOR in observation:
             parts.append(observation[VECTOR])
         x = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
-        x = x[:, : self._inputs]  # what follows is for the critic alone
         for layer in self._vector:
             x = layer(x)
         return x

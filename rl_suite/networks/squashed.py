@@ -27,11 +27,11 @@ class SquashedActor(keras.Layer):
     ) -> None:
         super().__init__()
         self.middle, self.radius = middle_and_radius(bounds)
-        self.torso = make_torso(settings, spec)
+        self.torso, self.shown = make_torso(settings, spec.for_policy), spec.shown
         self.head = last_layer(2 * len(bounds.low))
         blank = tf.nest.map_structure(tf.constant, spec.zeros(2))
         if auxiliary:
-            self.auxiliary = auxiliary.build_on(self.torso(blank))
+            self.auxiliary = auxiliary.build_on(self.torso(spec.shown(blank)))
         self(blank, tf.zeros([2, len(bounds.low)]))
 
     def call(self, observation: Tensors, noise: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -41,7 +41,9 @@ class SquashedActor(keras.Layer):
         return self.middle + self.radius * tf.tanh(drawn), _squashed_log_prob(gaussian, drawn)
 
     def gaussian(self, observation: Tensors) -> Gaussian:
-        mean, raw = tf.split(self.head(side_by_side(self.torso, observation)), 2, axis=1)
+        mean, raw = tf.split(
+            self.head(side_by_side(self.torso, self.shown(observation))), 2, axis=1
+        )
         return Gaussian(mean, bounded(raw))
 
     def log_prob(self, observation: Tensors, action: tf.Tensor) -> tf.Tensor:

@@ -21,6 +21,9 @@ from rl_suite.errors import Refusal
 FACTORY = "env.factory"
 """The name of the function that makes the environment."""
 
+DEMONSTRATOR = "demonstrations"
+"""The name of a function or a data set. Only the caller's own process needs it."""
+
 _lent: ContextVar[Mapping[str, Any]] = ContextVar("lent", default=MappingProxyType({}))
 _received: dict[str, bytes] = {}
 
@@ -57,6 +60,8 @@ def pack(settings: Mapping[str, Any]) -> dict[str, bytes]:
     """What a process needs to follow these settings, for its `receive`."""
     packed = {}
     for name, thing in (dict(_defined_here(settings)) | dict(_lent.get())).items():
+        if name == DEMONSTRATOR:
+            continue
         try:
             packed[name] = cloudpickle.dumps(thing)
         except Exception as error:

@@ -34,6 +34,7 @@ class Run:
         self.spaces_file = self.path / "spaces.json"
         self.checkpoints = self.path / "checkpoints"
         self.private = self.checkpoints / "private"
+        self.demonstrations_file = self.checkpoints / "demonstrations.npz"
         self.logs = self.path / "logs"
         self.sent_file = self.path / "wandb" / "sent.json"
         self.wandb_file = self.path / "wandb" / "run.json"

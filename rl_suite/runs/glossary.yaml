@@ -104,6 +104,9 @@ train/critic_loss:
 train/actor_loss:
   by: [ddpg, td3, sac]
   is: Minus the critic's value of the actor's own actions, which for SAC includes the entropy bonus.
+train/imitation_loss:
+  by: [dqn, ddpg, td3, sac]
+  is: With demonstrations, how far the policy is from their actions. It is logged until its pull has faded.
 train/replay_size: {by: [dqn, ddpg, td3, sac], is: The number of steps in the replay buffer.}
 train/epsilon: {by: [dqn], is: "The chance of a random action, as a mean over the environments."}
 

@@ -12,7 +12,7 @@ from rl_suite.runtime.placement import Node, Task, divide
 from rl_suite.runtime.sizing import Capacity, Threads, capacity
 from rl_suite.schemas.run import Config, split_address
 from rl_suite.schemas.validation import validate
-from rl_suite.specs import EnvSpec
+from rl_suite.specs import Arrays, EnvSpec
 
 CHIEF = Task("chief", 0)
 EVALUATOR = Task("evaluator", 0)
@@ -34,6 +34,10 @@ class Job:
     """Whether `cluster.workers` was left to follow the cores of the machine that planned it."""
     generation: str = ""
     """In a role's process: which life of the servers it belongs to."""
+    trusts: bool = False
+    """Whether the command lets others' runs import outside code."""
+    demonstrations: Arrays | None = None
+    """Steps that the launcher is to store with the run."""
 
     @classmethod
     def stored(cls, run: Run) -> Job:

@@ -75,6 +75,7 @@ class NamedSettings(EnvSettings):
 class GymSettings(NamedSettings):
     wrappers: list[str | dict[str, Any]]
     prefer_batch: bool = False
+    critic_only: list[str] = Field(default=[])
 
     @field_validator("wrappers")
     @classmethod

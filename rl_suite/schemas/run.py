@@ -115,6 +115,7 @@ class Config(Settings):
     seed: Annotated[Natural, Field(lt=2**32)]
     run_dir: str | None
     init_from: str | None
+    demonstrations: str | None = None
     device: Literal["auto", "cpu", "gpu"]
     actors_use_gpus: bool = False
     verbose: bool

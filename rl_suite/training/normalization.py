@@ -87,6 +87,11 @@ class Normalization:
             if key in rows:
                 self.load({name: context.observe(name, rows[key])._asdict()})
 
+    def statistics_of(self, observation: Arrays) -> dict[str, Arrays]:
+        """Of arrays of [N, ...] alone, as `load` takes them."""
+        rows = {n: observation[k].reshape(len(observation[k]), -1) for n, k in self._keys.items()}
+        return {name: Moments.of(each)._asdict() for name, each in rows.items()}
+
     def tamed(self, observation: Arrays) -> Arrays:
         """For a replay, which would otherwise bring a wild reading back again and again."""
         if VECTOR not in observation:

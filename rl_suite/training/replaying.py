@@ -21,12 +21,13 @@ from rl_suite.data.sampling import Sample, Sampler
 from rl_suite.data.selectors import Prioritized
 from rl_suite.data.streams import OUTCOME, SEAT, Streams
 from rl_suite.errors import RunError
-from rl_suite.networks.auxiliary import CARRIED, blank_action, carry, unloaded
+from rl_suite.networks.auxiliary import blank_action, carry
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.torso import Tensors
 from rl_suite.runs import stopwatch
 from rl_suite.schemas.algos import ReplaySettings
-from rl_suite.specs import Arrays, nested, part_of
+from rl_suite.specs import Arrays, EnvSpec, nested, part_of
+from rl_suite.training.demonstrated import Demonstrated
 from rl_suite.training.feeding import Actor, Learner
 from rl_suite.training.hindsight import Hindsight
 from rl_suite.training.pushing import Gradient, Worker
@@ -35,6 +36,14 @@ from rl_suite.training.shared import SharedWeights
 
 ERRORS = "errors"
 """The key of a gradient's report that has each sample's TD error, for priorities."""
+
+
+def suits_xla(spec: EnvSpec) -> bool:
+    """On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine."""
+    pools = tf.config.threading
+    is_alone = pools.get_intra_op_parallelism_threads() == 1
+    is_alone &= pools.get_inter_op_parallelism_threads() < 2
+    return not spec.images and (is_alone or bool(tf.config.list_logical_devices("GPU")))
 
 
 class Explorer(ABC):
@@ -62,7 +71,7 @@ class Replayer(Agent, Protocol):
     reward_scaling: Any
 
     def explorer(self, context: Context, envs: np.ndarray) -> Explorer: ...
-    def batch(self, transitions: Sample, rng: np.random.Generator) -> Any: ...
+    def prepared(self, batch: Sample, rng: np.random.Generator) -> tuple[Any, Any]: ...
     def all_gradients(self, values: Tensors, batch: Any) -> tuple[Tensors, Tensors]: ...
     def learning_rates(self) -> dict[str, float]: ...
 
@@ -164,12 +173,8 @@ class Learning(AgentRole):
         # The run's count covers the steps of a predecessor that died before it saved.
         warmup = max(settings.warmup_steps - context.env_steps, 0) // context.peers
         self.limiter = RateLimiter(settings.updates_per_step, warmup)
-        # On a CPU, XLA slows convolutions down, and its threads can stall on a busy machine.
-        pools = tf.config.threading
-        is_alone = pools.get_intra_op_parallelism_threads() == 1
-        is_alone &= pools.get_inter_op_parallelism_threads() < 2
-        has_gpu = bool(tf.config.list_logical_devices("GPU"))
-        self.xla = not agent.spec.images and (is_alone or has_gpu)
+        self.xla, shown = suits_xla(agent.spec), context.demonstrations()
+        self._demonstrated = Demonstrated(agent, shown) if shown else None
 
     def store(self, rows: Arrays) -> None:
         """Adds what `collect` gave to the statistics, and unscaled to the replay."""
@@ -199,18 +204,12 @@ class Learning(AgentRole):
 
     def sample(self, shape: tuple[int, ...], progress: float) -> tuple[Any, np.ndarray]:
         """What `all_gradients` takes, and its keys in the replay."""
-        agent, rng, factor = self.agent, self.context.rng, self.agent.reward_scaling.factor
+        context, rng, lesson = self.context, self.context.rng, tuple[Any, ...]()
         batch, keys = self.sampler.draw(shape, progress, rng)
-        seen = agent.normalize(batch.observation)
-        batch = batch._replace(
-            observation=unloaded(seen),
-            next_observation=agent.normalize(batch.next_observation),
-            reward=batch.reward * factor,
-        )
-        if not agent.auxiliary_layer:
-            return (agent.batch(batch, rng), ()), keys
-        paid = carry(part_of(seen, CARRIED)["reward"] * factor, {})
-        return (agent.batch(batch, rng), (seen | paid, batch.action)), keys
+        if self._demonstrated:
+            batch, keys = self._demonstrated.mixed_in(batch, keys, progress, rng)
+            lesson = self._demonstrated.lesson(shape, progress, context.env_steps, rng)
+        return (*self.agent.prepared(batch, rng), *lesson), keys
 
     def take_errors(
         self, report: Mapping[str, Any], keys: np.ndarray, updates: int | None = None

@@ -60,6 +60,9 @@ class Context(Protocol):
     def make_envs(self, size: int | None) -> list[VectorEnv]:
         """The same, in as few batches of at most `size` as will hold them, if they can be split."""
 
+    def demonstrations(self) -> Arrays:
+        """The steps that the run was shown. Empty if there are none."""
+
     def pull(self, name: str) -> Arrays:
         """All the current values."""
 

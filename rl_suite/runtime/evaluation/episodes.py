@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from rl_suite.runtime.job import EVALUATOR
 from rl_suite.runtime.seeding import borrowed_globals, random_stream
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.schemas.run import Config, EvalSettings
-from rl_suite.specs import Arrays, Episode
+from rl_suite.specs import Arrays, Episode, TimeStep
 from rl_suite.tracking.phrases import counted
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def play_episodes(
-    algorithm: "Algorithm",
+    algorithm: Any,
     env_settings: EnvSettings,
     settings: EvalSettings,
     seed: int,
@@ -37,11 +37,13 @@ def play_episodes(
     abandon: Callable[[], bool] = lambda: False,
     trust: bool = False,
     endings: list[Arrays] | None = None,
+    on_step: Callable[[TimeStep, np.ndarray], None] = lambda step, counts: None,
 ) -> list[Episode]:
     """`settings.episodes` episodes, the same for the same seed. An empty list if abandoned.
 
     Each environment owes a fixed number: taking the first to end would favour short episodes.
-    Each episode's last observation is added to `endings`.
+    Each episode's last observation is added to `endings`. `on_step` also gets flags for the
+    environments whose present episode counts.
     """
     rng = random_stream(seed, EVALUATOR)
     num_envs = min(settings.episodes, env_settings.evaluation_batch)
@@ -60,6 +62,7 @@ def play_episodes(
             if abandon():
                 return []
             step = env.step(lineup.act(observation, first, env.acting))
+            on_step(step, owed > 0)
             observation, first = step.observation, step.first
             for episode in filter(None, map(lineup.judged, step.episodes)):
                 if owed[episode.env]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rl_suite.errors import Refusal, RunError
 from rl_suite.runs import trust
+from rl_suite.runs.archives import write_archive
 from rl_suite.runs.files import explaining_disk_errors, read_json, write_json
 from rl_suite.runs.goal import return_to_goal
 from rl_suite.runs.migration import change_of_form, migrate_private_files
@@ -145,6 +146,8 @@ def _prepare(job: Job, command: list[str]) -> None:
             retire_scores(run, job.config.eval)
             if finish := standing_finish(run, job.config):  # only the evaluator has work left
                 write_json(run.outcome_file, finish | {"finished": True})
+            if job.demonstrations:
+                write_archive(run.demonstrations_file, {}, job.demonstrations)
             run.write_config(values, job.spec)
             record_attempt(run, command)
     except RunError as error:

@@ -23,7 +23,7 @@ from rl_suite.runtime.ps.counters import Counters, TrainerState
 from rl_suite.runtime.ps.store import Store
 from rl_suite.runtime.roles.hooks import CheckpointHook, StopHook
 from rl_suite.runtime.roles.recorder import Recorder
-from rl_suite.runtime.roles.starting_point import starting_point, take_on_layers
+from rl_suite.runtime.roles.starting_point import imitate, starting_point, take_on_layers
 from rl_suite.specs import Arrays
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,7 @@ class Chief:
         saver = CheckpointHook(job.config, self._save)
         hooks = [StopHook(job.config, is_chief=True), saver]
         take_on_layers(job, self._declared)
+        self._imitated = imitate(job, algorithm)
         self.store = Store(
             self._declared, addresses, len(job.trainers), hooks, self._restore, job.hang_seconds
         )
@@ -149,7 +150,7 @@ class Chief:
         return None
 
     def _restore(self, fresh: dict[str, Arrays]) -> tuple[dict[str, Arrays], Counters]:
-        checkpoint = starting_point(self._job, self._declared, fresh)
+        checkpoint = starting_point(self._job, self._declared, fresh | self._imitated)
         header = self._saved = checkpoint.header
         counters = Counters(header.env_steps, header.episodes, round(1000 * header.seconds))
         self._recorder.roll_back_to(counters)

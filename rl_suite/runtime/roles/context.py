@@ -20,6 +20,7 @@ from rl_suite.runtime.ps.calls import Op
 from rl_suite.runtime.ps.counters import Counters, TrainerState
 from rl_suite.runtime.ps.queues import rows_in_a_part
 from rl_suite.runtime.ps.store import Store
+from rl_suite.runtime.roles.starting_point import demonstrations_of
 from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import MASKED, Arrays, Episode, Episodes, TimeStep
 from rl_suite.training.shared import SharedQueue, SharedState, SharedWeights, layer_states
@@ -96,6 +97,9 @@ class TaskContext:
         size = None if env_class(self._job.config.env).is_one_batch else size
         count = min(math.ceil(own / (size or own)), own // seats)
         return [self.make_env(seats * share_of(own // seats, count, n)) for n in range(count)]
+
+    def demonstrations(self) -> Arrays:
+        return demonstrations_of(self._job)
 
     def pull(self, name: str) -> Arrays:
         return self._read(name, Op.PULL)

@@ -2,11 +2,15 @@
 
 import logging
 
+from rl_suite.algorithms.base import Algorithm
+from rl_suite.errors import RunError
+from rl_suite.runs.archives import Damaged, read_archive
 from rl_suite.runs.checkpoints import Checkpoint, Checkpoints, Header
 from rl_suite.runs.directory import Run
 from rl_suite.runs.migration import private_whitening
 from rl_suite.runtime.agents import build_algorithm, layout_of, require_same_weights
-from rl_suite.runtime.job import Job
+from rl_suite.runtime.job import CHIEF, Job
+from rl_suite.runtime.seeding import random_stream
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import SharedMoments, SharedState, SharedWeights, layer_states
 
@@ -25,6 +29,21 @@ def take_on_layers(job: Job, declared: SharedState) -> None:
             donor.shared.get(name)
             or layer_states(build_algorithm(seeded, job.spec).shared())[name].initial_values()
         )
+
+
+def demonstrations_of(job: Job) -> Arrays:
+    try:
+        return read_archive(job.run.demonstrations_file)[1] if job.config.demonstrations else {}
+    except Damaged as error:
+        raise RunError(f"The run cannot go on without its demonstrations. {error}") from None
+
+
+def imitate(job: Job, algorithm: Algorithm) -> dict[str, Arrays]:
+    """For a new run: see `Algorithm.imitate`. Call it outside of any session."""
+    if not job.config.demonstrations or Checkpoints(job.run).files():
+        return {}
+    log.info("Learning from the demonstrations first.")
+    return algorithm.imitate(demonstrations_of(job), random_stream(job.config.seed, CHIEF))
 
 
 def starting_point(job: Job, declared: SharedState, values: dict[str, Arrays]) -> Checkpoint:
