@@ -3,12 +3,15 @@
 import argparse
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 from rl_suite.errors import Refusal
+from rl_suite.report.layout import Layout
 from rl_suite.report.page import build_report
 from rl_suite.report.populations import families_of
 from rl_suite.report.records import SCORE_METRICS, read_record
+from rl_suite.report.rules import rule_groups
 from rl_suite.runs.files import replacing
 from rl_suite.runs.finding import find_runs
 from rl_suite.tracking.phrases import counted
@@ -25,16 +28,36 @@ def main(arguments: list[str]) -> int:
     add("--metric", default=SCORE_METRICS[0], metavar="KEY", help="a key of metrics.jsonl")
     add("--group-by", action="append", metavar="KEY,...", help="config keys; by default algo")
     add("--baselines", action="store_true", help="add our published runs of the same tasks")
+    add("--rule", metavar="MODULE:NAME", help="add a function, scored on each run's episodes")
+    add("--trust", action="store_true", help="let --rule import the environment of another's run")
+    add = parser.add_argument_group(
+        "figures", "A METHOD is its name, or a part of just one."
+    ).add_argument
+    add("--method", action="append", default=[], help="show only these, in this order")
+    add("--rename", action="append", default=[], nargs=2, metavar=("METHOD", "LABEL"))
+    add("--against", metavar="METHOD", help="the one that the others are compared with")
+    for axis in ("steps", "seconds", "values"):
+        add(f"--{axis}", type=float, nargs=2, metavar=("FROM", "TO"), help="the range of that axis")
+    add("--smoothing", type=float, default=0, metavar="SHARE", help="of a curve, to average over")
+    add("--width", type=float, metavar="INCHES")
     options = parser.parse_intermixed_args(arguments)
     out = Path(os.path.expanduser(options.out))
     if out.suffix.lower() not in (".html", ".htm"):
         raise Refusal(f"--out should end in .html, and {options.out} does not.")
     keys = [key for text in options.group_by or () for key in text.replace(",", " ").split()]
 
+    layout = Layout(*(getattr(options, name) for name in Layout._fields)).checked()
+    add_rule = options.rule and partial(rule_groups, options.rule, options.trust)
     runs = find_runs(options.folders)
     records = [read_record(run, options.metric) for run in runs]
     page, others = build_report(
-        records, options.metric, keys or ["algo"], [*families_of(runs)], options.baselines
+        records,
+        options.metric,
+        keys or ["algo"],
+        [*families_of(runs)],
+        options.baselines,
+        layout,
+        add_rule,
     )
     files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
     outdated = re.compile(rf"{re.escape(out.stem)}-(comparison|population)-\d+\.(csv|tex|png|pdf)")

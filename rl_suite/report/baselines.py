@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rl_suite.envs.atari import plain_name
-from rl_suite.report.grouping import Group, is_of_task, shown
+from rl_suite.report.grouping import BASELINE, Group, is_of_task, shown
 from rl_suite.report.records import Record
 from rl_suite.runs.files import read_json
 
@@ -44,7 +44,7 @@ def baselines_for(groups: Sequence[Group], metric: str) -> tuple[list[Group], li
         ]
         for (name, stored), gap in zip(published, gaps, strict=True):
             if not gap:
-                found[task, f"{stored['method']} (baseline)"].append(
+                found[task, f"{_spelt(stored['method'])} (baseline)"].append(
                     as_record(name, stored, metric)
                 )
         if all(gaps):
@@ -52,7 +52,12 @@ def baselines_for(groups: Sequence[Group], metric: str) -> tuple[list[Group], li
             near.sort(key=len)
             reason = f" The nearest has {', '.join(near[0])}." if near else ""
             notes.append(f"There is no baseline for {task}.{reason}")
-    return [Group(*names, records) for names, records in found.items()], notes
+    return [Group(*names, records, BASELINE) for names, records in found.items()], notes
+
+
+def _spelt(method: str) -> str:
+    """As `algo` does, like the user's own."""
+    return method.lower().replace("td-leaf", "td_leaf")
 
 
 def _differences(own: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iterator[str]:

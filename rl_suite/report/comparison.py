@@ -18,8 +18,11 @@ from rl_suite.report.statistics import (
     profile,
 )
 
+MAX_LINES = 10
+"""The leading methods that one panel shows."""
+
 MAX_PAIRED = 6
-"""How many of the best methods get a profile, and are compared in pairs."""
+"""So many leading methods are compared in pairs. The reference is compared with all."""
 
 HUMAN, RAW, RANGE = "human-normalised score", "raw value", "share of each task's range"
 
@@ -29,7 +32,8 @@ class Comparison:
     tasks: list[str]
     scale: str
     iqm: dict[str, Estimate]
-    """By method, the highest first."""
+    """By method: in the user's order, or else their own first and the highest first."""
+    reference: str
     thresholds: np.ndarray
     profiles: dict[str, Estimate]
     improvement: dict[tuple[str, str], Estimate]
@@ -38,7 +42,9 @@ class Comparison:
     """Whether each method has as many runs on every task."""
 
 
-def compare(groups: Sequence[Group], is_score: bool) -> list[Comparison]:
+def compare(
+    groups: Sequence[Group], is_score: bool, against: str | None = None
+) -> list[Comparison]:
     """One for each set of tasks that one, two or all methods have run, of all that cover it.
 
     Atari's scores are never mixed with others, whose scale has no fixed meaning.
@@ -58,11 +64,13 @@ def compare(groups: Sequence[Group], is_score: bool) -> list[Comparison]:
             rivals = {
                 m: [own[t] for t in tasks] for m, own in methods.items() if {*tasks} <= {*own}
             }
-            comparisons.append(_compare(tasks, rivals, is_atari))
+            comparisons.append(_compare(tasks, rivals, is_atari, against))
     return comparisons
 
 
-def _compare(tasks: list[str], rivals: dict[str, list[Group]], is_atari: bool) -> Comparison:
+def _compare(
+    tasks: list[str], rivals: dict[str, list[Group]], is_atari: bool, against: str | None
+) -> Comparison:
     scale = HUMAN if is_atari else RAW if len(tasks) == 1 else RANGE
     units = [_zero_and_one(groups, scale) for groups in zip(*rivals.values(), strict=True)]
     scores: dict[str, Scores] = {
@@ -72,8 +80,15 @@ def _compare(tasks: list[str], rivals: dict[str, list[Group]], is_atari: bool) -
         for method, own in rivals.items()
     }
     iqm = {method: estimate(interquartile_mean, own) for method, own in scores.items()}
-    iqm = dict(sorted(iqm.items(), key=lambda item: -float(item[1].value)))
-    best = list(iqm)[:MAX_PAIRED]
+    best = sorted(iqm, key=lambda method: (rivals[method][0].precedence, -float(iqm[method].value)))
+    iqm, reference = (
+        {method: iqm[method] for method in best},
+        against if against in iqm else best[0],
+    )
+    others = [method for method in best if method != reference]
+    pairs = [(reference, y) for y in others] + [
+        *itertools.combinations(others[: MAX_PAIRED - 1], 2)
+    ]
     everything = np.concatenate([runs for method in best for runs in scores[method]])
     margin = 0.03 * (np.ptp(everything) or 1)
     thresholds = np.linspace(everything.min() - margin, everything.max() + margin, 101)
@@ -82,12 +97,10 @@ def _compare(tasks: list[str], rivals: dict[str, list[Group]], is_atari: bool) -
         tasks,
         scale,
         iqm,
+        reference,
         thresholds,
-        {m: estimate(lambda own: profile(own, thresholds), scores[m]) for m in best},
-        {
-            (x, y): estimate(probability_of_improvement, scores[x], scores[y])
-            for x, y in itertools.combinations(best, 2)
-        },
+        {m: estimate(lambda own: profile(own, thresholds), scores[m]) for m in best[:MAX_LINES]},
+        {(x, y): estimate(probability_of_improvement, scores[x], scores[y]) for x, y in pairs},
         fewest_runs=min(map(min, counts)),
         is_balanced=all(len(each) == 1 for each in counts),
     )

@@ -1,6 +1,7 @@
 """Sorts runs into groups that differ only in their seed, and names each by a task and a method."""
 
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from rl_suite.report.records import POINTS, Record
 TRAINING_AIDS = {
     *("env.default_steps", "env.reward_scale", "env.reward_clip", "env.log_info"),
     *("env.frame_size", "env.life_ends_return", "env.rescale_actions", "env.damage_reward"),
-    "env.prefer_batch",
+    *("env.prefer_batch", "env.critic_only"),
 }
 """Keys of an environment that leave its score's meaning alone, and so belong to the method."""
 
 _GENERIC = {"gym": "env.id", "atari": "env.game", "sc2": "env.map", "sc2_sim": "env.map"}
+
+KINDS = OWN, RULE, BASELINE = "own", "rule", "baseline"
 
 
 @dataclass
@@ -26,24 +29,40 @@ class Group:
     task: str
     method: str
     records: list[Record]
+    kind: str = OWN
+    rank: int | None = None
+    """Its method's place among those that the user chose."""
+
+    @property
+    def precedence(self) -> tuple[float, int]:
+        """The user's choice leads, and then their own runs."""
+        return math.inf if self.rank is None else self.rank, KINDS.index(self.kind)
 
     @property
     def finals(self) -> np.ndarray:
         return np.array([record.final for record in self.records if record.final is not None])
 
-    def band(self, axis: int) -> np.ndarray:
+    def band(self, axis: int, smoothing: float = 0, until: float = math.inf) -> np.ndarray:
         """Rows of x, and the finished runs' mean, least and most, where all of them have a curve.
 
         Args:
             axis: 0 for steps, and 1 for seconds.
+            smoothing: the share of a curve that each point is the mean of.
         """
         curves = [r.curve for r in self.records if r.state == "finished" and len(r.curve)]
         if not curves:
             return np.zeros((0, 4))
-        end = min(curve[-1, axis] for curve in curves)
+        end = min(until, *(curve[-1, axis] for curve in curves))
         start = min(max(curve[0, axis] for curve in curves), end)
+        if start >= until:  # it has no point so early
+            return np.zeros((0, 4))
         x = np.unique(np.linspace(start, end, POINTS))
         y = np.array([np.interp(x, curve[:, axis], curve[:, 2]) for curve in curves])
+        if reach := round(smoothing * len(x) / 2):
+            at = np.arange(len(x))
+            own = np.minimum(reach, np.minimum(at, at[::-1]))  # so the ends stay where they are
+            is_near = np.abs(at[:, None] - at) <= own
+            y = y @ is_near / is_near.sum(axis=0)
         return np.stack([x, y.mean(axis=0), y.min(axis=0), y.max(axis=0)], axis=1)
 
 

@@ -1,7 +1,7 @@
 """Puts a report together."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import jinja2
@@ -10,7 +10,8 @@ from rl_suite.errors import Refusal, suggest
 from rl_suite.report import figures, tables
 from rl_suite.report.baselines import baselines_for
 from rl_suite.report.comparison import MAX_PAIRED, compare
-from rl_suite.report.grouping import group_runs, repeated_seeds
+from rl_suite.report.grouping import OWN, Group, group_runs, repeated_seeds
+from rl_suite.report.layout import Layout, arrange
 from rl_suite.report.populations import Family
 from rl_suite.report.records import FINAL_SHARE, SCORE_METRICS, Record
 from rl_suite.tracking.phrases import counted
@@ -22,6 +23,8 @@ def build_report(
     group_by: Sequence[str],
     families: Sequence[Family],
     baselines: bool,
+    layout: Layout,
+    add_rule: Callable[[Sequence[Group]], tuple[list[Group], list[str]]] | None = None,
 ) -> tuple[bytes, dict[str, bytes]]:
     """The page, and its other files by what their names end in."""
     is_score = metric in SCORE_METRICS
@@ -32,15 +35,18 @@ def build_report(
         raise Refusal(
             f"No run has numbers under {metric}. {suggest(metric, known or SCORE_METRICS)}"
         )
+    if add_rule and not is_score:
+        raise Refusal(f"A rule has a score, and no {metric}.")
     if baselines and not is_score:
         raise Refusal(f"The baselines have no {metric}, but only {' and '.join(SCORE_METRICS)}.")
     readable = [record for record in records if record.settings]
     groups = group_runs(readable, group_by) if readable else []
-    settings = tables.settings_table(groups)
     published, unmatched = baselines_for(groups, metric) if baselines else ([], [])
-    groups = sorted(groups + published, key=lambda group: (group.task, group.method))
-    comparisons = compare(groups, is_score)
-    pictures = figures.draw_all(groups, comparisons, metric, families)
+    rules, unfit = add_rule(groups) if add_rule else ([], [])
+    groups, against, notes = arrange(groups + rules + published, layout)
+    settings = tables.settings_table([group for group in groups if group.kind == OWN])
+    comparisons = compare(groups, is_score, against)
+    pictures = figures.draw_all(groups, comparisons, metric, families, layout)
     sheets = {
         "scores": tables.scores_table(groups, is_score),
         "runs": tables.runs_table(groups, [record for record in records if not record.settings]),
@@ -64,7 +70,7 @@ def build_report(
         is_score=is_score,
         groups=groups,
         published=published,
-        unmatched=unmatched,
+        unmatched=unmatched + unfit + notes,
         comparisons=comparisons,
         families=families,
         pictures=pictures,

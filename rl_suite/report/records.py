@@ -25,7 +25,7 @@ _INCIDENTAL = (
     *("cluster.host", "cluster.port", "cluster.ps_hosts", "cluster.worker_hosts"),
     *("cluster.interface", "cluster.private", "cluster.admit_all"),
 )
-_FILES = ("env.path", "env.positions", "eval.epd", "eval.opponent")
+_FILES = ("env.path", "env.positions", "eval.epd", "eval.opponent", "demonstrations")
 
 
 @dataclass

@@ -58,7 +58,7 @@ def test_a_baseline_joins_its_task_under_any_name_and_no_other(made_up):
         "env=cartpole env.max_episode_steps=50",
         "env=acrobot",
     )
-    found = {task: mean for (task, method), mean in means.items() if method == "PPO (baseline)"}
+    found = {task: mean for (task, method), mean in means.items() if method == "ppo (baseline)"}
     assert found == {"gym CartPole-v1": 200}
     assert "no baseline for cartpole. The nearest has env.max_episode_steps=null." in page
     assert "no baseline for acrobot.<" in page
@@ -71,7 +71,7 @@ def test_another_environment_in_evaluation_is_another_task(made_up):
 
 def test_a_run_of_another_task_does_not_take_the_baseline_from_the_rest(made_up):
     means, _ = report("env=cartpole", "env=cartpole +eval.env.max_episode_steps=50")
-    found = [task for task, method in means if method == "PPO (baseline)"]
+    found = [task for task, method in means if method == "ppo (baseline)"]
     assert found == ["cartpole, eval.env.max_episode_steps=null"]
 
 

@@ -10,9 +10,11 @@ import yaml
 from harness import refusal
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from rl_suite.cli.main import main
-from rl_suite.report.grouping import group_runs
+from rl_suite.report.comparison import compare
+from rl_suite.report.grouping import BASELINE, OWN, Group, group_runs
 from rl_suite.report.records import Record
 from rl_suite.report.statistics import (
     estimate,
@@ -172,3 +174,39 @@ def test_score_tables_are_written_as_latex_with_names_as_text():
         r"{}[x]-{}-{}y\textbar{}z & \textbackslash{}input\{a\_b\}\&50\% \#\$\^{}\textasciitilde{} "
         r"& 2 & 0 & 1.5 & 0.7071 & 1 & 2 & 0.6289 \\"
     )
+
+
+def test_the_user_chooses_names_and_orders_the_methods(capsys):
+    for name, score in {"a3c": 1, "ppo": 2, "dqn": 3, "sac": 4}.items():
+        make_run(name, score, algo={"name": name})
+    chosen = ["--method", "ppo", "--method", "Mine", "--method", "dq", "--rename", "a3c", "Mine"]
+    looks = ["--steps", "0", "500", "--values", "0", "5", "--smoothing", "0.2", "--width", "3.5"]
+    assert main(["report", "runs", *chosen, "--against", "Mine", *looks]) == 0
+    assert [row["method"] for row in sheet("scores")] == ["ppo", "Mine", "dqn"]
+    pairs = [(row["method"], row["over"]) for row in sheet("comparison-1") if row["over"]]
+    assert pairs[:2] == [("Mine", "ppo"), ("Mine", "dqn")]
+    assert "Not shown, as asked: sac." in Path("report.html").read_text()
+    assert (
+        Image.open("report-steps.png").width == Image.open("report-comparison-1.png").width == 350
+    )
+    assert "one of these methods: a3c; dqn; ppo; sac" in refusal(
+        capsys, "report", "runs", "--against", "c"
+    )
+    assert "the same name" in refusal(capsys, "report", "runs", "--rename", "ppo", "dqn")
+
+
+def test_the_user_s_own_runs_lead_however_strong_the_baselines():
+    def group(method, score, kind):
+        return Group("task", method, [Record("", "finished", final=score)], kind)
+
+    groups = [group(f"b{n}", 100 + n, BASELINE) for n in range(12)]
+    (found,) = compare([*groups, group("weak", 1, OWN), group("strong", 2, OWN)], True)
+    assert [*found.profiles][:3] == ["strong", "weak", "b11"] and found.reference == "strong"
+    assert len([pair for pair in found.improvement if pair[0] == "strong"]) == 13
+
+
+def test_smoothing_takes_out_a_wobble_and_keeps_a_line():
+    x = np.arange(100.0)
+    curve = np.stack([x, x, x + (-1) ** x], axis=1)
+    band = Group("", "", [Record("", "finished", curve=curve)]).band(0, smoothing=0.1)
+    assert np.abs(band[5:-5, 1] - x[5:-5]).max() == pytest.approx(1 / 11)
