@@ -62,7 +62,7 @@ CASES = {
         "PPO, a simulator of 2 ms a step †",
         f"env=gym env.id=Pendulum-v1 algo=ppo {SLOW}",
         CORES[:2],
-        1,
+        4200,
     ),
 }
 
