@@ -72,11 +72,15 @@ class Composer:
         """The config as plain data, with interpolations resolved."""
         with self.explaining(overrides):
             composed, parsed = self._compose(overrides), parse(overrides)
-            chosen = tuple(text for text in overrides if self.is_group(key_of(text)))
-            origins = self.origins(chosen) if self.search_path else _built_in_origins(chosen)
+            origins = self.origins_of(overrides)
             given = set(flatten(as_dict(o for o in parsed if not self.is_group(o.key_or_group))))
             tuned_by = tune(composed, origins, given, CONF / "tuning")
             return to_values(composed, composed.hydra.runtime.choices) | {"tuned_by": tuned_by}
+
+    def origins_of(self, overrides: Sequence[str]) -> Origins:
+        """Remembered, where no file of the user's can have changed."""
+        chosen = tuple(text for text in overrides if self.is_group(key_of(text)))
+        return self.origins(chosen) if self.search_path else _built_in_origins(chosen)
 
     def origins(self, chosen: Sequence[str]) -> Origins:
         """Follows the files that these choices of options bring in."""

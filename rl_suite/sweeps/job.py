@@ -59,7 +59,11 @@ def run_sweep_job(config: DictConfig, search_path: Sequence[str], trust: bool) -
         search_path: a composer's, which holds its folders wherever the job's working directory is.
     """
     run = functools.partial(_run, config, search_path, trust)
-    return in_a_fork(run) if can_isolate() else run()
+    if not can_isolate():
+        return run()
+    if not search_path:  # a fork would forget it
+        Composer().origins_of(HydraConfig.get().overrides.task)
+    return in_a_fork(run)
 
 
 def _run(config: DictConfig, search_path: Sequence[str], trust: bool) -> float | None:
