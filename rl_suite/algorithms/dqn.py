@@ -97,7 +97,9 @@ class DQN(ReplayAgent):
             self.actions.number(action),
         )
         rivals = values + MARGIN * tf.one_hot(shown, len(self.actions), 0.0, 1.0)
-        return tf.reduce_mean(tf.reduce_max(rivals, axis=1) - _of_action(values, shown))
+        return tf.reduce_mean(
+            tf.reduce_max(rivals, axis=1) - tf.gather(values, shown, batch_dims=1)
+        )
 
     def target(self, values: Tensors, batch: Sample, a_tm1: tf.Tensor) -> tf.Tensor:
         """[B, quantiles]: the reward, and what the best allowed action then gives."""
