@@ -28,6 +28,7 @@ def filled(*overrides, skip=0):
     overrides = (*ON, "algo.hindsight.share=1", "algo.replay_size=8", "algo.gamma=0.5", *overrides)
     context = SimpleNamespace(index=0, peers=1, total_envs=1, env_steps=0, progress=0)
     context.rng, context.make_env = np.random.default_rng(0), lambda **_: env_for(*overrides)
+    context.demonstrations = dict
     agent = agent_for(*overrides)
     actor, learner = ReplayActor(agent, context), ReplayLearner(agent, context)
     for _ in range(skip + 12):
