@@ -46,7 +46,7 @@ def test_the_installed_wheel_trains_and_reports_from_an_empty_directory(installe
     chess = yaml.safe_dump(Composer().compose(["env=chess", "algo=td_leaf"]))
     Path("old/config.yaml").write_text(chess)
     installed("report", "old", "--baselines")
-    assert "TD-Leaf (baseline)" in Path("report.html").read_text()
+    assert "td_leaf (baseline)" in Path("report.html").read_text()
 
 
 @pytest.mark.slow

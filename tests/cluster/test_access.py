@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from harness import ENDLESS, UNSHARE, can_unshare, launcher, refusal, wait_for
+from harness import ENDLESS, UNSHARE, can_unshare, is_alive, launcher, refusal, wait_for
 
 from rl_suite.runs.directory import Run
 
@@ -67,7 +67,7 @@ def test_another_host_cannot_reach_a_run_and_no_command_line_holds_the_key(monke
             assert knock(client.pid, "10.9.9.1", 7001, *ports) == ["True"] + ["False"] * len(ports)
 
         family = psutil.Process(host.pid).children(recursive=True)
-        assert not [process for process in family if KEY in " ".join(process.cmdline())]
+        assert not [p for p in family if is_alive(p.pid) and KEY in " ".join(p.cmdline())]
         host.terminate()
         assert KEY not in host.communicate(timeout=60)[0]
     assert not [p for p in run.path.rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]

@@ -243,7 +243,8 @@ def test_a_policy_and_its_export_do_not_ask_for_what_is_the_critic_s():
     run = train(*MARKET, "algo=ppo", "total_steps=100")
     policy, seen = rl_suite.load_policy(run), {"customer": np.float32([1, 0, 0, 0])}
     rl_suite.export(run, "model")
-    assert tf.saved_model.load("model").act(seen)[0] == pytest.approx(policy.act(seen)[0], abs=1e-6)
+    model = tf.saved_model.load("model")
+    assert model.act(seen)[0] == pytest.approx(policy.act(seen)[0], abs=1e-6)
     assert np.isfinite(policy.value(seen | {"mood": np.ones(4)}))
     with pytest.raises(ValueError, match="mood"):
         policy.value(seen)

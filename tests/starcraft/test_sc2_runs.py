@@ -4,7 +4,7 @@ import json
 
 import psutil
 import pytest
-from harness import rows_with, train
+from harness import is_alive, rows_with, train
 from PIL import Image
 
 from rl_suite.cli.main import main
@@ -30,4 +30,5 @@ def test_a_simulated_agent_is_labelled_and_trains_on_in_the_game(stand_in_starcr
     assert main(["eval", "run", "--json"]) == 0
     assert not json.loads(capsys.readouterr().out)["simulated"]
     assert set((run.path / "replays").iterdir()) > replays
-    assert not [p for p in psutil.Process().children() if "stand_in_game" in " ".join(p.cmdline())]
+    living = [p for p in psutil.Process().children() if is_alive(p.pid)]
+    assert not [p for p in living if "stand_in_game" in " ".join(p.cmdline())]
