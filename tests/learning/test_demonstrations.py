@@ -244,7 +244,7 @@ def test_a_policy_and_its_export_do_not_ask_for_what_is_the_critic_s():
     policy, seen = rl_suite.load_policy(run), {"customer": np.float32([1, 0, 0, 0])}
     rl_suite.export(run, "model")
     model = tf.saved_model.load("model")
-    assert model.act(seen)[0] == pytest.approx(policy.act(seen)[0], abs=1e-6)
+    assert model.act(seen)[0].numpy() == pytest.approx(policy.act(seen)[0], abs=1e-6)
     assert np.isfinite(policy.value(seen | {"mood": np.ones(4)}))
     with pytest.raises(ValueError, match="mood"):
         policy.value(seen)
