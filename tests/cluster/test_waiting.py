@@ -172,7 +172,7 @@ def test_idle_cores_are_put_down_to_their_cause(algo, worker, learner, words, mo
 def test_the_summary_and_status_say_that_a_run_waited_for_its_environment(capsys, monkeypatch):
     monkeypatch.syspath_prepend(benchmarks := Path(__file__).parents[2] / "benchmarks")
     monkeypatch.setenv("PYTHONPATH", str(benchmarks), prepend=":")
-    sleepy = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.005}]"
+    sleepy = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.05}]"
     train(*probe("Dice"), sleepy, "algo.total_envs=2", "max_seconds=11", cluster="local")
     assert "The workers waited for the environment" in capsys.readouterr().out
     assert main(["status", "run"]) == 0
