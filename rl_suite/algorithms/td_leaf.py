@@ -50,7 +50,6 @@ class TDLeaf(Algorithm):
         self.searcher = Searcher(game, network, TABLE_ENTRIES, settings.selective)
         self.searcher.load(self.weights.read())
         self._gradient = Compiled(self._backward)
-        self._replay_gradient = Compiled(self._replay_backward)
 
     def shared(self) -> SharedState:
         settings = self.settings
@@ -81,35 +80,35 @@ class TDLeaf(Algorithm):
         positions, histories = observation["position"], observation["history"]
         return self.searcher.search(positions, depth, quiescence, histories, rng, only)
 
-    def learn(self, plies: Plies) -> tuple[Arrays, dict[str, float]]:
-        """The mean gradient of N traces, from arrays of [T, N, ...]."""
+    def learn(
+        self, plies: Plies, replayed: tuple[np.ndarray, np.ndarray] | None = None
+    ) -> tuple[Arrays, dict[str, float]]:
+        """The mean gradient of N traces, from arrays of [T, N, ...].
+
+        Args:
+            replayed: earlier leaves and their targets. Each adds half its squared error over N.
+        """
         errors = plies.errors(self.settings.td_lambda)
-        weights = np.where(plies.is_over, 0, errors).ravel() / errors.shape[1]
         leaves = plies.leaf.reshape(errors.size, -1)
-        gradient = self._gradient(leaves, self.model.summarize(leaves), weights)
+        earlier, targets = replayed or (leaves[:0], np.zeros(0, np.float32))
+        leaves, weights = np.concatenate([leaves, earlier]), np.where(plies.is_over, 0, errors)
+        gradient, loss = self._gradient(leaves, self.model.summarize(leaves), weights, targets)
         return {"value": gradient}, {
             "td_error": np.abs(errors).mean(),
             "value": plies.value.mean(),
             "value_size": np.abs(plies.value).mean(),
             "grad_norm": float(np.linalg.norm(gradient)),
-        }
+        } | ({"replay_loss": loss} if replayed else {})
 
-    def relearn(self, leaves: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
-        """The gradient of half the summed squared error, and the mean square."""
-        return self._replay_gradient(leaves, self.model.summarize(leaves), targets)
-
-    def _replay_backward(
-        self, leaves: tf.Tensor, summaries: tf.Tensor, targets: tf.Tensor
+    def _backward(
+        self, leaves: tf.Tensor, summaries: tf.Tensor, errors: tf.Tensor, targets: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
+        """One pass serves both kinds of leaf, since a small batch costs as much as its weights."""
         with tf.GradientTape() as tape:
-            errors = targets - self.model(leaves, summaries)
-            loss = tf.nn.l2_loss(errors)
-        return self.weights.gradient(tape, loss), tf.reduce_mean(errors**2)
-
-    def _backward(self, leaves: tf.Tensor, summaries: tf.Tensor, errors: tf.Tensor) -> tf.Tensor:
-        with tf.GradientTape() as tape:
-            loss = -tf.reduce_sum(errors * self.model(leaves, summaries))
-        return self.weights.gradient(tape, loss)
+            new, earlier = tf.split(self.model(leaves, summaries), [-1, targets.shape[0]])
+            loss = tf.nn.l2_loss(targets - earlier) - tf.reduce_sum(tf.reshape(errors, [-1]) * new)
+            loss /= errors.shape[1]
+        return self.weights.gradient(tape, loss), tf.reduce_mean((targets - earlier) ** 2)
 
 
 class Worker(pushing.Worker):
@@ -134,10 +133,7 @@ class Worker(pushing.Worker):
 
     def gradients(self, experience: Plies, progress: float) -> Iterator[pushing.Gradient]:
         agent, games = self.agent, self.env.num_envs
-        gradients, report = agent.learn(experience)
-        if drawn := self.remember_and_draw(experience):
-            again, report["replay_loss"] = agent.relearn(*drawn)
-            gradients["value"] = gradients["value"] + again / games
+        gradients, report = agent.learn(experience, self.remember_and_draw(experience))
         lr = agent.settings.lr * agent.settings.lr_share(progress)
         report |= {"lr": lr, "nodes_per_ply": agent.searcher.evaluated / experience.value.size}
         yield pushing.Gradient(gradients, {"value": lr}, report, games)

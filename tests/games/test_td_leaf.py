@@ -114,9 +114,11 @@ def test_a_replay_of_another_size_keeps_the_newest_leaves(capacity, kept):
 def test_a_replayed_leaf_is_drawn_towards_its_target(nim_agent):
     agent, leaves, slopes = nim_agent
     values = agent.model(tf.constant(leaves[:2]), tf.zeros([2, 0])).numpy()
-    gradient, loss = agent.relearn(leaves[:2], values + np.float32([0.5, -0.1]))
-    assert gradient == pytest.approx(-0.5 * slopes[0] + 0.1 * slopes[1], abs=1e-5)
-    assert loss == pytest.approx(0.13)
+    level, no = np.zeros((3, 2), np.float32), np.zeros((3, 2), bool)
+    plies = Plies(leaves[:6].reshape(3, 2, -1), no, level, level, level, no, no, no)
+    gradients, report = agent.learn(plies, (leaves[:2], values + np.float32([0.5, -0.1])))
+    assert 2 * gradients["value"] == pytest.approx(-0.5 * slopes[0] + 0.1 * slopes[1], abs=1e-5)
+    assert report["replay_loss"] == pytest.approx(0.13)
 
 
 @pytest.mark.parametrize("depth", [0, 1])
