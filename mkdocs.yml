@@ -62,6 +62,7 @@ nav:
       - algorithms/replay.md
   - Tasks:
       - games.md
+      - own-game.md
       - starcraft.md
       - painting.md
       - several-agents.md

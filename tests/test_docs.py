@@ -39,6 +39,8 @@ def users_files(stand_in_starcraft, monkeypatch):
     for tasks in (ROOT / "benchmarks").glob("*_tasks.py"):
         shutil.copy(tasks, ".")
     save_the_tutorial_s_environment()
+    rules = re.search(r"```python\n(.*?)```", (ROOT / "docs/own-game.md").read_text(), re.S)
+    Path("stones.py").write_text(rules[1])
     monkeypatch.syspath_prepend(Path.cwd())
     monkeypatch.setenv("HOME", str(Path.cwd()))
     for folder in ("sketches", "maps"):

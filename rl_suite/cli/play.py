@@ -16,8 +16,8 @@ def main(arguments: list[str]) -> int:
         "play", "Shows the agent live, paints a picture, or plays you at a board game."
     )
     parser.add_argument("--episodes", type=int, metavar="N", help="to show; by default no end")
-    add = parser.add_argument_group("board games").add_argument
-    add("--side", help="yours: white or black, x or o; by default the first to move")
+    add = parser.add_argument_group("board games, and PettingZoo's games of turns").add_argument
+    add("--side", help="yours, such as black or player_1; by default the first")
     add("--uci", action="store_const", const=True, help="be an engine for a chess GUI")
     add = parser.add_argument_group("painting").add_argument
     add("--target", metavar="IMAGE", help="the picture to copy; by default a held-out one")
@@ -36,6 +36,12 @@ def main(arguments: list[str]) -> int:
         raise Refusal(f"--target, --invert and --out are for painting, and {whose}.")
     elif agent.spec.is_game:
         (_serve_uci if options.uci else _play_person)(agent, options)
+    elif agent.spec.agents and agent.spec.agents.take_turns and not options.episodes:
+        from rl_suite.cli.take_turns import take_turns
+
+        take_turns(agent, options.side)
+    elif options.side:
+        raise Refusal("--side is for a game of turns that you play yourself, without --episodes.")
     else:
         from rl_suite.cli.watch import watch
 

@@ -32,7 +32,9 @@ def open_agent(
     run.read_config()
     spec = run.read_spec()
     for flag in () if spec.is_game else ("depth", *game_flags):
-        if getattr(options, flag) is not None and not (spec.agents and flag == "opponent"):
+        if getattr(options, flag) is not None and not (
+            spec.agents and flag in ("opponent", "side")
+        ):
             name = flag.replace("_", "-")
             raise Refusal(f"--{name} is for board games, and {run} does not play one.")
     overrides = as_dict(parse(map(normalize, options.overrides)))

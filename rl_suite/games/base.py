@@ -16,7 +16,7 @@ from rl_suite.games.kernels import kernel
 
 CLOCK, TURN = -2, -1
 
-OPEN, FORCED, LOST, DRAWN = range(4)
+OPEN, FORCED, LOST, DRAWN, WON = range(5)
 """How things stand for the player to move. FORCED, as in check, is too sharp to evaluate."""
 
 CODE, URGENCY = 0xFFFF, 16
@@ -87,7 +87,7 @@ class Game(ABC):
     play: ClassVar[Any]
     """(position, move, out): writes the position after the move."""
     status: ClassVar[Any]
-    """(position, room for moves): OPEN, FORCED, LOST or DRAWN, leaving repetition aside."""
+    """(position, room for moves): OPEN, FORCED, LOST, DRAWN or WON, leaving repetition aside."""
     summarize: ClassVar[Any] = staticmethod(no_summary)
     """(position, out): writes `summary_size` features, as the first player sees them."""
     quick_moves: ClassVar[Any] = None

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from rl_suite.games import base
-from rl_suite.games.base import CODE, DRAWN, HISTORY, LOST, MAX_MOVES, TURN, Game, position_key
+from rl_suite.games.base import CODE, DRAWN, HISTORY, LOST, MAX_MOVES, TURN, WON, Game, position_key
 from rl_suite.games.kernels import kernel
 
 _POSITIONS = types.int8[:, ::1]
@@ -30,7 +30,8 @@ class Tables:
         """Makes legal moves. Returns which games they end, and the first player's 1, 0 or -1."""
         rules = (self.game.play, self.game.status)
         status = _play(*rules, self.positions, self.histories, tables, moves.astype(np.int32))
-        return status >= LOST, (status == LOST) * (2.0 * self.positions[tables, TURN] - 1) + 0.0
+        movers = 1.0 * (status == WON) - (status == LOST)
+        return status >= LOST, movers * (1 - 2 * self.positions[tables, TURN]) + 0.0
 
 
 def random_opening(

@@ -17,7 +17,7 @@ import numba
 import numpy as np
 from numba import types
 
-from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, MAX_MOVES, OPEN, TURN, URGENCY
+from rl_suite.games.base import CODE, FORCED, HISTORY, LOST, MAX_MOVES, OPEN, TURN, URGENCY, WON
 from rl_suite.games.kernels import kernel
 from rl_suite.games.search import workspace
 from rl_suite.games.search.evaluation import MAX_PLY, MAX_SCORE, enter, evaluate
@@ -94,7 +94,7 @@ def _quiesce(state: Any, ply: int, depth: int, alpha: float, beta: float, status
     position, moves = positions[ply], state.moves[ply]
     end_line(state.lines[ply], status >= LOST)
     if status >= LOST:
-        return ply - WIN if status == LOST else 0.0
+        return ply - WIN if status == LOST else WIN - ply if status == WON else 0.0
     enter(setting(state).net, ply, positions[ply - 1], position)
     best, at_cap = -_ENDLESS, depth <= -state.quiescence or ply == MAX_PLY
     if at_cap or status == OPEN:  # the player may stand pat
