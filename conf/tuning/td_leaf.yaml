@@ -8,5 +8,10 @@ chess:
   algo: {selective: true}
 chess auto: &sparse
   network: {inputs: relative, init_scale: 0.1}
-  algo: {lr: 2.0e-3, replay_ratio: 2.0}
+  algo: {lr: 4.0e-3, replay_ratio: 2.0, total_envs: 400, aggregate: 400}  # 800 learn less from a ply
 chess piece_square: *sparse
+
+# With no captures to follow, it takes a second ply to see a threat.
+game:
+  network: {hidden: [128, 32]}
+  algo: {lr: 3.0e-3, depth: 2, epsilon: 0.1, replay_ratio: 2.0, total_envs: 200, aggregate: 200}
