@@ -26,21 +26,22 @@ class Case(NamedTuple):
     """With `{hopper}` or `{maze}` for a file of episodes."""
 
 
-PUCKS = "env=gym env.id=examples.pucks:Puck-v0 algo=ppo total_steps=5e4 eval.every_steps=1e4"
+PUCKS = "env=gym env.id=examples.pucks:Puck-v0 algo=ppo total_steps=1e5 eval.every_steps=1e4"
 MAZE = "env=gym env.id=sparse_tasks:Maze-v0 total_steps=1e4 eval.every_steps=2e3 eval.episodes=1"
 MARKET = "env=gym env.id=teaching_tasks:Market-v0 algo=ppo total_steps=2e4 eval.every_steps=4e3"
 MARKET += " eval.episodes=300 +eval.env.kwargs.moody=false"
-HOPPER = (
-    "env=hopper algo=sac total_steps=3e5 eval.episodes=5 eval.every_steps=5e3 stop_at_score=2500"
-)
+HOPPER = "env=hopper algo=sac total_steps=5e4 eval.episodes=10 eval.every_steps=1e4"
+HEATING = "env=gym env.id=control_tasks:Heating-v0 algo=ppo total_steps=1e5 eval.every_steps=2e4"
 CASES = {
     "pucks": Case("Pucks, PPO", PUCKS),
     "pucks-steer": Case("with a gentle controller", f"{PUCKS} demonstrations=teaching_tasks:steer"),
     "pucks-shove": Case("with a bad one", f"{PUCKS} demonstrations=teaching_tasks:shove"),
+    "heating": Case("Heating an office, in dollars, PPO", HEATING),
+    "heating-rule": Case("with a thermostat", f"{HEATING} demonstrations=control_tasks:thermostat"),
     "maze": Case("The sparse maze, PPO", f"{MAZE} algo=ppo"),
     "maze-ppo": Case("with five episodes", f"{MAZE} algo=ppo demonstrations={{maze}}"),
     "maze-dqn": Case("DQN, with five episodes", f"{MAZE} algo=dqn demonstrations={{maze}}"),
-    "hopper": Case("Hopper to 2,500, SAC", HOPPER),
+    "hopper": Case("Hopper, SAC", HOPPER),
     "hopper-ten": Case("with ten episodes of PPO's", f"{HOPPER} demonstrations={{hopper}}"),
     "market": Case("A market with an unseen mood, PPO", f"{MARKET} env.kwargs.tells=false"),
     "market-mood": Case("with the mood as `critic_only`", f"{MARKET} env.critic_only=[mood]"),

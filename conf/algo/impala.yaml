@@ -21,7 +21,7 @@ queue_batches: 2  # the batches that the queue holds; null is one per actor, and
 entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
-bounds_weight: 0.0  # the weight of a loss that keeps the mean of continuous actions within their bounds
+bounds_weight: 0.1  # the weight of a loss that keeps the mean of continuous actions within their bounds
 max_grad_norm: 0.5
 whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: false

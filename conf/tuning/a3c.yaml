@@ -5,6 +5,11 @@ continuous:
     entropy: 0.0
     normalize_advantages: true
     normalize_observations: true
+# As for PPO.
+short continuous:
+  algo: {gamma: 0.98}
+very_short continuous:
+  algo: {gamma: 0.95}
 
 # Rewards are clipped there already. With a constant entropy bonus, a sampled policy stalls a few
 # points short of winning Pong.
@@ -43,11 +48,9 @@ classic_control discrete:
     envs_per_update: 8
     unroll: 64
     entropy: 0.001
-# Full torque pays early on. Unchecked, the policy's mean then drifts so far beyond it that no sample
-# differs, and a pendulum that starts near the bottom is held there for ever.
 pendulum:
   env: {default_steps: 400_000}
-  algo: {lr: 3.0e-3, gamma: 0.98, bounds_weight: 0.1}
+  algo: {lr: 3.0e-3}
 
 # Stepping hundreds of environments in a batch costs little more than stepping one.
 batch:
@@ -82,3 +85,5 @@ curiosity:
 # A cloned policy is narrow, so its steps are small, and start from nearly nothing.
 demonstrations:
   algo: {lr: 3.0e-4, lr_warmup: 0.2, normalize_observations: true}
+demonstrations continuous:
+  algo: {lr: 1.0e-3, entropy: 0.03, anneal_entropy: true}

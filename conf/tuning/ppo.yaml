@@ -1,7 +1,11 @@
 # docs/configuration.md says how these sections are chosen. Later ones win.
-# A simulator's step is worth several cores, each with a few environments.
-mujoco:
-  algo: {total_envs: 64, unroll: 32}
+# Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
+# given few steps, so they get twice the rounds.
+short continuous:
+  algo: {gamma: 0.98, gae_lambda: 0.9, unroll: 32, minibatch_size: 256}
+very_short continuous:
+  algo: {gamma: 0.95}
+
 atari:
   algo:
     total_envs: 16  # 64 use many cores better, but learn Pong far more slowly
@@ -23,10 +27,8 @@ cartpole:
 mountain_car:
   env: {default_steps: 500_000}
   algo: {lr: 3.0e-4, gae_lambda: 0.98, unroll: 16, epochs: 4, minibatch_size: 64}
-# The mean is held within the bounds, for the reason in a3c.yaml.
 pendulum:
   env: {default_steps: 200_000}
-  algo: {gamma: 0.98, minibatch_size: 128, bounds_weight: 0.1}
 
 # A landing pays hundreds of steps later. With a short horizon the lander learns to hover.
 box2d:
@@ -38,7 +40,7 @@ swimmer:
 
 # Their rewards come at once, and a short horizon gives less noisy advantages.
 ant:
-  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 32}
+  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 16}
 humanoid:
   algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
 
@@ -63,6 +65,9 @@ sc2_sim:
 sc2:
   algo: {total_envs: 8}  # each is a process of the game
 
-# A cloned policy is narrow, so its steps are small, and start from nearly nothing.
+# A cloned policy's steps start from nearly nothing. The bonus widens it wherever that costs little,
+# which lets it leave a poor demonstrator behind.
 demonstrations:
   algo: {lr: 3.0e-4, lr_warmup: 0.2}
+demonstrations continuous:
+  algo: {lr: 6.0e-4, entropy: 0.03, anneal_entropy: true}

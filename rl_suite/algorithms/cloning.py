@@ -26,7 +26,7 @@ LR, PHASES, UPDATES, BATCH = 3e-3, 20, 100, 256
 WINDOW, COLUMNS = 32, 32
 """All steps lie in so many columns, which a memory is carried down a window at a time."""
 
-DOUBT, LEAST_SPREAD = 0.2, 0.15
+DOUBT, LEAST_SPREAD = 0.2, 0.3
 """The weight of choices' entropy, and a deviation as a share of half the range. Both leave room to
 explore."""
 

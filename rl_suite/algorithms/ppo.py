@@ -12,7 +12,7 @@ against the weights at the start of the update, and each advantage is weighed by
 to the ones that acted.
 
 Departures from common implementations: the value's loss is not clipped, advantages are normalised
-over the round, and rewards are scaled as `reward_scaling` says.
+over the round, rewards are scaled as `reward_scaling` says, and the values' mean is solved for.
 """
 
 from collections.abc import Iterator
@@ -65,7 +65,10 @@ class PPO(ActorCriticAgent):
         )
 
     def sequences(self, rollout: Rollout) -> tuple[Steps, Any]:
-        """A round as [sequences, T, ...] on the learner's device, and the state before each."""
+        """A round as [sequences, T, ...] on the learner's device, and the state before each.
+
+        It may move the value layer's bias.
+        """
         (length, envs), state = rollout.first.shape, rollout.initial_state
         if not self.state_size:  # each step is then a sequence of its own
             state = self.initial_state(length * envs)
@@ -79,7 +82,7 @@ class PPO(ActorCriticAgent):
         taken = tf.nest.map_structure(lambda x: tf.convert_to_tensor(by_sequence(x)), taken)
         found = self._reassess(taken, state, self.normalize.statistics())
         log_prob, value = (each.reshape(envs, length).T for each in found)
-        rollout = rollout.revalued(value)
+        rollout = self._centered(rollout.revalued(value))
         advantage, target = self.advantages(
             rollout, rollout.value, rollout.reward, rollout.next_value, self.settings.gamma
         )
@@ -116,6 +119,20 @@ class PPO(ActorCriticAgent):
             loss += extra
         gradient, report = self.clipped_gradient(tape, loss, report | own | figures)
         return {"actor_critic": gradient}, report
+
+    def _centered(self, rollout: Rollout) -> Rollout:
+        """With the values, and the value layer's bias, moved until the mean TD error is 0.
+
+        In control that never ends, most of a value is a constant, which bootstrapping is slow to
+        find and which saturates the hidden layers. Where episodes terminate, that pins the values.
+        """
+        if rollout.terminated.any() or "continuous" not in self.spec.action:
+            return rollout
+        gamma = self.settings.gamma
+        error = np.mean(rollout.reward + gamma * rollout.next_value - rollout.value)
+        shift = np.float32(error / max(1 - gamma, 0.01))
+        self.model.value.bias.assign_add([shift])
+        return replace(rollout, value=rollout.value + shift, next_value=rollout.next_value + shift)
 
     def _forward_all(self, taken: Any, state: tf.Tensor, statistics: Any) -> tuple[tf.Tensor, ...]:
         """Each step's log-probability and value, a minibatch at a time to spare memory."""
@@ -155,6 +172,7 @@ class Learner(RoundLearner):
         agent.normalize.load(agent.normalize.pull(context))
         lr, entropy_weight = agent.settings.annealed(progress)
         sequences = agent.sequences(Rollout.of_rows(batch))
+        self.optimizer.take_on_networks()
         count, length = sequences[0].first.shape
         rows = agent.minibatches(count, length, context.rng)
         common = sequences, agent.normalize.statistics(), np.float32(entropy_weight)

@@ -15,10 +15,12 @@ from rl_suite.schemas.envs import GymSettings
 
 BATCH = "batch"
 SLOW_FAMILIES = ("mujoco", "atari", "box2d")
+TIME_LIMITS = {"short": 200, "very_short": 64}
+"""The most steps in an episode that has each of these traits."""
 
 
 def traits_of(settings: GymSettings) -> set[str]:
-    """The kind of its actions and, if it is Gymnasium's own, its family and its name.
+    """The kind of its actions, its time limit and, if it is Gymnasium's own, its family and name.
 
     An environment that cannot be made has none. Trying it out will say why.
     """
@@ -35,6 +37,8 @@ def traits_of(settings: GymSettings) -> set[str]:
             space = env.single_action_space if is_batch else env.action_space
             kinds = ActionCodec(space, rescale=True).spec
             own = _of_a_batch(env) if is_batch else _family(env.unwrapped)
+            limit = settings.max_episode_steps or getattr(env.spec, "max_episode_steps", None)
+            own |= {word for word, most in TIME_LIMITS.items() if limit and limit <= most}
             return set(kinds if len(kinds) == 1 else ()) | own
     return set()
 

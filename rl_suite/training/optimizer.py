@@ -41,6 +41,16 @@ class Optimizer:
             variable.assign(values[key])
         self._fill_networks()
 
+    def take_on_networks(self) -> None:
+        """After something else has changed the networks' own variables."""
+
+        def take() -> tuple[()]:
+            for name, network in self._shared.networks.items():
+                self.variables[name].assign(flatten(network.variables))
+            return ()
+
+        self._once(("take",), take)()
+
     def step(self, gradients: Gradients, batch: Any, rates: Mapping[str, float]) -> dict[str, Any]:
         """Returns the report."""
 

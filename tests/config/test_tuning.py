@@ -57,7 +57,7 @@ def test_a_user_s_tuning_lies_over_ours_and_under_the_command():
 def test_borrowed_tuning_goes_by_the_name_of_the_runs_own_algorithm(algo):
     first = "continuous" if algo == "impala" else "auto"
     found = composed(f"algo={algo}", "env=pendulum")["tuned_by"]
-    assert found == [f"{algo} for {first}", f"{algo} for pendulum"]
+    assert found == [f"{algo} for {words}" for words in (first, "short continuous", "pendulum")]
 
 
 def test_no_tuning_saves_less_often_than_every_minute():
@@ -66,13 +66,16 @@ def test_no_tuning_saves_less_often_than_every_minute():
 
 
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
-    own = (
-        "algo.gamma=0.5",
-        "algo.minibatch_size=64",
-        "algo.bounds_weight=0",
-        "env.default_steps=9",
-    )
-    assert composed("algo=ppo", "env=pendulum", *own)["tuned_by"] == []
+    own = ("algo.gamma=0.5", "algo.gae_lambda=1", "algo.unroll=9", "algo.minibatch_size=64")
+    assert composed("algo=ppo", "env=pendulum", "env.default_steps=9", *own)["tuned_by"] == []
+
+
+@pytest.mark.parametrize("algo", ["a3c", "ppo", "impala", "ddpg", "td3", "sac"])
+def test_the_discount_of_control_follows_the_time_limit(algo):
+    task = (f"algo={algo}", "env=gym", "env.id=MountainCarContinuous-v0")
+    found = [composed(*task, f"env.max_episode_steps={n}") for n in (64, 65, 200, 201, "null")]
+    assert [each["algo"]["gamma"] for each in found] == [0.95, 0.98, 0.98, 0.99, 0.99]
+    assert composed(f"algo={algo}", "env=reacher")["algo"]["gamma"] == 0.95
 
 
 def test_only_a_preset_has_its_budget_tuned():

@@ -81,6 +81,22 @@ def test_ppo_weighs_an_old_step_by_how_likely_its_action_has_become():
     )
 
 
+@pytest.mark.parametrize(("gamma", "shift"), [(0.5, 2), (1, 100)])
+def test_ppo_solves_for_the_mean_value_unless_an_episode_terminated(gamma, shift):
+    agent, rollout = unrolled("algo=ppo", "env=pendulum", "algo.unroll=6", f"algo.gamma={gamma}")
+    weights, bias = agent.weights["actor_critic"], agent.model.value.bias
+    weights.load(np.zeros_like(weights.read()))
+    optimizer, zero = optimizer_of(agent), np.zeros_like(rollout.value)
+    rollout = replace(rollout, value=zero, next_value=zero, reward=zero + 1)
+    agent.sequences(replace(rollout, terminated=np.eye(6, 4, dtype=bool)))
+    assert bias.numpy() == 0
+    steps, _ = agent.sequences(rollout)
+    assert bias.numpy() == pytest.approx(shift)
+    assert steps.target[5] == pytest.approx(1 + gamma * shift)  # the rollout's last step
+    optimizer.take_on_networks()
+    assert optimizer.values()["actor_critic"].sum() == pytest.approx(shift)
+
+
 def test_newer_values_by_hand():
     blank = dict.fromkeys(Rollout.__dataclass_fields__)
     own = {"value": [1, 2, 3], "next_value": [2, 20, 30], "truncated": [False, True, False]}
