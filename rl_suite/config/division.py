@@ -23,6 +23,12 @@ QUICKEST_STEP_SECONDS = 1e-5
 LEARNING_SECONDS = 2e-6
 """The least that a learner takes over a step. A batch's own may take far less."""
 
+PLY_SECONDS, BRANCHING = 2.5e-5, 6
+"""A move by a search of one ply, and what each further ply multiplies that by."""
+
+SPARSE = ("cells", "relative")
+"""The inputs with which a search is that quick."""
+
 
 def divide_work(
     config: Config, spec: EnvSpec, given: Mapping[str, Any], choose_workers: bool
@@ -81,6 +87,10 @@ def _useful_workers(config: Config, spec: EnvSpec) -> int:
         most = min(workers(seconds + QUICKEST_STEP_SECONDS), math.ceil(seconds / LEARNING_SECONDS))
     elif workers(QUICKEST_STEP_SECONDS) < most and isinstance(env, GymSettings) and not spec.images:
         most = workers(QUICKEST_STEP_SECONDS + time_a_step(env))
+    elif (
+        isinstance(config.algo, TDLeafSettings) and getattr(config.network, "inputs", "") in SPARSE
+    ):
+        most = workers(PLY_SECONDS * BRANCHING ** max(config.algo.depth - 1, 0))
     if isinstance(env, AtariSettings):
         most = threaded_workers(most, config.algo.total_envs)
     return max(most, config.cluster.nodes)

@@ -97,10 +97,10 @@ def _inputs(game: Rules) -> np.ndarray:
     numbers: dict[Hashable, int] = {None: -1}
     places, contents = [*np.ndindex(np.shape(game.board))], range(len(game.symbols))
     names = (game.feature(p, c, viewer) for viewer in (0, 1) for p in places for c in contents)
-    inputs = np.int32([numbers.setdefault(name, len(numbers) - 1) for name in names])
+    inputs = np.array([numbers.setdefault(name, len(numbers) - 1) for name in names], np.int32)
     if len(numbers) == 1:
         raise Refusal(f"{type(game).__name__}.feature is always None, so nothing can be seen.")
-    return np.reshape(inputs, (2, len(places), -1))
+    return inputs.reshape(2, len(places), -1)
 
 
 def _jitted(function: Any, compiled: dict[Callable, Any]) -> Any:

@@ -44,6 +44,8 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
     values = copy.deepcopy(stored)
     env, algo = values["env"], values["algo"]
     env["_target_"] = _MOVED.get(env.get("_target_"), env.get("_target_"))
+    if env.get("_schema_") == "rl_suite.schemas.envs.GymSettings":  # so that reports group alike
+        env |= {"prefer_batch": False, "critic_only": []}
     algo.pop("default_num_envs", None)
     workers = values.get("cluster", {}).get("workers") or 1
     if each := env.pop("num_envs"):

@@ -191,6 +191,8 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
         (16, ("env=pong", "algo=a3c"), 8, (2, 1, 1)),
         (32, ("env=pong", "algo=a3c"), 11, (3, 1, 1)),
         (32, ("env=pong", "algo=a3c", "algo.total_envs=256"), 32, (1, 1, 1)),
+        (32, ("env=chess", "algo=td_leaf"), 16, (2, 1, 1)),
+        (32, ("env=chess", "algo=td_leaf", "algo.depth=2"), 32, (1, 1, 1)),
         (2, ("env=pendulum", "algo=sac"), 1, (1, 2, 1)),
         (1, ("env=pendulum", "algo=sac"), 1, (1, 1, 1)),
         (2, ("env=pendulum", "algo=sac", "cluster.threads=1"), 1, (1, 1, 1)),

@@ -9,6 +9,7 @@ import pytest
 from harness import agent_for, final_values, job_for, rows_with, train
 
 from rl_suite.cli.main import main
+from rl_suite.config.compose import Composer
 from rl_suite.runs import trust
 from rl_suite.runs.directory import Run
 from rl_suite.runs.migration import migrate_command, migrate_config
@@ -128,3 +129,10 @@ def test_frozen_weights_that_were_never_saved_reach_a_run_with_another_seed(caps
     task = ("env=cartpole", "algo=ppo", "network._target_=stored_code.Torso", "init_from=run")
     heir = train(*task, "seed=1", "eval.at_start=true", "total_steps=1", run_dir="heir")
     assert rows_with(heir, "eval/return")[0]["eval/return"] > donor.score / 2 > 40
+
+
+def test_a_migrated_environment_has_the_settings_of_a_new_one():
+    """Or a report would take old and new runs of one task for different methods."""
+    assert copy_of("a3c").read_config()["env"].keys() == {
+        *Composer().compose(["env=cartpole"])["env"]
+    }

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled
+from rl_suite.schemas.algos.base import AlgoSettings, OptimizerSettings, Scheduled, Workload
 from rl_suite.schemas.base import Count, Fraction, Natural, NonNegative
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
@@ -39,6 +39,10 @@ class TDLeafSettings(Scheduled, SearchSettings):
         if weight and others.data.get("replay_ratio") == 0:
             raise ValueError("Only replayed leaves know their game's result. Set algo.replay_ratio")
         return weight
+
+    @property
+    def workload(self) -> Workload:
+        return Workload(steps_per_exchange=self.unroll * (self.aggregate or self.total_envs))
 
     def memory(self, spec: EnvSpec, env: EnvSettings, workers: int) -> dict[str, int]:
         leaf = spec.observation["position"].nbytes + 4
