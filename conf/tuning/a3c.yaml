@@ -29,7 +29,7 @@ a3c native auto: &small
   network: {dense: 256}
   algo:
     lr: 1.4e-3
-    optimizer: {momentum: 0.8}
+    optimizer: {momentum: 0.5}  # updates are so few that more holds early learning back
     total_envs: 64
     envs_per_update: 32
     unroll: 20
