@@ -116,8 +116,8 @@ class TellsOnlySuccess(Answer):
         return {"is_success": True, "bonus": 5} if self.cue > 0 else {}
 
 
-class Longer(PendulumEnv):
+class Renamed(PendulumEnv):
     pass
 
 
-gymnasium.register("Longer-v0", Longer)
+gymnasium.register("Renamed-v0", Renamed, max_episode_steps=200)

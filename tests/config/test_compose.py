@@ -24,6 +24,7 @@ NEEDS = {
     "experiment=ddpg_classic": ["env=hopper"],
     "env=chess": ["algo=td_leaf"],
     "env=tictactoe": ["algo=td_leaf"],
+    "env=game": ["algo=td_leaf", "env.rules=nim.Nim"],
     "algo=td_leaf": ["env=chess"],
     "network=piece_square": ["env=chess", "algo=td_leaf"],
     "network=chess_classic": ["env=chess", "algo=td_leaf"],

@@ -23,7 +23,7 @@ def composed(*overrides, **files):
     [
         ("sac", "half_cheetah", "HalfCheetah-v5"),
         ("a3c", "cartpole", "CartPole-v0"),
-        ("ppo", "pendulum", "odd_probes:Longer-v0"),
+        ("ppo", "pendulum", "odd_probes:Renamed-v0"),
     ],
 )
 def test_tuning_follows_the_task_and_not_its_name(algo, preset, name):

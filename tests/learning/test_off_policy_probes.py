@@ -23,8 +23,9 @@ def named(overrides):
 @pytest.mark.parametrize("algo", [DDPG, (*TD3, "algo.tau=0.2"), COLD_SAC], ids=named)
 @pytest.mark.usually("td3")
 def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo):
-    run = train(*probe("Values", continuous=True), *QUICK, *algo, "total_steps=3000")
-    agent, cues = trained_agent(run), {"vector": tf.constant(Values.STATES)}
+    run = train(*probe("Values", continuous=True), *QUICK, *algo, "total_steps=5000")
+    agent = trained_agent(run)
+    cues = agent.normalize.in_graph({"vector": tf.constant(Values.STATES)})
     critic = tf.constant(final_values(run)["agent"]["critic"])
     scale = rows_with(run, "train/reward_scale")[-1]["train/reward_scale"]
     for q in agent.weights["critic"].call(critic, cues, agent.action(cues, tf.zeros([8, 1]))):

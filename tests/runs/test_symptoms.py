@@ -51,7 +51,8 @@ def texts(rows, *overrides, env_steps=900_000):
 
 def test_the_advice_suits_the_algorithm():
     rows = [*({"episode/return": x} for x in NOISE), {f"train/{k}": x for k, x in ILL.items()}]
-    ppo, sac = texts(rows, "algo=ppo"), texts(rows, "algo=sac", "algo.learn_entropy=false")
+    raw = ("algo=sac", "algo.learn_entropy=false", "algo.normalize_observations=false")
+    ppo, sac = texts(rows, "algo=ppo"), texts(rows, *raw)
     assert "LSTM" in ppo and "normalize_observations" not in ppo
     assert "LSTM" not in sac and "normalize_observations" in sac and "algo.entropy" in sac
     assert "bounds_weight" in ppo and "bounds_weight" not in sac
