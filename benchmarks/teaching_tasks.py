@@ -26,7 +26,7 @@ class Market(gymnasium.Env):
 
     def step(self, action: np.ndarray) -> tuple:
         customer, mood = self._now
-        takings = 5 * self._moody * mood[0] - (action[0] - np.tanh(customer[0] - customer[1])) ** 2
+        takings = 30 * self._moody * mood[0] - (action[0] - np.tanh(customer[0] - customer[1])) ** 2
         return self._next(), takings, True, False, {}
 
     def _next(self) -> dict[str, np.ndarray]:
