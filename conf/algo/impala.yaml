@@ -6,11 +6,11 @@ lr_schedule: linear  # how the learning rate falls to 0 by the end of the schedu
 lr_warmup: 0.0  # the share of the schedule over which the rate first rises from 0
 anneal_lr: true  # false is the same as lr_schedule=constant
 optimizer:
-  name: adam  # adam, adamw, rmsprop or sgd
+  name: adam  # adam, adamw, rmsprop, sgd or soap
   momentum: 0.5  # Adam's beta 1; the actors' lag adds momentum of its own
   decay: 0.999  # the decay of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-5
-  weight_decay: null  # the weight decay, which only adamw has; null is 0.01
+  weight_decay: null  # the weight decay of adamw, where null is 0.01, and of soap, where it is 0.1
 
 gamma: 0.99  # the discount
 gae_lambda: 0.95  # V-trace's lambda

@@ -1,8 +1,14 @@
 # docs/configuration.md says how these sections are chosen. Later ones win.
+continuous:
+  algo: {gae_lambda: 0.9, epochs: 5, max_kl: 0.02, initial_std: 0.6}
+dense continuous:
+  network: {hidden: [128, 128], vector_activation: relu, layer_norm: true, init: fan_in}
+  algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99}}
+
 # Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
 # given few steps, so they get twice the rounds.
 short continuous:
-  algo: {gamma: 0.98, gae_lambda: 0.9, unroll: 32, minibatch_size: 256}
+  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256}
 very_short continuous:
   algo: {gamma: 0.95}
 
@@ -37,12 +43,6 @@ box2d:
 # The first stroke pays best if it ends in a pose that cannot go on, so the horizon is the episode.
 swimmer:
   algo: {lr: 6.0e-4, gamma: 0.9999, gae_lambda: 0.99, total_envs: 4, unroll: 1024, minibatch_size: 256}
-
-# Their rewards come at once, and a short horizon gives less noisy advantages.
-ant:
-  algo: {lr: 4.0e-4, gamma: 0.98, gae_lambda: 0.8, total_envs: 16}
-humanoid:
-  algo: {lr: 3.0e-4, gamma: 0.97, gae_lambda: 0.9}
 
 # A batch's step costs less than learning from it, so each is used twice, in large minibatches.
 batch:

@@ -1,8 +1,8 @@
 """DDPG (Lillicrap et al. 2015).
 
 Departures from the paper: the actor's and the critic's gradients are taken at the same weights,
-layer norm stands in for batch norm, and the defaults are today's. `experiment=ddpg_classic` has
-the paper's.
+layer norm stands in for batch norm, a saturated action can come back, and the defaults are today's.
+`experiment=ddpg_classic` has the paper's.
 """
 
 from typing import Any, ClassVar

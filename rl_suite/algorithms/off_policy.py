@@ -1,6 +1,7 @@
 """What DDPG, TD3 and SAC share: an actor network and a critic."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import tensorflow as tf
 
 from rl_suite.algorithms.base import Context
 from rl_suite.algorithms.replay_agent import ERRORS, Explorer, ReplayAgent, explained_share
+from rl_suite.algorithms.shared import UPDATES
 from rl_suite.data.noise import Noise
 from rl_suite.data.sampling import Sample
 from rl_suite.losses.q_learning import td_error
@@ -113,6 +115,27 @@ class OffPolicy(ReplayAgent):
         if self.settings.weighs_samples:
             report[ERRORS] = tf.reduce_mean(tf.abs(errors), axis=0)
         return gradient, report
+
+
+def when_due(
+    delay: int, values: Tensors, find: Callable[[], tuple[Tensors, Tensors]]
+) -> tuple[Tensors, Tensors]:
+    """The gradients and the report of `find`, for networks that move at every `delay`-th update.
+
+    A learner knows each update's number, and skips the work where it would go unused.
+    """
+    if delay == 1 or UPDATES not in values:
+        return find()
+    found = list[Tensors]()
+
+    def due() -> tuple[Tensors, Tensors]:
+        found[:] = gradients, report = find()
+        return gradients, {k: delay * x for k, x in report.items()}  # the skipped ones count too
+
+    def skipped() -> tuple[Tensors, Tensors]:
+        return tf.nest.map_structure(lambda x: tf.zeros(x.shape), tuple(found))
+
+    return tf.cond(tf.equal((values[UPDATES] + 1) % delay, 0), due, skipped)
 
 
 class Noisy(Explorer):

@@ -12,7 +12,8 @@ against the weights at the start of the update, and each advantage is weighed by
 to the ones that acted.
 
 Departures from common implementations: the value's loss is not clipped, advantages are normalised
-over the round, rewards are scaled as `reward_scaling` says, and the values' mean is solved for.
+over the round, rewards are scaled as `reward_scaling` says, the values' mean is solved for, and
+`max_kl` may hold the learning rate down.
 """
 
 from collections.abc import Iterator
@@ -29,7 +30,7 @@ from rl_suite.algorithms.shared import SharedState, SharedWeights
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss, importance_weight
 from rl_suite.networks.compiled import Compiled
-from rl_suite.networks.distributions import Joint
+from rl_suite.networks.distributions import Joint, unbounded
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.trunk import swap_time
 from rl_suite.schemas.algos import PPOSettings
@@ -46,6 +47,8 @@ class PPO(ActorCriticAgent):
     def __init__(self, settings: PPOSettings, network: TrunkSettings, spec: EnvSpec) -> None:
         super().__init__(settings, network, spec)
         self._reassess = Compiled(self._forward_all)
+        for raw in self.model.policy.log_stds.values():
+            raw.assign(unbounded(np.log(np.full(raw.shape, settings.initial_std))))
 
     def shared(self) -> SharedState:
         shared = super().shared()
@@ -166,6 +169,8 @@ class Actor(Unroller, RoundActor):
 
 class Learner(RoundLearner):
     agent: PPO
+    _restraint = 1.0
+    """The share of the scheduled learning rate that `max_kl` allows."""
 
     def learn(self, batch: Arrays, progress: float) -> Iterator[Report]:
         agent, context = self.agent, self.context
@@ -176,9 +181,26 @@ class Learner(RoundLearner):
         count, length = sequences[0].first.shape
         rows = agent.minibatches(count, length, context.rng)
         common = sequences, agent.normalize.statistics(), np.float32(entropy_weight)
-        rates = {"actor_critic": lr}
+        rates = {"actor_critic": (lr := lr * self._restraint)}
         report = self.optimizer.steps(agent.gradients, rows, rates, len(rows), False, common)
+        if (most := agent.settings.max_kl) and np.isfinite(kl := report.get("kl", np.nan)):
+            self._restraint = restraint_after(self._restraint, float(kl) / most)
         yield report | {"lr": lr, "entropy_weight": entropy_weight, "policy_lag": self.lag}
+
+    def state(self) -> Arrays:
+        return super().state() | {"restraint": np.array(self._restraint)}
+
+    def load(self, state: Arrays) -> None:
+        super().load(state)
+        self._restraint = float(state.get("restraint", 1))
+
+
+def restraint_after(before: float, excess: float) -> float:
+    """After a round whose KL divergence was `excess` times the most that is wanted.
+
+    The divergence grows with the number of actions, so no fixed rate suits both 3 and 17 of them.
+    """
+    return float(np.clip(before * np.clip(max(excess, 1e-9) ** -0.25, 0.5, 1.2), 0.01, 1))
 
 
 def _chosen(sequences: Any, state: tf.Tensor, rows: tf.Tensor) -> tuple[Any, tf.Tensor]:

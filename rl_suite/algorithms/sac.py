@@ -3,16 +3,18 @@
     V(s) = min of two Q(s, a) - alpha log pi(a | s),  with a drawn from pi
     for each minibatch from the replay:
         move each Q(s, a) towards r + gamma V(s'), by the target critics
-        move pi to raise V(s)
-        move alpha until the entropy of pi is as wanted
+        at every `delay`-th update:
+            move pi to raise V(s)
+            move alpha until the entropy of pi is as wanted
 
-Departure from the paper: all three gradients are taken at the same weights.
+Departures from the paper: all three gradients are taken at the same weights, and the defaults are
+today's. `experiment=sac_classic` has the paper's.
 """
 
 import numpy as np
 import tensorflow as tf
 
-from rl_suite.algorithms.off_policy import Choice, OffPolicy
+from rl_suite.algorithms.off_policy import Choice, OffPolicy, when_due
 from rl_suite.algorithms.shared import SharedWeights
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.deterministic import Critics
@@ -38,7 +40,9 @@ class SAC(OffPolicy):
             "temperature": FlatWeights(Temperature()),
         }
         self.networks = SharedWeights(
-            self.weights, settings.optimizer, settings.tau, settings.aggregate, targets=["critic"]
+            *(self.weights, settings.optimizer, settings.tau, settings.aggregate),
+            targets=["critic"],
+            periods=dict.fromkeys(("actor", "temperature"), settings.delay),
         )
 
     def action(self, observation: Tensors, noise: tf.Tensor) -> tf.Tensor:
@@ -75,19 +79,20 @@ class SAC(OffPolicy):
         # The critics descend their squared distance from r + gamma V(s').
         v_t, *_ = soft_value("critic.target", transitions.next_observation, noise_t)
         critic, report = self.critic_gradient(values, transitions, v_t)
-        # The actor ascends V(s).
-        with tf.GradientTape() as tape:
-            tape.watch(values["actor"])
-            v_tm1, log_prob, action = soft_value("critic", transitions.observation, noise_tm1)
-            actor_loss, figures = self.policy_loss(Choice(action, v_tm1, log_prob), transitions)
 
-        # The temperature descends log(alpha) (entropy - wanted), whose slope is the surplus.
-        entropy = -tf.reduce_mean(log_prob)
-        surplus = entropy - settings.target_entropy * len(self.bounds.low)
-        gradients = {
-            "actor": tape.gradient(actor_loss, values["actor"]),
-            "critic": critic,
-            "temperature": float(settings.learn_entropy) * surplus[None],
-        }
-        report |= {"actor_loss": actor_loss, "entropy": entropy, "entropy_weight": alpha}
-        return gradients, report | figures
+        def of_policy() -> tuple[Tensors, Tensors]:
+            # The actor ascends V(s).
+            with tf.GradientTape() as tape:
+                tape.watch(values["actor"])
+                v_tm1, log_prob, action = soft_value("critic", transitions.observation, noise_tm1)
+                loss, figures = self.policy_loss(Choice(action, v_tm1, log_prob), transitions)
+            # The temperature descends log(alpha) (entropy - wanted), whose slope is the surplus.
+            entropy = -tf.reduce_mean(log_prob)
+            surplus = entropy - settings.target_entropy * len(self.bounds.low)
+            return {
+                "actor": tape.gradient(loss, values["actor"]),
+                "temperature": float(settings.learn_entropy) * surplus[None],
+            }, {"actor_loss": loss, "entropy": entropy, **figures}
+
+        gradients, figures = when_due(settings.delay, values, of_policy)
+        return gradients | {"critic": critic}, report | {"entropy_weight": alpha} | figures

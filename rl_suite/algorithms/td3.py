@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from rl_suite.algorithms.ddpg import DDPG
-from rl_suite.algorithms.shared import UPDATES
+from rl_suite.algorithms.off_policy import when_due
 from rl_suite.data.sampling import Sample
 from rl_suite.networks.torso import Tensors
 from rl_suite.schemas.algos import TD3Settings
@@ -39,23 +39,10 @@ class TD3(DDPG):
         a_t = self.actor.shifted(self.weights["actor"].call(values["actor.target"], s_t), noise)
         q_t = tf.reduce_min(self.weights["critic"].call(values["critic.target"], s_t, a_t), axis=0)
         critic, report = self.critic_gradient(values, transitions, q_t)
-        actor, figures = self._when_due(values, transitions)
-        return {"actor": actor, "critic": critic}, report | figures
 
-    def _when_due(self, values: Tensors, batch: Sample) -> tuple[tf.Tensor, Tensors]:
-        """A learner knows each update's number, and skips a gradient that would go unused."""
-        delay, names = self.settings.delay, list[str]()
-        if UPDATES not in values:
-            return self.actor_gradient(values, batch)
+        def of_actor() -> tuple[Tensors, Tensors]:
+            gradient, figures = self.actor_gradient(values, transitions)
+            return {"actor": gradient}, figures
 
-        def due() -> tuple[tf.Tensor, Tensors]:
-            gradient, figures = self.actor_gradient(values, batch)
-            names.extend(figures)
-            return gradient, {
-                k: delay * x for k, x in figures.items()
-            }  # the skipped ones count too
-
-        def skipped() -> tuple[tf.Tensor, Tensors]:
-            return tf.zeros_like(values["actor"]), {name: tf.zeros([]) for name in names}
-
-        return tf.cond(tf.equal((values[UPDATES] + 1) % delay, 0), due, skipped)
+        gradients, figures = when_due(self.settings.delay, values, of_actor)
+        return gradients | {"critic": critic}, report | figures

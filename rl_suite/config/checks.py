@@ -29,6 +29,7 @@ from rl_suite.schemas.algos import (
     FeUdalSettings,
     OffPolicySettings,
     OnPolicySettings,
+    OptimizerSettings,
     ReplaySettings,
 )
 from rl_suite.schemas.envs import EnvSettings
@@ -77,6 +78,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
         handover.pack(config.model_dump())
     if not elsewhere:
         _check_memory(job)
+    _check_optimizer(job)
     _check_shards(job)
     _check_opponent(job)
     _check_critic(job)
@@ -247,6 +249,16 @@ def _check_access(job: Job) -> None:
         require_protection()
     elif job.servers:
         log.warning("With cluster.private=false, every user of its hosts can run code as you.")
+
+
+def _check_optimizer(job: Job) -> None:
+    algo = job.config.algo
+    optimizers = (each for _, each in algo if isinstance(each, OptimizerSettings))
+    if "learner" not in algo.roles(1) and any(each.name == "soap" for each in optimizers):
+        raise Refusal(
+            f"The optimiser soap needs a learner, and this run of algo={algo.name} pushes its "
+            "gradients to the servers. Choose algo.optimizer.name=adam."
+        )
 
 
 def _check_warm_start(job: Job, source: Run) -> None:

@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
-from rl_suite.envs.families import BATCH, traits_of
+from rl_suite.envs.families import BATCH, VECTORS, traits_of
 from rl_suite.errors import Refusal
 from rl_suite.runs.directory import Run
 from rl_suite.schemas.envs import GymSettings
@@ -49,6 +49,8 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named |= _atari_traits(config, origins.own_keys | given)
     switched_on = (key for key in SWITCHES if _is_on(config, f"algo.{key}.enabled"))
     traits = named | {*map(_plain, _env_traits(config)), *switched_on}
+    if _is_dense(config, traits):
+        traits.add("dense")
     if BATCH in traits:
         named.add(BATCH)
         traits -= {BATCH} if _has_a_small_budget(config) else set()
@@ -72,6 +74,13 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     if first := _config_of_init_from(config):
         fill_in(_as_first_trained(first, config.network))
     return [*dict.fromkeys(applied), *origins.own_tuning]
+
+
+def _is_dense(config: DictConfig, traits: set[str]) -> bool:
+    """Whether a learner trains our hidden layers, and nothing else. They can take bolder steps."""
+    is_plain = traits & {"auto", "general", "mlp"} and VECTORS in traits
+    has_memory = any(OmegaConf.select(config, f"network.{key}") for key in ("lstm", "gru"))
+    return bool(is_plain) and not (has_memory or _is_on(config, "algo.asynchronous"))
 
 
 def _has_a_small_budget(config: DictConfig) -> bool:
@@ -101,13 +110,14 @@ def _config_of_init_from(config: DictConfig) -> dict[str, Any]:
 def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[str, Any]:
     """The weights of `init_from` need their observations scaled, and a board seen, as they were.
 
-    The width of `general`, which tuning chooses by the algorithm, stays as well.
+    The layers of `general`, which tuning chooses by the algorithm and the task, stay as well.
     """
     keys = ("algo.normalize_observations", "network.scale_floats")
     board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
     is_alike = stored.get("network.convs") == network.get("convs")
-    width = {key: stored[key] for key in ["network.dense"] if is_alike and key in stored}
-    return {key: stored.get(key, False) for key in keys} | board | width
+    tuned = (f"network.{key}" for key in ("dense", "hidden", "vector_activation", "layer_norm"))
+    layers = {key: stored[key] for key in tuned if is_alike and key in stored}
+    return {key: stored.get(key, False) for key in keys} | board | layers
 
 
 def _env_traits(config: DictConfig) -> set[str]:

@@ -13,14 +13,14 @@ from rl_suite.envs.spaces import ActionCodec, ObservationCodec
 from rl_suite.plugins.user_code import noticing_hangs
 from rl_suite.schemas.envs import GymSettings
 
-BATCH = "batch"
+BATCH, VECTORS = "batch", "vectors"
 SLOW_FAMILIES = ("mujoco", "atari", "box2d")
 TIME_LIMITS = {"short": 200, "very_short": 64}
 """The most steps in an episode that has each of these traits."""
 
 
 def traits_of(settings: GymSettings) -> set[str]:
-    """The kind of its actions, its time limit and, if it is Gymnasium's own, its family and name.
+    """The kinds of its spaces, its time limit and, if it is Gymnasium's own, its family and name.
 
     An environment that cannot be made has none. Trying it out will say why.
     """
@@ -39,6 +39,8 @@ def traits_of(settings: GymSettings) -> set[str]:
             own = _of_a_batch(env) if is_batch else _family(env.unwrapped)
             limit = settings.max_episode_steps or getattr(env.spec, "max_episode_steps", None)
             own |= {word for word, most in TIME_LIMITS.items() if limit and limit <= most}
+            seen = env.single_observation_space if is_batch else env.observation_space
+            own |= set() if ObservationCodec(seen).images else {VECTORS}
             return set(kinds if len(kinds) == 1 else ()) | own
     return set()
 

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 
 from rl_suite.envs.factories import has_limit, make_from_factory
+from rl_suite.envs.mujoco_faults import without_deprecations
 from rl_suite.errors import Refusal, suggest
 from rl_suite.plugins import handover
 from rl_suite.plugins.importing import locate
@@ -50,7 +51,8 @@ def _make_by_id(settings: GymSettings, kwargs: dict[str, Any]) -> gymnasium.Env:
     if settings.max_episode_steps:
         kwargs["max_episode_steps"] = settings.max_episode_steps
     try:
-        return gymnasium.make(settings.id, **kwargs)
+        with without_deprecations(settings.id):
+            return gymnasium.make(settings.id, **kwargs)
     except gymnasium.error.UnregisteredEnv as error:
         if origin(error):  # the user's own code asked for another id
             raise

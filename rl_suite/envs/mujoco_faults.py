@@ -2,8 +2,31 @@
 
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+import gymnasium
 
 FOR_ROBOTICS = "3.3.7"
+
+
+@contextmanager
+def without_deprecations(id: str) -> Iterator[None]:
+    """MuJoCo would print and file what it dislikes in each copy of Gymnasium's models."""
+
+    def pass_on(text: str) -> None:
+        if "is deprecated" not in text:
+            print(f"MuJoCo: {text}", file=sys.stderr)
+
+    with ExitStack() as stack:
+        entry_point = getattr(gymnasium.registry.get(id), "entry_point", None)
+        if str(entry_point).startswith("gymnasium.envs.mujoco"):
+            with suppress(ImportError):  # which making the environment will explain
+                import mujoco
+
+                stack.callback(mujoco.set_mju_user_warning, mujoco.get_mju_user_warning())
+                mujoco.set_mju_user_warning(pass_on)
+        yield
 
 
 def advice_on(error: BaseException) -> str:

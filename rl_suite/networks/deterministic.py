@@ -1,5 +1,7 @@
 """A deterministic policy, and the action-value function that trains it."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -9,6 +11,8 @@ from rl_suite.networks.parts import side_by_side
 from rl_suite.networks.torso import Tensors, make_torso
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Continuous, EnvSpec
+
+LEAST_SLOPE = 0.1
 
 
 def last_layer(units: int) -> keras.Layer:
@@ -20,6 +24,20 @@ def last_layer(units: int) -> keras.Layer:
 def middle_and_radius(bounds: Continuous) -> tuple[np.ndarray, np.ndarray]:
     low, high = np.array([bounds.low, bounds.high], np.float32)
     return (high + low) / 2, (high - low) / 2
+
+
+@tf.custom_gradient
+def unsticking_tanh(raw: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """A tanh whose slope counts as at least `LEAST_SLOPE` where descent leads away from a bound.
+
+    The true slope vanishes there, so an action that once reached its bound would stay for ever.
+    """
+    squashed = tf.tanh(raw)
+
+    def backward(gradient: tf.Tensor) -> tf.Tensor:
+        return gradient * tf.maximum(1 - squashed**2, tf.where(gradient * raw > 0, LEAST_SLOPE, 0))
+
+    return squashed, backward
 
 
 class Actor(keras.Layer):
@@ -42,10 +60,9 @@ class Actor(keras.Layer):
             self.auxiliary = auxiliary.build_on(self.torso(spec.shown(blank)))
         self(blank)
 
-    def call(self, observation: Tensors) -> tf.Tensor:
-        return self.middle + self.radius * tf.tanh(
-            self.head(side_by_side(self.torso, self.shown(observation)))
-        )
+    def call(self, observation: Tensors, training: bool | None = None) -> tf.Tensor:
+        raw = self.head(side_by_side(self.torso, self.shown(observation)))
+        return self.middle + self.radius * (unsticking_tanh if training else tf.tanh)(raw)
 
     def shifted(self, action: tf.Tensor, noise: tf.Tensor) -> tf.Tensor:
         """Within the bounds. A noise of 1 is half of the range."""

@@ -18,7 +18,7 @@ MOST_DENSE_WEIGHTS, MOST_IMAGE_PRODUCTS = 200_000, 2_500_000
 _ACTIVATIONS = (keras.activations.tanh, keras.activations.relu)
 
 Weights: TypeAlias = tuple[np.ndarray, np.ndarray]
-"""A layer's kernel and bias."""
+"""A layer's kernel and bias, or a normalisation's gain and offset."""
 
 Layer: TypeAlias = Callable[[np.ndarray], np.ndarray]
 
@@ -46,7 +46,7 @@ class NumpyTorso:
         hidden, encoders = own_torso._hidden, own_torso._encoders
         layers = [layer for encoder in encoders.values() for layer in encoder]
         is_plain = (
-            not (torso.vector_layer.weights or any(each.norm for each in hidden))
+            not torso.vector_layer.weights
             and all(each.activation in _ACTIVATIONS for each in layers + hidden)
             and all(getattr(each, "padding", "valid") == "valid" for each in layers)
         )
@@ -59,7 +59,8 @@ class NumpyTorso:
     def weights(self) -> dict[str, tuple[tf.Tensor, tf.Tensor]]:
         """Within a graph."""
         layers = [layer for encoder in self._encoders.values() for layer in encoder]
-        return {key_of(x): weights_of(x) for x in layers + [each.dense for each in self._hidden]}
+        layers += [x for each in self._hidden for x in (each.dense, each.norm) if x]
+        return {key_of(x): weights_of(x) for x in layers}
 
     def load(self, weights: dict[str, Weights]) -> None:
         """Does all that need not be done again at every step."""
@@ -68,7 +69,8 @@ class NumpyTorso:
             for name, layers in self._encoders.items()
         }
         self._vector = [
-            _layer(x.dense, weights[key_of(x.dense)], x.activation) for x in self._hidden
+            _layer(x.dense, weights[key_of(x.dense)], x.activation, _norm(x.norm, weights))
+            for x in self._hidden
         ]
 
     def __call__(self, observation: Arrays, kept: Arrays) -> np.ndarray:
@@ -89,10 +91,26 @@ class NumpyTorso:
 
 
 def weights_of(layer: keras.Layer) -> tuple[tf.Tensor, tf.Tensor]:
-    return layer.kernel.value.read_value(), layer.bias.value.read_value()
+    factor, offset = (each.value.read_value() for each in layer.weights)
+    return factor, offset
 
 
-def _layer(layer: keras.Layer, weights: Weights, activation: Callable) -> Layer:
+def _norm(layer: keras.Layer | None, weights: dict[str, Weights]) -> Layer | None:
+    if not layer:
+        return None
+    gain, offset = weights[key_of(layer)]
+    mean = np.full((len(gain), 1), 1 / len(gain), np.float32)  # a product is faster than np.mean
+
+    def forward(x: np.ndarray) -> np.ndarray:
+        x -= x.dot(mean)
+        return x * (gain / np.sqrt((x * x).dot(mean) + layer.epsilon)) + offset
+
+    return forward
+
+
+def _layer(
+    layer: keras.Layer, weights: Weights, activation: Callable, norm: Layer | None = None
+) -> Layer:
     kernel, stride = weights[0].reshape(-1, len(weights[1])), getattr(layer, "strides", [0])[0]
     side, is_tanh = len(weights[0]), activation is keras.activations.tanh
 
@@ -106,6 +124,7 @@ def _layer(layer: keras.Layer, weights: Weights, activation: Callable) -> Layer:
         y = x.reshape(-1, len(kernel)).dot(kernel).reshape(len(x), -1)
         bias, zeros = tiled(y.shape[1] // kernel.shape[1])
         y += bias
+        y = norm(y) if norm else y
         y = np.tanh(y, out=y) if is_tanh else np.maximum(y, zeros, out=y)
         return y.reshape(*x.shape[:-1], -1)
 

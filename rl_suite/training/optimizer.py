@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from rl_suite.networks.compiled import Compiled
 from rl_suite.networks.flat import flatten
+from rl_suite.networks.soap import is_time_to_turn
 from rl_suite.networks.torso import Tensors
 from rl_suite.specs import Arrays
 from rl_suite.training.shared import UPDATES, SharedWeights
@@ -59,7 +60,9 @@ class Optimizer:
             self._fill_networks()
             return report
 
-        return self._once((gradients, "step"), step)(batch, _as_floats(rates))
+        report = self._once((gradients, "step"), step)(batch, _as_floats(rates))
+        self._turn_after(1)
+        return report
 
     def steps(
         self,
@@ -79,7 +82,15 @@ class Optimizer:
         """
         loop = self._once((gradients, "steps"), functools.partial(self._loop, gradients), xla)
         with tf.device(self.variables[UPDATES].device):  # from whichever thread it is called
-            return loop(batches, _as_floats(rates), np.int32(count), common)
+            report = loop(batches, _as_floats(rates), np.int32(count), common)
+            self._turn_after(count)
+        return report
+
+    def _turn_after(self, updates: int) -> None:
+        if self._shared.optimizer.name == "soap":
+            count = int(self.variables[UPDATES].numpy())
+            if is_time_to_turn(count - updates, count):
+                self._once(("turn",), lambda: self._shared.turn(self.variables))()
 
     def _once(self, key: tuple[Any, ...], function: Callable[..., Any], xla: bool = False) -> Any:
         return self._compiled.setdefault(key, Compiled(function, xla))

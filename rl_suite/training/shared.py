@@ -12,6 +12,7 @@ import tensorflow as tf
 from rl_suite.data.moments import Moments
 from rl_suite.networks.flat import FlatWeights
 from rl_suite.networks.optimizers import apply_gradient, slots_of
+from rl_suite.networks.soap import Soap
 from rl_suite.networks.torso import Tensors
 from rl_suite.networks.whitening import WHITENING_STATE, Whitening
 from rl_suite.schemas.algos import OptimizerSettings
@@ -93,7 +94,8 @@ class SharedWeights:
     @property
     def whole_keys(self) -> list[str]:
         """The vectors that are not cut into shards."""
-        return [f"{network}.{key}" for network in self._whitenings for key in WHITENING_STATE]
+        whitening = (f"{network}.{key}" for network in self._whitenings for key in WHITENING_STATE)
+        return [*whitening, *self._soap_state]
 
     def initial_values(self) -> Arrays:
         weights = {network: flat.read() for network, flat in self.networks.items()}
@@ -111,6 +113,7 @@ class SharedWeights:
             }
         for network, each in self._whitenings.items():
             values |= {f"{network}.{k}": np.zeros(each.state_size, "f") for k in WHITENING_STATE}
+        values |= {key: array.copy() for key, array in self._soap_state.items()}
         values |= {f"{network}.target": weights[network].copy() for network in self._targeted}
         return values | {f"{k}.acting": values[k].copy() for k in self.policy_keys * self.in_rounds}
 
@@ -131,9 +134,9 @@ class SharedWeights:
         count = tf.identity(variables[UPDATES].assign_add(1))
 
         def descend(network: str, number: tf.Tensor) -> tf.Operation:
-            slots = {key: variables[f"{network}.{key}"] for key in slots_of(self.optimizer)}
-            gradient, rate = gradients[network], rates[network]
-            return apply_gradient(self.optimizer, variables[network], slots, gradient, rate, number)
+            rule = self._soaps[network].descend if self._soaps else apply_gradient
+            own = variables[network], _slots(variables, network)
+            return rule(self.optimizer, *own, gradients[network], rates[network], number)
 
         def move_target(network: str, _: tf.Tensor) -> tf.Operation:
             target = variables[f"{network}.target"]
@@ -158,6 +161,25 @@ class SharedWeights:
                     steps.append(when_due(f"{network}.target", move_target))
         return tf.group(steps)
 
+    def turn(self, variables: Mapping[str, tf.Variable]) -> tuple[()]:
+        """The work that SOAP does only now and then."""
+        for network, soap in self._soaps.items():
+            soap.turn(_slots(variables, network))
+        return ()
+
+    @cached_property
+    def _soaps(self) -> dict[str, Soap]:
+        return {
+            name: Soap([each.shape for each in flat.variables])
+            for name, flat in self.networks.items()
+            if self.optimizer.name == "soap"
+        }
+
+    @cached_property
+    def _soap_state(self) -> Arrays:
+        states = {network: soap.initial_state() for network, soap in self._soaps.items()}
+        return {f"{network}.{k}": state[k] for network, state in states.items() for k in state}
+
     @property
     def _targeted(self) -> Collection[str]:
         return (self.targets or self.networks) if self.tau else ()
@@ -169,6 +191,11 @@ class SharedWeights:
             for name, flat in self.networks.items()
             if self.whitening
         }
+
+
+def _slots(variables: Mapping[str, tf.Variable], network: str) -> dict[str, tf.Variable]:
+    start = f"{network}."
+    return {key.removeprefix(start): v for key, v in variables.items() if key.startswith(start)}
 
 
 @dataclass(frozen=True)

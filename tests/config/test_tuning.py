@@ -55,9 +55,9 @@ def test_a_user_s_tuning_lies_over_ours_and_under_the_command():
 
 @pytest.mark.parametrize("algo", ["sac", "td3", "impala"])
 def test_borrowed_tuning_goes_by_the_name_of_the_runs_own_algorithm(algo):
-    first = "continuous" if algo == "impala" else "auto"
+    first = ["continuous"] if algo == "impala" else ["auto", "dense", "dense short"]
     found = composed(f"algo={algo}", "env=pendulum")["tuned_by"]
-    assert found == [f"{algo} for {words}" for words in (first, "short continuous", "pendulum")]
+    assert found == [f"{algo} for {words}" for words in (*first, "short continuous", "pendulum")]
 
 
 def test_no_tuning_saves_less_often_than_every_minute():
@@ -67,7 +67,8 @@ def test_no_tuning_saves_less_often_than_every_minute():
 
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
     own = ("algo.gamma=0.5", "algo.gae_lambda=1", "algo.unroll=9", "algo.minibatch_size=64")
-    assert composed("algo=ppo", "env=pendulum", "env.default_steps=9", *own)["tuned_by"] == []
+    found = composed("algo=ppo", "env=pendulum", "env.default_steps=9", *own)["tuned_by"]
+    assert found == ["ppo for continuous", "ppo for dense continuous"]
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo", "impala", "ddpg", "td3", "sac"])
@@ -138,6 +139,32 @@ def test_a_warm_start_is_as_wide_as_its_source(source, heir, width):
     assert composed("init_from=source", "network=nature")["network"]["dense"] == 512
 
 
+@pytest.mark.parametrize(("source", "heir"), [("a3c", "ppo"), ("ppo", "impala"), ("sac", "td3")])
+def test_a_warm_start_has_the_hidden_layers_of_its_source(source, heir):
+    Path("source").mkdir()
+    first = composed(f"algo={source}", "env=pendulum", "network.hidden=[9]")
+    Path("source/config.yaml").write_text(yaml.safe_dump(first))
+    second = composed(f"algo={heir}", "env=pendulum", "init_from=source")
+    for key in ("hidden", "layer_norm", "vector_activation"):
+        assert second["network"][key] == first["network"][key]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "optimizer"),
+    [
+        ("algo=sac env=pendulum", "soap"),
+        ("algo=ppo env=pendulum network=mlp", "soap"),
+        ("algo=ppo env=pendulum network=mlp_lstm", "adam"),
+        ("algo=ppo env=pendulum network.lstm=4", "adam"),
+        ("algo=ppo env=cartpole", "adam"),
+        ("algo=td3 env=pendulum algo.asynchronous=true", "adam"),
+        *((f"experiment={algo}_classic env=pendulum", "adam") for algo in ("ddpg", "td3", "sac")),
+    ],
+)
+def test_only_a_learner_of_plain_hidden_layers_for_control_gets_soap(overrides, optimizer):
+    assert composed(*overrides.split())["algo"]["optimizer"]["name"] == optimizer
+
+
 def test_a_painter_is_tuned_unless_its_pen_or_its_network_says_otherwise():
     def chosen(*overrides):
         values = composed("env=paint_mnist", "algo=spiral", *overrides)
@@ -173,7 +200,10 @@ def test_no_key_of_our_tuning_is_misspelt(path):
     sections.pop("like", None)
     keys = {key for values in sections.values() for key in flatten(values)}
     env = "paint_mnist" if path.stem == "spiral" else "cartpole"
-    assert keys <= flatten(composed(f"algo={path.stem}", f"env={env}")).keys()
+    heirs = [path.stem, "sac"] if path.stem == "ddpg" else [path.stem]
+    assert keys <= {
+        key for algo in heirs for key in flatten(composed(f"algo={algo}", f"env={env}"))
+    }
 
 
 def test_the_start_says_which_tuning_applies_and_that_a_scale_is_undone(capsys):

@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -111,3 +112,10 @@ def test_a_missing_extra_is_named(name, module, monkeypatch, capsys):
         monkeypatch.delitem(sys.modules, loaded)
     monkeypatch.setitem(sys.modules, module, None)
     assert f"pip install 'rl-suite[{module.lower()}]'" in refusal(capsys, f"env={name}")
+
+
+def test_mujoco_neither_prints_nor_files_its_complaints_about_gymnasiums_models(capfd):
+    mujoco = pytest.importorskip("mujoco")
+    env_for("env=half_cheetah", "algo=sac", num_envs=2)
+    assert "deprecated" not in "".join(capfd.readouterr()) and not Path("MUJOCO_LOG.TXT").exists()
+    assert mujoco.get_mju_user_warning() is None

@@ -75,9 +75,17 @@ def test_a_mean_drifts_past_the_bounds_unless_that_costs(algo, weight, least, mo
     assert least < distances.min() <= distances.max() < most
 
 
-def test_that_cost_is_said_to_be_idle_with_discrete_actions(caplog):
-    job_for("env=cartpole", "algo.bounds_weight=0.1")
-    assert "algo.bounds_weight has no effect" in caplog.text
+@pytest.mark.parametrize("key", ["algo.bounds_weight", "algo.initial_std"])
+def test_a_key_of_continuous_actions_is_said_to_be_idle_with_discrete_ones(key, caplog):
+    job_for("env=cartpole", "algo=ppo", f"{key}=0.1")
+    assert f"{key} has no effect" in caplog.text
+
+
+def test_ppo_lowers_a_rate_that_moves_the_policy_too_far_and_keeps_it_low_on_a_resume():
+    words = "algo=ppo", *probe("Target"), *QUICK, "algo.lr_schedule=constant", "algo.max_kl=1e-9"
+    train(*words, "total_steps=640")
+    rates = [row["train/lr"] for row in rows_with(train("total_steps=704"), "train/lr")]
+    assert rates[-1] == pytest.approx(1e-2 / 100)
 
 
 # Episodes straddle rollouts of 6, so the state must also survive between those.

@@ -66,7 +66,10 @@ def test_noise_has_the_right_memory_and_spread(kind, kept):
 @pytest.fixture
 def tiny():
     """One ReLU each. The actor's weights are (w, b, w, b), the critic's (w_s, w_a, b, w, b)."""
-    return agent_for(*probe("Target"), "algo=ddpg", "network.hidden=[1]", "algo.gamma=0.5")
+    network = "network.hidden=[1]", "network.layer_norm=false"
+    return agent_for(
+        *probe("Target"), "algo=ddpg", *network, "algo.gamma=0.5", "algo.optimizer.name=adam"
+    )
 
 
 VALUES = {
@@ -86,6 +89,14 @@ def test_the_gradients_by_hand(tiny):
     assert gradients["critic"].numpy() == pytest.approx([-3, -3.75, -3, -10.5, -3])
     # The actor ascends Q, whose slope in the action is 2.
     assert gradients["actor"].numpy() == pytest.approx([0, 0, -2, -2])
+
+
+@pytest.mark.parametrize(("bias", "slope", "wanted"), [(50, 2, 0), (50, -2, 0.2), (-50, 2, -0.2)])
+def test_an_action_at_its_bound_feels_only_a_pull_away_from_it(tiny, bias, slope, wanted):
+    values = VALUES | {"actor": [1, 0, 0, bias], "critic": [1, slope, 9, 1, 0]}
+    values = {key: tf.constant(vector, tf.float32) for key, vector in values.items()}
+    gradients, _ = tiny.gradients(values, tf.nest.map_structure(tf.constant, sampled([1])))
+    assert gradients["actor"].numpy()[-1] == pytest.approx(wanted)
 
 
 def test_the_compiled_loop_equals_one_update_after_another(tiny):

@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 from harness import agent_for, env_for, probe
 
+from rl_suite.algorithms.ppo import restraint_after
 from rl_suite.data.rollout import Rollout
 from rl_suite.losses.actor_critic import clipped_surrogate_loss
 from rl_suite.networks import parts
@@ -95,6 +96,29 @@ def test_ppo_solves_for_the_mean_value_unless_an_episode_terminated(gamma, shift
     assert steps.target[5] == pytest.approx(1 + gamma * shift)  # the rollout's last step
     optimizer.take_on_networks()
     assert optimizer.values()["actor_critic"].sum() == pytest.approx(shift)
+
+
+@pytest.mark.parametrize(
+    ("before", "excess", "after"),
+    [
+        (0.5, 1, 0.5),
+        (0.5, 1.5**4, 1 / 3),
+        (0.5, 1e9, 0.25),
+        (0.5, 0, 0.6),
+        (1, 0, 1),
+        (0.01, 9, 0.01),
+    ],
+)
+def test_the_restraint_on_ppos_rate_by_hand(before, excess, after):
+    assert restraint_after(before, excess) == pytest.approx(after)
+
+
+@pytest.mark.parametrize("std", [0.05, 0.6, 3])
+def test_ppos_first_actions_have_the_deviation_that_was_asked_for(std):
+    agent = agent_for("algo=ppo", "env=pendulum", f"algo.initial_std={std}")
+    decide, first = agent.decider(np.random.default_rng(0)), np.ones(4000, bool)
+    drawn = decide(agent.spec.zeros(4000), first, agent.initial_state(4000)).action
+    assert drawn["continuous"].std() == pytest.approx(std, rel=0.05)
 
 
 def test_newer_values_by_hand():

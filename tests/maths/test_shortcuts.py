@@ -123,7 +123,9 @@ def test_a_subclass_has_the_fast_paths_that_it_cannot_have_broken(group, name, k
     "overrides",
     [
         ["env=cartpole", "network.separate_value=false"],
-        ["env=pendulum", "network.vector_activation=relu"],
+        ["env=cartpole", "network.layer_norm=true"],
+        ["env=pendulum"],
+        ["env=pendulum", "network.layer_norm=false"],
         ["env=pong", "network.activation=tanh", "network.subtract_background=false"],
         [
             "env=pong",
@@ -162,7 +164,7 @@ def test_acting_in_numpy_follows_the_network(overrides):
 @pytest.mark.parametrize(
     "overrides",
     [
-        *(f"env=cartpole network.{key}" for key in ("layer_norm=true", "lstm=4", "vector_layer=4")),
+        *(f"env=cartpole network.{key}" for key in ("lstm=4", "vector_layer=4")),
         "env=pong network.padding=same",
         "env=pong network=nature",
     ],

@@ -8,7 +8,7 @@ from harness import agent_for, probe
 from rl_suite.data.sampling import Sample
 from rl_suite.training.optimizer import Optimizer
 
-TINY = (*probe("Target"), "network.hidden=[1]", "algo.gamma=0.5")
+TINY = (*probe("Target"), "network.hidden=[1]", "network.layer_norm=false", "algo.gamma=0.5")
 STEP = Sample(
     observation={"vector": np.float32([[1]])},
     action=np.float32([[0.5]]),
@@ -47,7 +47,7 @@ def test_td3s_target_noise_is_clipped():
 
 
 def test_td3s_actor_and_targets_move_at_every_second_update():
-    agent = agent_for(*TINY, "algo=td3", "algo.tau=0.5")
+    agent = agent_for(*TINY, "algo=td3", "algo.tau=0.5", "algo.optimizer.name=adam")
     batches = tf.nest.map_structure(lambda x: x[None], (STEP, np.float32([[0]])))
     rates = {"actor": 0.01, "critic": 0.01}
     start = agent.networks.initial_values() | {k: np.float32(v) for k, v in TD3.items()}
@@ -64,8 +64,21 @@ def test_td3s_actor_and_targets_move_at_every_second_update():
         assert twice[f"{name}.target"] == pytest.approx(halfway)
 
 
+def test_sacs_actor_and_temperature_move_at_every_second_update_and_its_targets_at_each():
+    agent = agent_for(*TINY, "algo=sac")
+    batches = tf.nest.map_structure(lambda x: x[None], (STEP, *np.float32([[[0.3]], [[0.3]]])))
+    start = agent.networks.initial_values() | {k: np.float32(v) for k, v in CRITICS.items()}
+    optimizer, moved = Optimizer(agent.networks, start), []
+    for _ in range(2):
+        optimizer.steps(agent.gradients, batches, dict.fromkeys(agent.weights, 0.01), 1, xla=True)
+        now = optimizer.values(agent.networks.weight_keys)
+        moved.append({key for key in now if (now[key] != start[key]).any()})
+    assert moved[0] == {"critic", "critic.target"}
+    assert moved[1] - moved[0] == {"actor", "temperature"}
+
+
 def test_sac_by_hand():
-    agent = agent_for(*TINY, "algo=sac", "algo.entropy=0.25")
+    agent = agent_for(*TINY, "algo=sac", "algo.entropy=0.25", "algo.target_entropy=-1")
     assert "actor.target" not in agent.networks.initial_values()
     # The policy is tanh of a standard normal, and alpha has doubled to 0.5.
     values = CRITICS | {"actor": [1, 0, 0, 0, 0, 0], "temperature": [np.log(2)]}

@@ -16,8 +16,8 @@ from rl_suite.schemas.base import (
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
 
-USUAL_WEIGHT_DECAY = 0.01
-"""AdamW's, where none is given."""
+USUAL_WEIGHT_DECAY = {"adamw": 0.01, "soap": 0.1}
+"""Of the optimisers that have one, where none is given."""
 
 
 class Workload(NamedTuple):
@@ -82,7 +82,7 @@ class AlgoSettings(Component):
 
 
 class OptimizerSettings(Settings):
-    name: Literal["adam", "adamw", "rmsprop", "sgd"]
+    name: Literal["adam", "adamw", "rmsprop", "sgd", "soap"]
     momentum: Decay
     decay: Decay
     epsilon: Positive
@@ -90,17 +90,16 @@ class OptimizerSettings(Settings):
 
     @field_validator("weight_decay")
     @classmethod
-    def _is_adamw(cls, decay: float | None, others: ValidationInfo) -> float | None:
-        if decay is not None and others.data.get("name", "adamw") != "adamw":
-            raise ValueError("Only the optimiser adamw has one")
+    def _has_one(cls, decay: float | None, others: ValidationInfo) -> float | None:
+        if decay is not None and others.data.get("name", "adamw") not in USUAL_WEIGHT_DECAY:
+            raise ValueError("Only the optimisers adamw and soap have one")
         return decay
 
     @property
     def shrinkage(self) -> float:
         """The share of each weight that a step at a learning rate of 1 takes away."""
-        if self.name != "adamw":
-            return 0.0
-        return USUAL_WEIGHT_DECAY if self.weight_decay is None else self.weight_decay
+        usual = USUAL_WEIGHT_DECAY.get(self.name, 0.0)
+        return usual if self.weight_decay is None else self.weight_decay
 
 
 class Scheduled(Settings):

@@ -187,6 +187,7 @@ class TD3Settings(DDPGSettings):
 class SACSettings(OffPolicySettings):
     critics = 2
 
+    delay: Annotated[Count, Field(le=1000)] = 1
     entropy: NonNegative
     learn_entropy: bool
     target_entropy: Annotated[float, Field(lt=math.log(2))]

@@ -88,6 +88,8 @@ class PPOSettings(OnPolicySettings):
     envs_per_update: None = None
     whitening: None = None
     clip: Positive
+    max_kl: Positive | None = None
+    initial_std: Annotated[float, Field(ge=0.01, le=6)] = 1.0
     epochs: Annotated[Count, Field(le=1000)]
     minibatch_size: Annotated[Count, Field(le=65536)]
 
