@@ -19,9 +19,10 @@ dense:
     target_entropy: -0.5
 dense mujoco:
   algo: {updates_per_step: 0.125, warmup_steps: 5000}
-# Such tasks are usually given few steps.
+# Such tasks are usually given few steps. Their rewards have not far to travel, so the older actions
+# within a multi-step return do more harm than good.
 dense short:
-  algo: {updates_per_step: 0.5, warmup_steps: 1000}
+  algo: {updates_per_step: 0.5, warmup_steps: 1000, n_step: 1}
 
 # As for PPO.
 short continuous:
