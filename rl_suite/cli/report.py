@@ -60,7 +60,8 @@ def main(arguments: list[str]) -> int:
         add_rule,
     )
     files = {out.with_name(f"{out.stem}-{end}"): data for end, data in others.items()}
-    outdated = re.compile(rf"{re.escape(out.stem)}-(comparison|population)-\d+\.(csv|tex|png|pdf)")
+    optional = r"-(comparison-\d+|population-\d+|atari-5)\.(csv|tex|png|pdf)"
+    outdated = re.compile(re.escape(out.stem) + optional)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         for path, data in ({out: page} | files).items():

@@ -53,6 +53,8 @@ def build_report(
         "settings": settings,
         "curves": tables.curves_table(groups),
     }
+    if is_score and (five := tables.atari_5_table(groups)).rows:
+        sheets["atari-5"] = five
     for number, comparison in enumerate(comparisons, 1):
         sheets[f"comparison-{number}"] = tables.comparison_table(comparison)
     for number, family in enumerate(families, 1):
@@ -84,7 +86,7 @@ def build_report(
         final_share=FINAL_SHARE,
     )
     files = {f"{name}.csv": sheet.as_csv() for name, sheet in sheets.items()}
-    scored = (name for name in sheets if name.startswith(("scores", "comparison")))
+    scored = (name for name in sheets if name.startswith(("scores", "atari-5", "comparison")))
     files |= {f"{name}.tex": sheets[name].as_latex() for name in scored}
     for name, picture in pictures.items():
         files |= {f"{name}.png": picture.png, f"{name}.pdf": picture.pdf}

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
-from rl_suite.report.atari import random_and_human
+from rl_suite.envs.atari import plain_name
+from rl_suite.report.atari import FIVE, atari_5, game_of, random_and_human
 from rl_suite.report.comparison import Comparison
 from rl_suite.report.grouping import Group, differing_keys, shown
 from rl_suite.report.records import Record
@@ -63,6 +65,19 @@ def scores_table(groups: Sequence[Group], is_score: bool) -> Table:
         )
     width = len(header) - all(row[-1] is None for row in rows)
     return Table(header[:width], [row[:width] for row in rows])
+
+
+def atari_5_table(groups: Sequence[Group]) -> Table:
+    """A row for each method that has one task with scores for each of the five games."""
+    means: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for group in (group for group in groups if len(group.finals)):
+        means[group.method][game_of(group.records[0].settings)].append(group.finals.mean())
+    rows = []
+    for method, own in means.items():
+        if all(len(own[plain_name(game)]) == 1 for game in FIVE):
+            scores = [own[plain_name(game)][0] for game in FIVE]
+            rows.append([method, atari_5(scores), *scores])
+    return Table(("method", "Atari-5", *FIVE), rows)
 
 
 def runs_table(groups: Sequence[Group], unreadable: Sequence[Record]) -> Table:

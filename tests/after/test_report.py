@@ -210,3 +210,18 @@ def test_smoothing_takes_out_a_wobble_and_keeps_a_line():
     curve = np.stack([x, x, x + (-1) ** x], axis=1)
     band = Group("", "", [Record("", "finished", curve=curve)]).band(0, smoothing=0.1)
     assert np.abs(band[5:-5, 1] - x[5:-5]).max() == pytest.approx(1 / 11)
+
+
+def test_a_method_that_has_all_five_games_gets_their_atari_5_score():
+    at_99 = {"battle_zone": 36839.2, "DoubleDunk": -16.4215, "name_this_game": 7991.4}
+    at_99 |= {"phoenix": 7177.8, "qbert": 13322.1}  # percent of the way from random to human
+    for algo, scores in {"a3c": at_99, "ppo": at_99 | {"qbert": 0}, "dqn": {"qbert": 1}}.items():
+        for game, score in scores.items():
+            make_run(f"{algo}-{game}", score, env={"game": game}, algo={"name": algo})
+    assert main(["report", "runs"]) == 0
+    found = {row["method"]: float(row["Atari-5"]) for row in sheet("atari-5")}
+    wanted = {"a3c": 100**0.9653 - 1, "ppo": 100 ** (0.9653 - 0.0805) - 1}
+    assert (
+        found == pytest.approx(wanted, rel=2e-3) and "Aitchison" in Path("report.html").read_text()
+    )
+    assert main(["report", "runs/a3c-qbert"]) == 0 and not Path("report-atari-5.csv").exists()
