@@ -33,6 +33,8 @@ class Case(NamedTuple):
     words: str = ""
     failure: float | None = None
     """The score of an episode that misses its goal. The table then has the share of successes."""
+    rule: str = ""
+    """A function to compare with."""
 
     @property
     def title(self) -> str:
@@ -56,8 +58,12 @@ CASES = [
     Case("sac", "Pendulum-v1", 8000, SCALES),
     Case("ppo", "LunarLander-v3", 1_000_000),
     Case("ppo", "MountainCar-v0", 500_000, seeds=(1,)),
-    Case("ppo", "Walker2d-v5", 1_000_000, seeds=(1,)),
     Case("ppo", "Swimmer-v5", 300_000, seeds=(1,)),
+    *(
+        Case(algo, f"control_tasks:{task}-v0", steps, seeds=(1,), rule=f"control_tasks:{rule}")
+        for task, rule in {"Heating": "thermostat", "Reservoir": "steady_release"}.items()
+        for algo, steps in {"ppo": 300_000, "sac": 30_000}.items()
+    ),
     Case("dqn", "CartPole-v1", 100_000),
     Case("dqn", "Acrobot-v1", 100_000),
     Case("dqn", "LunarLander-v3", 200_000),
@@ -78,7 +84,7 @@ def train(case: Case, scale: float, seed: int, runs: Path, results: Path) -> Non
         f"total_steps={case.steps} cluster=single cluster.threads=1 wandb.mode=disabled "
         f"eval.every_steps=null eval.episodes=64 {case.words}"
     )
-    record = [HERE / "record.py", run, "--folder", results.absolute()]
+    record = [HERE / "record.py", run, "--folder", results.absolute(), f"--rule={case.rule}"]
     paths = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     env = os.environ | {"PYTHONPATH": paths}
     for command in (["-m", "rl_suite", *words.split(), f"run_dir={run}"], record):

@@ -47,23 +47,26 @@ def submit(case: Case, seed: int, runs: Path, results: Path, options: list[str])
     queue = ["squeue", "--me", "--noheader", f"--name={name}"]
     if subprocess.run(queue, check=True, stdout=subprocess.PIPE).stdout.strip():
         return
-    own = [sys.executable, __file__, f"--only={name}", f"--runs={runs}", f"--results={results}"]
+    script = Path(__file__).with_name("matrix.py" if case in CASES else "control.py")
+    own = [sys.executable, str(script), f"--only={name}", f"--runs={runs}", f"--results={results}"]
     job = [f"--job-name={name}", f"--cpus-per-task={case.cores}", *RESOURCES]
     output = f"--output={str(runs).replace('%', '%%')}/{name}.out"
     subprocess.run(["sbatch", *job, output, *options, f"--wrap={shlex.join(own)}"], check=True)
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(
+    arguments: list[str] | None = None, cases: list[Case] = CASES, folder: Path = FOLDER
+) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", default="*", metavar="PATTERN", help="of the names of runs")
     add("--list", action="store_true", help="only print the commands that are still to run")
     add("--sbatch", nargs="?", const="", metavar="OPTIONS", help="submit a SLURM job for each run")
-    add("--runs", type=Path, default=Path("outputs/baselines"), help="for the run directories")
-    add("--results", type=Path, default=FOLDER, help="for the records")
+    add("--runs", type=Path, default=Path("outputs", folder.name), help="for the run directories")
+    add("--results", type=Path, default=folder, help="for the records")
     options = parser.parse_args(arguments)
     runs, results = options.runs.absolute(), options.results.absolute()
-    named = {case.name(seed): (case, seed) for case in CASES for seed in case.seeds}
+    named = {case.name(seed): (case, seed) for case in cases for seed in case.seeds}
     if not (chosen := fnmatch.filter(named, options.only)):
         parser.error(f"No run is named like {options.only}. One is {next(iter(named))}.")
     missing = [named[name] for name in chosen if not (results / f"{name}.json").exists()]

@@ -25,12 +25,12 @@ RESULTS = Path(__file__).with_name("results")
 POINTS = 50
 
 
-def record_of(run: Run, replay: bool) -> dict[str, Any]:
+def record_of(run: Run, replay: bool, rule: str | None = None) -> dict[str, Any]:
     config, status = run.read_config(), run.status()
     attempts = read_json(run.provenance_file)["attempts"]
     trainers = [p for p in status["processes"] if p["role"] in ("worker", "actor")]
     return {
-        "commands": [shlex.join(map(_portable, each["command"])) for each in attempts],
+        "commands": [shlex.join(map(portable, each["command"])) for each in attempts],
         "commits": [each["git_commit"] for each in attempts],
         "seed": config["seed"],
         "task": task_of(read_record(run, "eval/return").settings),
@@ -42,7 +42,7 @@ def record_of(run: Run, replay: bool) -> dict[str, Any]:
         "curve_columns": ["env_steps", "seconds", "return"],
         "training": _thinned(run, "episode/return"),
         "evaluations": _thinned(run, "eval/return"),
-    } | ({"final_episodes": _final_episodes(run)} if replay else {})
+    } | (_replayed(run, rule) if replay else {})
 
 
 def write_record(run: Run, path: Path, replay: bool = True, **more: Any) -> None:
@@ -65,7 +65,7 @@ def stamp() -> dict[str, Any]:
     return {"commit": commit, "hardware": describe_hardware()}
 
 
-def _portable(word: str) -> str:
+def portable(word: str) -> str:
     return "run_dir=RUN" if word.startswith("run_dir=") else word
 
 
@@ -77,20 +77,24 @@ def _thinned(run: Run, metric: str) -> list[list[float]]:
     return [[round(steps), round(time, 1), float(f"{score:.5g}")] for steps, time, score in means]
 
 
-def _final_episodes(run: Run) -> list[float]:
+def _replayed(run: Run, rule: str | None) -> dict[str, Any]:
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        if command_line(["eval", str(run.path), "--json"]):
+        if command_line(["eval", str(run.path), "--json", *(["--rule", rule] if rule else [])]):
             raise SystemExit(f"{run} cannot be evaluated.")
-    return [float(f"{each:.5g}") for each in json.loads(printed.getvalue())["returns"]]
+    found = json.loads(printed.getvalue())
+    episodes = {"final_episodes": [float(f"{each:.5g}") for each in found["returns"]]}
+    return episodes | ({"rule": found["rule"]["mean_return"]} if rule else {})
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Run, metavar="RUN")
     parser.add_argument("--folder", default="", help="under benchmarks/results/, or absolute")
+    parser.add_argument("--rule", help="a function to score on the same episodes, as module:name")
     options = parser.parse_args()
     for run in options.runs:
-        write_record(run, path := RESULTS / options.folder / f"{run.path.name}.json")
+        path = RESULTS / options.folder / f"{run.path.name}.json"
+        write_fields(record_of(run, True, options.rule), path)
         print(path)
 
 

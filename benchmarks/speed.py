@@ -6,6 +6,7 @@ It installs the peers, and prints the tables of docs/performance.md. Use an idle
 """
 
 import argparse
+import math
 import os
 import signal
 import sys
@@ -38,7 +39,8 @@ DQN = (
 # SBX's defaults, on 16 environments.
 SAC = (
     "algo=sac network.hidden=[256,256] network.layer_norm=false algo.batch_size=256 "
-    "algo.updates_per_step=1 algo.warmup_steps=100 algo.n_step=1"
+    "algo.updates_per_step=1 algo.warmup_steps=100 algo.n_step=1 algo.delay=1 "
+    "algo.optimizer.name=adam algo.lr=3e-4 algo.tau=0.005"
 )
 
 RACES = {
@@ -57,7 +59,7 @@ RACES = {
     ],
     "sac": [
         ours(f"env=half_cheetah {SAC} {ENDLESS}"),
-        *(peer(SBX, "sac", setup) for setup in ("defaults", "16-environments")),
+        *(peer(SBX, "HalfCheetah-v5", setup) for setup in ("defaults", "16-environments")),
     ],
     "dqn": [
         ours(f"{CARTPOLE} {DQN} network.hidden=[64,64]"),
@@ -95,7 +97,11 @@ GOALS = {
     ),
     "solve_half_cheetah": (
         Goal(score=5000, episodes=5, steps=300_000),
-        [ours("env=half_cheetah algo=sac"), peer(SBX, "sac", "defaults")],
+        [ours("env=half_cheetah algo=sac"), peer(SBX, "HalfCheetah-v5", "crossq-256")],
+    ),
+    "solve_walker": (
+        Goal(score=2500, episodes=5, steps=300_000),
+        [ours("env=walker2d algo=sac"), peer(SBX, "Walker2d-v5", "crossq-256")],
     ),
     "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
 }
@@ -114,13 +120,16 @@ def race(contenders: list[Contender], rounds: int, seconds: float) -> Results:
     return results
 
 
-def solve(part: str, seeds: int, keep: Path | None) -> Results:
+def solve(part: str, seeds: int, keep: Path | None, patience: float) -> Results:
+    """A peer is stopped once it has trained `patience` times as long as rl_suite did."""
     goal, contenders = GOALS[part]
     results: Results = defaultdict(list)
     for seed in range(seeds):
+        limit = math.inf
         for contender in contenders:
             folder = keep / f"{part}-{seed}" if keep and contender.library == "rl_suite" else None
-            results[contender].append(time_to(goal, contender, seed, folder))
+            results[contender].append(time_to(goal, contender, seed, folder, limit))
+            limit = patience * results[contenders[0]][-1]["seconds"]
             _note(contender, results[contender][-1])
     return results
 
@@ -140,6 +149,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; or all")
     parser.add_argument("--rounds", type=int, help="3, or 5 seeds of CartPole and Pendulum")
     parser.add_argument("--seconds", type=float, default=12, help="timed, after a warm-up")
+    parser.add_argument(
+        "--patience", type=float, default=math.inf, help="times our time to a score"
+    )
     parser.add_argument("--keep", type=Path, help="a new folder for our runs towards a score")
     parser.add_argument("--record", action="store_true", help="under benchmarks/results/speed")
     options = parser.parse_args()
@@ -158,7 +170,10 @@ def main() -> None:
             shown = [(tables.RACE, tables.race_rows), (tables.SPLIT, tables.split_rows)]
         else:
             seeds = options.rounds or (5 if part in ("solve_cartpole", "solve_pendulum") else 3)
-            results, shown = solve(part, seeds, options.keep), [(tables.TIMES, tables.time_rows)]
+            results, shown = (
+                solve(part, seeds, options.keep, options.patience),
+                [(tables.TIMES, tables.time_rows)],
+            )
         entries = [tables.Entry(*contender[:2], rounds) for contender, rounds in results.items()]
         for header, rows_of in shown:
             _print_table(header, rows_of(entries))

@@ -47,13 +47,19 @@ def time_rows(entries: list[Entry]) -> list[list[str]]:
     return [
         [
             each.name,
-            f"{each.median('seconds'):.1f}",
-            "; ".join(f"{one['seconds']:.1f}" for one in each.rounds),
+            "over " * any("stopped at" in one for one in each.rounds)
+            + f"{each.median('seconds'):.1f}",
+            "; ".join(map(_ending, each.rounds)),
             f"{each.median('whole'):.1f}",
             f"{each.median('steps'):,.0f}",
         ]
         for each in entries
     ]
+
+
+def _ending(trial: dict[str, float]) -> str:
+    short = f" (stopped, at a score of {trial['stopped at']:,.0f})" if "stopped at" in trial else ""
+    return f"{trial['seconds']:.1f}{short}"
 
 
 def _spread(values: list[float]) -> str:

@@ -1,6 +1,7 @@
 """Runs rl_suite or a peer for a while, and measures it from outside."""
 
 import contextlib
+import math
 import subprocess
 import sys
 import tempfile
@@ -158,8 +159,13 @@ class Goal(NamedTuple):
     steps: int
 
 
-def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> dict[str, float]:
-    """The seconds of training, those since the command, and the steps. Infinite for never."""
+def time_to(
+    goal: Goal, contender: Contender, seed: int, keep: Path | None, limit: float = math.inf
+) -> dict[str, float]:
+    """The seconds of training, those since the command, and the steps.
+
+    They are infinite if the steps run out. After `limit` seconds it is `stopped at` a score.
+    """
     latest: deque[float] = deque(maxlen=goal.episodes)
     with Trial(contender, seed, keep) as trial:
         for row in trial.rows():
@@ -167,7 +173,9 @@ def time_to(goal: Goal, contender: Contender, seed: int, keep: Path | None) -> d
                 break
             if "episode/return" in row:
                 latest.extend([row["episode/return"]] * min(weight(row), goal.episodes))
-                if len(latest) == goal.episodes and fmean(latest) >= goal.score:
-                    whole = time.monotonic() - trial.began
-                    return {"seconds": row["seconds"], "whole": whole, "steps": row["env_steps"]}
+            is_there = len(latest) == goal.episodes and fmean(latest) >= goal.score
+            if is_there or row["seconds"] > limit:
+                times = {"seconds": row["seconds"], "whole": time.monotonic() - trial.began}
+                short = {} if is_there else {"stopped at": fmean(latest or [math.nan])}
+                return times | {"steps": row["env_steps"]} | short
     return dict.fromkeys(("seconds", "whole", "steps"), float("inf"))

@@ -1,4 +1,4 @@
-"""Trains with SBX, which is Stable-Baselines3 on JAX: `with_sbx.py WORK SETUP SEED FOLDER`.
+"""Trains with SBX, which is Stable-Baselines3 on JAX: `with_sbx.py TASK SETUP SEED FOLDER`.
 
 It runs in the peer's own environment. Settings that are not given are the library's defaults.
 """
@@ -6,17 +6,24 @@ It runs in the peer's own environment. Settings that are not given are the libra
 import sys
 
 from sb3_rows import Record
-from sbx import SAC
+from sbx import SAC, CrossQ
 from stable_baselines3.common.env_util import make_vec_env
 
-ENVIRONMENTS = {"defaults": 1, "16-environments": 16}
-"""Both take an update for each step. With more environments, one call takes several."""
+SETUPS = {
+    "defaults": (SAC, 1, {}),
+    "16-environments": (SAC, 16, {}),
+    "crossq-256": (CrossQ, 16, {"net_arch": {"pi": [256, 256], "qf": [256, 256]}}),
+}
+"""Each takes an update for each step. With more environments, one call takes several.
+
+CrossQ's own critics, of 2,048 units, cost a CPU about fifty times as much.
+"""
 
 
-def main(work: str, setup: str, seed: str, folder: str) -> None:
-    count = ENVIRONMENTS[setup]
-    envs = make_vec_env("HalfCheetah-v5", count)
-    model = {"sac": SAC}[work]("MlpPolicy", envs, gradient_steps=count, seed=int(seed))
+def main(task: str, setup: str, seed: str, folder: str) -> None:
+    agent, count, network = SETUPS[setup]
+    envs = make_vec_env(task, count)
+    model = agent("MlpPolicy", envs, gradient_steps=count, policy_kwargs=network, seed=int(seed))
     model.learn(10**9, Record(folder))
 
 

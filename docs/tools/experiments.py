@@ -4,6 +4,7 @@ from collections.abc import Callable
 from statistics import fmean, median
 from typing import Any
 
+import control
 import cores
 import defaults
 import scaling
@@ -35,10 +36,32 @@ def summary(values: list[float], form: str = "", middle: Callable[..., float] = 
 
 def with_defaults() -> str:
     rows = []
-    for case in (case for case in defaults.CASES if case.failure is None):
+    for case in (case for case in defaults.CASES if case.failure is None and not case.rule):
         cells = (_defaults_cell(case, scale) for scale in (1, 0.001, 1000))
         rows.append([case.title, case.algo.upper(), count(case.steps), *cells])
     return table(["Task", "Algorithm", "Steps", "Rewards as they are", "× 0.001", "× 1,000"], rows)  # noqa: RUF001
+
+
+def against_rules() -> str:
+    rows = []
+    for case in (case for case in defaults.CASES if case.rule):
+        record = read_json(RESULTS / f"defaults/{case.name(1, 1)}.json")
+        scores = (format(record[key], number_form(record[key])) for key in ("score", "rule"))
+        rows.append([case.title, case.algo.upper(), count(case.steps), *scores])
+    return table(["Task", "Algorithm", "Steps", "Score", "The rule's"], rows)
+
+
+def on_mujoco() -> str:
+    rows, published = [], [score for _, score in control.TASKS.values()]
+    for method in control.METHODS:
+        own = (case for case in control.CASES if case.method == method)
+        records = [read_json(control.FOLDER / f"{case.name(control.SEED)}.json") for case in own]
+        share = fmean(r["score"] / score for r, score in zip(records, published, strict=True))
+        cells = (f"{r['score']:,.0f} ({count(r['env_steps'])})" for r in records)
+        minutes = median(record["seconds"] for record in records) / 60
+        rows.append([method, f"{minutes:.0f}", *cells, f"{share:.2f}"])
+    rows.append(["Published SAC", "", *(f"{score:,} (1.0M)" for score in published), "1.00"])
+    return table(["Agent", "Minutes", *control.TASKS, "Mean share"], rows)
 
 
 def with_rare_rewards() -> str:

@@ -37,6 +37,8 @@ TEXTS: dict[str, Callable[..., str]] = {
     "time-split": speeds.splits,
     "time-to-score": speeds.times,
     "defaults": experiments.with_defaults,
+    "rules": experiments.against_rules,
+    "mujoco": experiments.on_mujoco,
     "rare-rewards": experiments.with_rare_rewards,
     "scaling": experiments.on_clusters,
     "cores": experiments.on_cores,
