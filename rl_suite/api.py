@@ -119,7 +119,7 @@ def evaluate(
     What is not given follows the run's own `eval` settings.
 
     Args:
-        run: a run directory, or the `Run` that `train` returned.
+        run: a run directory, `pretrained:NAME`, or the `Run` that `train` returned.
         episodes: how many episodes or games to play.
         video: an .mp4 or .gif file in which to film an episode.
         video_steps: the most steps that the film shows.

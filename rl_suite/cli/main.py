@@ -12,7 +12,7 @@ from rl_suite.plugins.quiet_import import silence_tensorflow
 from rl_suite.runtime.host.helpers import likely_preparation, prepare
 
 COMMANDS = {"eval": "evaluate"} | {
-    name: name for name in ("play", "export", "report", "status", "upload", "doctor")
+    name: name for name in ("play", "export", "report", "status", "upload", "pretrained", "doctor")
 }
 """The module of each."""
 

@@ -12,7 +12,7 @@ from rl_suite.runs.directory import Run
 def run_parser(command: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=f"python -m rl_suite {command}", description=description)
     add = parser.add_argument
-    add("run", metavar="RUN", help="a run directory")
+    add("run", metavar="RUN", help="a run directory, or pretrained:NAME")
     add("overrides", nargs="*", metavar="env.key=value", help="changes to the environment")
     add("--policy", choices=["greedy", "sample"], help="how to choose actions")
     add("--seed", type=int, metavar="S", help="of the episodes and of sampling")

@@ -21,6 +21,7 @@ commands:
   report DIR --out FILE compare runs in a web page, with tables and figures
   status DIR            list the runs in a folder
   upload DIR            send offline runs to W&B
+  pretrained            list the agents that come trained
   doctor                check what this machine can run
 Each has a --help of its own.
 

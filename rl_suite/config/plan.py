@@ -57,6 +57,8 @@ def plan(
         values = composer.compose(overrides)
         run_dir = values["run_dir"]
     run = Run(str(run_dir) if run_dir else _new_directory(values))
+    if run.is_pretrained:
+        raise Refusal(f"{run} is part of the package. To train it further, give init_from={run}.")
     if resumes := run.exists():
         values = resumed_values(run, run.read_config(), overrides, composer)
 
@@ -152,7 +154,8 @@ def _with_tf_config(values: dict[str, Any]) -> dict[str, Any]:
 def _fill_in(values: dict[str, Any], run: Run, cluster_was_named: bool) -> dict[str, Any]:
     changes: dict[str, Any] = {"run_dir": str(run.path)}
     if values.get("init_from"):
-        changes["init_from"] = str(Run(str(values["init_from"])).path)
+        donor = Run(str(values["init_from"]))
+        changes["init_from"] = str(donor if donor.is_pretrained else donor.path)
     if all(values.get(key) is None for key in BUDGETS) and isinstance(values.get("env"), dict):
         changes["total_steps"] = values["env"].get("default_steps")
     if isinstance(cluster := values.get("cluster"), dict):
@@ -191,8 +194,9 @@ def _warn_of_idle_keys(config: Config, spec: EnvSpec, given: dict[str, Any]) -> 
         log.warning("algo.replay_size has no effect while algo.replay_ratio is 0.")
     if given.get("algo.max_reward_scale") and not values.get("algo.normalize_returns"):
         log.warning("algo.max_reward_scale has no effect without algo.normalize_returns=true.")
-    if given.get("algo.bounds_weight") and "continuous" not in spec.action:
-        log.warning("algo.bounds_weight has no effect, since no action is continuous.")
+    for key in ("algo.bounds_weight", "algo.initial_std"):
+        if given.get(key) and "continuous" not in spec.action:
+            log.warning("%s has no effect, since no action is continuous.", key)
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

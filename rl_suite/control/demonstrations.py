@@ -60,8 +60,8 @@ def _steps(job: Job, source: Any) -> Arrays:
     if callable(source):
         return _played(Rule(source, config.env, spec), config)
     path = Path(os.path.expanduser(name))
-    if Run(path).exists():
-        given = config.model_dump(), spec, path, job.trusts
+    if Run(name).exists():
+        given = config.model_dump(), spec, Run(name).path, job.trusts
         try:
             if config.cluster.in_process:
                 return _of_a_run(*given)

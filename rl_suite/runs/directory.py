@@ -10,6 +10,7 @@ import filelock
 import yaml
 
 from rl_suite.errors import Refusal
+from rl_suite.runs import pretrained
 from rl_suite.runs.files import LIVE, exists, read_json, replacing, with_retries, write_json
 from rl_suite.runs.locking import take_lock
 from rl_suite.runs.migration import FORMAT, READABLE, migrate_config
@@ -23,10 +24,16 @@ _SAFE_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Run:
-    """A run directory. `state`, `env_steps`, `score` and `error` read its `status.json`."""
+    """A run directory, or `pretrained:NAME`.
+
+    `state`, `env_steps`, `score` and `error` read its `status.json`.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        if (text := os.fspath(path)).startswith(pretrained.PREFIX):
+            path = pretrained.folder_of(text.removeprefix(pretrained.PREFIX))
         self.path = Path(os.path.expanduser(path)).absolute()
+        self.is_pretrained = self.path.parent == pretrained.FOLDER
         self.config_file = self.path / "config.yaml"
         self.status_file = self.path / "status.json"
         self.metrics_file = self.path / "metrics.jsonl"
@@ -53,6 +60,8 @@ class Run:
 
     def __str__(self) -> str:
         """The path, made short if it is under the working directory."""
+        if self.is_pretrained:
+            return pretrained.PREFIX + self.path.name
         inside = self.path.is_relative_to(Path.cwd())
         return str(self.path.relative_to(Path.cwd()) if inside else self.path)
 

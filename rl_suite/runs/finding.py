@@ -16,6 +16,10 @@ def find_runs(folders: Iterable[str]) -> list[Run]:
     """In order of their paths, each once. A folder that holds none is refused."""
     runs: dict[str, Run] = {}
     for top in folders:
+        if Run(top).is_pretrained:
+            raise Refusal(
+                f"{top} keeps only its weights. `python -m rl_suite pretrained` lists it."
+            )
         if not os.path.isdir(Run(top)):
             raise Refusal(f"{top} is not a directory.")
         if not (found := list(_runs_under(os.path.expanduser(top)))):

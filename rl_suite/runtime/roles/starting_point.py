@@ -74,7 +74,8 @@ def _warm_start(values: dict[str, Arrays], declared: SharedState, source: Run) -
         is_copied = isinstance(part, SharedMoments) and part.inherited
         keys = part.weight_keys if isinstance(part, SharedWeights) else [*values[name]] * is_copied
         for key in keys:
-            if (given := donor.shared.get(name, {}).get(key)) is None:
+            theirs = donor.shared.get(name, {})  # a pretrained agent keeps no targets
+            if (given := theirs.get(key, theirs.get(key.removesuffix(".target")))) is None:
                 log.warning("%s has no %s/%s, which starts afresh.", source, name, key)
             else:
                 values[name][key] = given
