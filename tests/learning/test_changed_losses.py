@@ -16,8 +16,8 @@ CASES = {
     "impala.Impala": "env=cartpole algo.value_weight=0 algo.entropy=0 algo.unroll=4",
     "feudal.FeUdal": "env=cartpole algo.unroll=4 algo.horizon=2",
     "dqn.DQN": f"env=cartpole {REPLAY}",
-    "sac.SAC": f"env=pendulum {REPLAY}",
-    "td3.TD3": f"env=pendulum {REPLAY}",
+    "sac.SAC": f"env=pendulum {REPLAY} algo.optimizer.weight_decay=0",
+    "td3.TD3": f"env=pendulum {REPLAY} algo.optimizer.weight_decay=0",
 }
 
 
