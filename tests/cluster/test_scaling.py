@@ -195,6 +195,7 @@ SLEEPY = "env.wrappers=[{_target_: sleepy.Sleepy, seconds: 0.02}]"
         (32, ("env=chess", "algo=td_leaf", "algo.depth=2"), 32, (1, 1, 1)),
         (2, ("env=pendulum", "algo=sac"), 1, (1, 2, 1)),
         (1, ("env=pendulum", "algo=sac"), 1, (1, 1, 1)),
+        (16, ("env=pendulum", "algo=sac", SLEEPY, "algo.batch_size=8192"), 1, (1, 15, 4)),
         (2, ("env=pendulum", "algo=sac", "cluster.threads=1"), 1, (1, 1, 1)),
         (2, ("env=pendulum", "algo=sac", "cluster=single"), 1, (1, 1, 1)),
         (2, ("env=pendulum", "algo=sac", "network.hidden=[64,64]"), 1, (1, 1, 1)),

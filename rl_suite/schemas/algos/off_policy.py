@@ -23,8 +23,8 @@ from rl_suite.schemas.base import (
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import Continuous, Discrete, EnvSpec
 
-UPDATE_SECONDS = 1e-3
-"""About the least that an update from replay takes."""
+UPDATE_SECONDS, UPDATE_BATCH = 1e-3, 128
+"""About the least that an update from replay takes, with so many transitions."""
 
 MOST_ACTIONS = 10_000
 """For DQN, where each combination of several choices is one."""
@@ -169,7 +169,9 @@ class OffPolicySettings(ReplaySettings):
 
     @property
     def workload(self) -> Workload:
-        return super().workload._replace(branches=1 if self.asynchronous else 2 * self.critics)
+        load, weight = super().workload, max(self.batch_size / UPDATE_BATCH, 1)
+        branches = 1 if self.asynchronous else 2 * self.critics
+        return load._replace(branches=branches, learning_seconds=weight * load.learning_seconds)
 
 
 class DDPGSettings(OffPolicySettings):
