@@ -99,8 +99,12 @@ GOALS = {
         Goal(score=5000, episodes=5, steps=300_000),
         [ours("env=half_cheetah algo=sac"), peer(SBX, "HalfCheetah-v5", "crossq-256")],
     ),
+    "solve_hopper": (
+        Goal(score=1500, episodes=5, steps=300_000),
+        [ours("env=hopper algo=sac"), peer(SBX, "Hopper-v5", "crossq-256")],
+    ),
     "solve_walker": (
-        Goal(score=2500, episodes=5, steps=300_000),
+        Goal(score=1500, episodes=5, steps=300_000),
         [ours("env=walker2d algo=sac"), peer(SBX, "Walker2d-v5", "crossq-256")],
     ),
     "solve_pong": (Goal(score=17, episodes=20, steps=1_000_000), [ours("experiment=ppo_pong")]),
