@@ -16,7 +16,7 @@ optimizer:
   momentum: 0.5  # Adam's beta 1
   decay: 0.999  # the decay of the mean square: Adam's beta 2, or RMSProp's decay
   epsilon: 1.0e-7
-  weight_decay: null  # the weight decay of adamw, where null is 0.01, and of soap, where it is 0.1
+  weight_decay: null  # the weight decay, which only adamw and soap have; null is 0.01
 gamma: 0.6  # the discount
 center_advantages: false  # takes the batch's mean from each stroke's, which steadies a lagging painter
 entropy: 0.25  # the weight of the bonus for each head's entropy, as a share of its largest
@@ -35,7 +35,7 @@ discriminator:
     momentum: 0.5  # Adam's beta 1
     decay: 0.9  # Adam's beta 2
     epsilon: 1.0e-8  # added to the root of the mean square
-    weight_decay: null  # the weight decay of adamw, where null is 0.01, and of soap, where it is 0.1
+    weight_decay: null  # the weight decay, which only adamw and soap have; null is 0.01
   penalty: 10.0  # the weight of the gradient penalty
   replay_batches: 20  # how many batches of recent canvases the discriminator learns from
   updates: 1  # the discriminator's updates for each new batch of canvases

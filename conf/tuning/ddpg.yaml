@@ -10,7 +10,7 @@ dense:
   network: {hidden: [192, 192], layer_norm: true}
   algo:
     lr: 3.0e-3
-    optimizer: {name: soap, decay: 0.99}
+    optimizer: {name: soap, decay: 0.99}  # more weight decay keeps a long run's steps too large
     batch_size: 256
     updates_per_step: 0.25
     n_step: 3

@@ -3,7 +3,7 @@ continuous:
   algo: {gae_lambda: 0.9, epochs: 5, max_kl: 0.02, initial_std: 0.6}
 dense continuous:
   network: {hidden: [128, 128], vector_activation: relu, layer_norm: true, init: fan_in}
-  algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99}}
+  algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99, weight_decay: 0.1}}
 
 # Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
 # given few steps, so they get twice the rounds.

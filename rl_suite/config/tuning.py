@@ -54,7 +54,12 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     if BATCH in traits:
         named.add(BATCH)
         traits -= {BATCH} if _has_a_small_budget(config) else set()
-    taken, applied = tuple(f"{key}." for key in origins.own_keys | given), []
+    chosen = origins.own_keys | given
+    if "algo.optimizer.name" in chosen and not _is_soap(config):
+        chosen.add(
+            "algo.optimizer.weight_decay"
+        )  # ours is tuned for SOAP, and others may have none
+    taken, applied = tuple(f"{key}." for key in chosen), []
 
     def fill_in(values: Mapping[str, Any]) -> bool:
         keys = [key for key in values if _has(config, key) and not f"{key}.".startswith(taken)]
@@ -81,6 +86,12 @@ def _is_dense(config: DictConfig, traits: set[str]) -> bool:
     is_plain = traits & {"auto", "general", "mlp"} and VECTORS in traits
     has_memory = any(OmegaConf.select(config, f"network.{key}") for key in ("lstm", "gru"))
     return bool(is_plain) and not (has_memory or _is_on(config, "algo.asynchronous"))
+
+
+def _is_soap(config: DictConfig) -> bool:
+    with suppress(OmegaConfBaseException):  # the plan explains it
+        return bool(OmegaConf.select(config, "algo.optimizer.name") == "soap")
+    return False
 
 
 def _has_a_small_budget(config: DictConfig) -> bool:

@@ -165,6 +165,12 @@ def test_only_a_learner_of_plain_hidden_layers_for_control_gets_soap(overrides, 
     assert composed(*overrides.split())["algo"]["optimizer"]["name"] == optimizer
 
 
+@pytest.mark.parametrize(("name", "decay"), [("soap", 0.1), ("adam", None), ("adamw", None)])
+def test_a_tuned_weight_decay_goes_only_with_its_optimiser(name, decay):
+    found = composed("algo=ppo", "env=pendulum", f"algo.optimizer.name={name}")
+    assert found["algo"]["optimizer"]["weight_decay"] == decay
+
+
 def test_a_painter_is_tuned_unless_its_pen_or_its_network_says_otherwise():
     def chosen(*overrides):
         values = composed("env=paint_mnist", "algo=spiral", *overrides)

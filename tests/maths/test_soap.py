@@ -41,7 +41,9 @@ def test_the_first_step_is_adams_and_later_ones_go_along_the_gradients_own_axis(
 
 
 def test_kernels_decay_and_biases_do_not():
-    assert descent(2, start=1.0)([0, 0, 0], lr=0.5) == pytest.approx([0.95, 0.95, 1])
+    assert descent(2, start=1.0, weight_decay=0.1)([0, 0, 0], lr=0.5) == pytest.approx(
+        [0.95, 0.95, 1]
+    )
 
 
 def test_a_kernel_with_too_many_inputs_takes_adams_steps():

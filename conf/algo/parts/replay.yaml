@@ -10,7 +10,7 @@ algo:
     momentum: 0.9  # Adam's beta 1
     decay: 0.999  # the decay of the mean square: Adam's beta 2, or RMSProp's decay
     epsilon: 1.0e-8
-    weight_decay: null  # the weight decay of adamw, where null is 0.01, and of soap, where it is 0.1
+    weight_decay: null  # the weight decay, which only adamw and soap have; null is 0.01
 
   gamma: 0.99  # the discount
   tau: 0.005  # the share of the way that a target network moves towards the online one

@@ -16,8 +16,8 @@ from rl_suite.schemas.base import (
 from rl_suite.schemas.envs import EnvSettings
 from rl_suite.specs import EnvSpec
 
-USUAL_WEIGHT_DECAY = {"adamw": 0.01, "soap": 0.1}
-"""Of the optimisers that have one, where none is given."""
+DECAYING, USUAL_WEIGHT_DECAY = ("adamw", "soap"), 0.01
+"""The optimisers that have a weight decay, and its size where none is given."""
 
 
 class Workload(NamedTuple):
@@ -91,15 +91,16 @@ class OptimizerSettings(Settings):
     @field_validator("weight_decay")
     @classmethod
     def _has_one(cls, decay: float | None, others: ValidationInfo) -> float | None:
-        if decay is not None and others.data.get("name", "adamw") not in USUAL_WEIGHT_DECAY:
+        if decay is not None and others.data.get("name", "adamw") not in DECAYING:
             raise ValueError("Only the optimisers adamw and soap have one")
         return decay
 
     @property
     def shrinkage(self) -> float:
         """The share of each weight that a step at a learning rate of 1 takes away."""
-        usual = USUAL_WEIGHT_DECAY.get(self.name, 0.0)
-        return usual if self.weight_decay is None else self.weight_decay
+        if self.name not in DECAYING:
+            return 0.0
+        return USUAL_WEIGHT_DECAY if self.weight_decay is None else self.weight_decay
 
 
 class Scheduled(Settings):
