@@ -27,7 +27,7 @@ def nothing_is_written_into_the_package():
 @pytest.mark.parametrize("name", pretrained.names())
 def test_each_agent_earns_its_recorded_score(name):
     run = Run(f"pretrained:{name}")
-    returns = rl_suite.evaluate(run, episodes=3)["returns"]
+    returns = rl_suite.evaluate(run, episodes=7)["returns"]
     assert np.median(returns) == pytest.approx(run.score, rel=0.15)
 
 
