@@ -79,6 +79,7 @@ nav:
   - Reference:
       - reference/config.md
       - reference/metrics.md
+      - reference/files.md
       - reference/api.md
       - architecture.md
       - contributing.md

@@ -40,7 +40,7 @@ DQN = (
 SAC = (
     "algo=sac network.hidden=[256,256] network.layer_norm=false algo.batch_size=256 "
     "algo.updates_per_step=1 algo.warmup_steps=100 algo.n_step=1 algo.delay=1 "
-    "algo.optimizer.name=adam algo.lr=3e-4 algo.tau=0.005"
+    "algo.optimizer.name=adam algo.lr=3e-4 algo.tau=0.005 algo.publish_every=128"
 )
 
 RACES = {

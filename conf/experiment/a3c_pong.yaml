@@ -1,5 +1,5 @@
 # @package _global_
-# The Pong result of docs/results.md, with the settings of release 3c4bc95.
+# A3C on Pong without sticky actions, with clipped rewards and no whitening.
 defaults:
   - override /env: pong
   - override /algo: a3c

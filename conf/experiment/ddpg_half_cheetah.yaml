@@ -1,5 +1,5 @@
 # @package _global_
-# The HalfCheetah result of docs/results.md.
+# A short run of DDPG on HalfCheetah.
 defaults:
   - override /env: half_cheetah
   - override /algo: ddpg

@@ -1,5 +1,5 @@
 # @package _global_
-# PPO's Pong result of docs/results.md.
+# PPO on Pong without sticky actions.
 defaults:
   - override /env: pong
   - override /algo: ppo

@@ -1,5 +1,5 @@
 # @package _global_
-# SAC's HalfCheetah result of docs/results.md.
+# A short run of SAC on HalfCheetah.
 defaults:
   - override /env: half_cheetah
   - override /algo: sac

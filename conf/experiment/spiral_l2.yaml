@@ -1,5 +1,5 @@
 # @package _global_
-# A first look at the l2 reward. With env=paint_shapes it is the shapes row of docs/results.md.
+# A first look at the l2 reward. It suits env=paint_shapes.
 defaults:
   - override /env: paint_mnist
   - override /algo: spiral

@@ -23,10 +23,10 @@ def recorded(*algos: str) -> Iterator[tuple[Case, list[dict[str, Any]]]]:
             yield case, [*filter(None, records)]
 
 
-def scores(*algos: str) -> str:
+def scores() -> str:
     header = ["Task", "Algorithm", "Steps", "Time", "Mean score", "Each seed", "Published"]
     rows = []
-    for case, records in recorded(*algos):
+    for case, records in recorded():
         finals = [record["score"] for record in records]
         form = number_form(fmean(finals))
         each = "; ".join(format(score, form) for score in finals)
@@ -39,7 +39,7 @@ def scores(*algos: str) -> str:
         mark = " †" * any("Xeon" in record["hardware"]["processor"] for record in records)
         row = [count(steps), duration(seconds) + mark, with_interval(finals, form), each, theirs]
         rows.append([case.task, case.method, *row])
-    return table(header, rows) if rows else "No baseline of this kind is recorded yet."
+    return table(header, rows)
 
 
 def sources() -> str:

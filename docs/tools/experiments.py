@@ -45,7 +45,8 @@ def with_defaults() -> str:
 def against_rules() -> str:
     rows = []
     for case in (case for case in defaults.CASES if case.rule):
-        record = read_json(RESULTS / f"defaults/{case.name(1, 1)}.json")
+        if not (record := read_json(RESULTS / f"defaults/{case.name(1, 1)}.json")):
+            continue
         scores = (format(record[key], number_form(record[key])) for key in ("score", "rule"))
         rows.append([case.title, case.algo.upper(), count(case.steps), *scores])
     return table(["Task", "Algorithm", "Steps", "Score", "The rule's"], rows)

@@ -47,7 +47,6 @@ TEXTS: dict[str, Callable[..., str]] = {
     "teaching": experiments.when_taught,
     "table": experiments.kept,
     "config": references.config_keys,
-    "metrics": references.metrics_of,
     "all-metrics": references.all_metrics,
 }
 FIGURES = {"curves": baselines.curves, "run-curves": single_runs.curves}

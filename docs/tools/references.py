@@ -15,16 +15,6 @@ from rl_suite.runs import metrics
 GLOSSARY = yaml.safe_load(Path(metrics.__file__).with_name("glossary.yaml").read_bytes())
 
 
-def metrics_of(*algos: str) -> str:
-    """Those that these algorithms log while they train."""
-    rows = [
-        [f"`{name}`", entry["is"]]
-        for name, entry in GLOSSARY.items()
-        if name.startswith("train/") and {*algos} & {*entry.get("by", algos)}
-    ]
-    return table(["Metric", "Meaning"], rows)
-
-
 def all_metrics() -> str:
     rows = [
         [f"`{name}`", entry["is"], ", ".join(entry.get("by", ["all"]))]

@@ -61,7 +61,7 @@ def headlines() -> str:
         "atari/a3c-mspacman-hour": ("Ms. Pac-Man", "A3C", "{score:,.0f}"),
         "atari/breakout-wide-hour": ("Breakout", "A3C with larger frames", "{score:,.0f}"),
         "baselines/pong-dqn-seed*": ("Pong", "DQN", "{score:+.1f}"),
-        "defaults/ppo-Walker2d-v5-x1-seed1": ("Walker2d", "PPO", "{score:,.0f}"),
+        "control/halfcheetah-ppo-seed11": ("HalfCheetah", "PPO, on one core", "{score:,.0f}"),
         "chess/td_leaf-1": (
             "Chess, against Stockfish at 1,000 nodes a move",
             "TD-Leaf",

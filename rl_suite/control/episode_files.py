@@ -1,6 +1,6 @@
 """Episodes in an environment's own terms, as `.npz` files and as Minari's data sets.
 
-Both become fields of [steps, ...], named as in docs/demonstrations.md. A part of a dictionary or a
+Both become fields of [steps, ...], named as in docs/reference/files.md. A part of a dictionary or a
 tuple is under `FIELD/KEY`.
 """
 

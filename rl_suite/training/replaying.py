@@ -218,7 +218,8 @@ class Learning(AgentRole):
         if self.settings.weighs_samples and ERRORS not in report:
             raise RunError(
                 f"{type(self.agent).__name__} would ignore algo.n_step and algo.priorities. Its "
-                "gradients must pass on the report of critic_gradient, which heeds them."
+                "gradients must pass on the report of critic_gradient, which heeds them. Or else "
+                "set algo.n_step=1, with no priorities."
             )
         if self.settings.priorities.enabled:
             self.sampler.update(keys[:updates], report[ERRORS][:updates])
