@@ -37,7 +37,7 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
 )
 @pytest.mark.usually("ddpg", "sac")
 def test_the_actor_finds_its_target(algo):
-    run = train(*probe("Target"), *QUICK, *algo)
+    run = train(*probe("Target"), *QUICK, "total_steps=6000", *algo)
     states = np.float32([[-0.6], [0], [0.6]])
     action = trained_agent(run).perturbed({"vector": states}, noise=np.zeros((3, 1)))
     assert action == pytest.approx(states, abs=0.1)

@@ -53,7 +53,7 @@ def test_a_rate_peaks_where_the_warm_up_ends(shape, warmup, progress):
 @pytest.mark.parametrize(
     ("overrides", "cause"),
     [
-        ("algo.optimizer.weight_decay=0.1", "Only the optimiser adamw"),
+        ("algo.optimizer.weight_decay=0.1", "Only the optimisers adamw and soap"),
         ("algo.lr_schedule=cosine algo.anneal_lr=false", "holds the rate constant"),
         ("network=mlp_lstm network.gru=8", "an LSTM already"),
         ("algo=sac network=mlp_gru", "cannot train"),

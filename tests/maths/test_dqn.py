@@ -104,7 +104,13 @@ def test_each_environment_has_its_own_epsilon_whichever_actor_holds_it(steps, ex
 
 
 def test_a_critic_weighs_each_sample_and_discounts_it_by_its_own_length():
-    agent = agent_for(*probe("Target"), "algo=ddpg", "network.hidden=[1]", "algo.n_step=2")
+    agent = agent_for(
+        *probe("Target"),
+        "algo=ddpg",
+        "network.hidden=[1]",
+        "network.layer_norm=false",
+        "algo.n_step=2",
+    )
     ones = {"vector": tf.ones([2, 1])}
     rewards, discounts, shares = tf.constant([[1.0, 2], [0.25, 0], [1, 0.5]])
     batch = Sample(ones, tf.zeros([2, 1]), rewards, discounts == 0, ones, discounts, shares)
