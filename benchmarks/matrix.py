@@ -55,7 +55,7 @@ def submit(case: Case, seed: int, runs: Path, results: Path, options: list[str])
 
 
 def main(
-    arguments: list[str] | None = None, cases: list[Case] = CASES, folder: Path = FOLDER
+    arguments: list[str] | None = None, cases: list[Case] | None = None, folder: Path = FOLDER
 ) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -66,7 +66,7 @@ def main(
     add("--results", type=Path, default=folder, help="for the records")
     options = parser.parse_args(arguments)
     runs, results = options.runs.absolute(), options.results.absolute()
-    named = {case.name(seed): (case, seed) for case in cases for seed in case.seeds}
+    named = {case.name(seed): (case, seed) for case in cases or CASES for seed in case.seeds}
     if not (chosen := fnmatch.filter(named, options.only)):
         parser.error(f"No run is named like {options.only}. One is {next(iter(named))}.")
     missing = [named[name] for name in chosen if not (results / f"{name}.json").exists()]
