@@ -61,7 +61,7 @@ def test_scaling_and_statistics_reach_evaluation(rescale):
 @pytest.mark.slow
 def test_the_temperature_brings_the_policy_to_the_entropy_that_was_asked_for():
     own = ("algo.lr=1e-2", "algo.target_entropy=-0.5", "algo.normalize_returns=false")
-    run = train(*probe("Target"), *QUICK, *SAC, *own)
+    run = train(*probe("Target"), *QUICK, *SAC, *own, "total_steps=12000")
     # Under -(a - s)^2 the best policy has variance alpha / 2, and so entropy log(pi e alpha) / 2.
     alpha = 0.2 * np.exp(final_values(run)["agent"]["temperature"].item())
     assert alpha == pytest.approx(np.exp(2 * -0.5 - 1) / np.pi, rel=0.35)

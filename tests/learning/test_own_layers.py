@@ -21,7 +21,7 @@ ALGOS = {
     "ppo": ("algo=ppo", *ON_POLICY, "algo.minibatch_size=64", "algo.epochs=2"),
     "a3c": ("algo=a3c", *ON_POLICY, "algo.envs_per_update=16", "algo.bounds_weight=0.1"),
     "impala": ("algo=impala", *ON_POLICY, "algo.batch_size=16"),
-    "sac": ("algo=sac", *REPLAY),
+    "sac": ("algo=sac", "algo.updates_per_step=1", "algo.delay=1", *REPLAY),
     "td3": ("algo=td3", *REPLAY),
     "asynchronous": ("algo=ddpg", "algo.asynchronous=true", *REPLAY),
 }
