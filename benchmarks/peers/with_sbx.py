@@ -16,7 +16,7 @@ SETUPS = {
 }
 """Each takes an update for each step. With more environments, one call takes several.
 
-CrossQ's own critics, of 2,048 units, cost a CPU about fifty times as much.
+CrossQ's own critics, of 2,048 units, are too large for a CPU.
 """
 
 
