@@ -78,8 +78,14 @@ nav:
       - performance.md
   - Reference:
       - reference/config.md
+      - reference/tuning.md
+      - reference/environments.md
       - reference/metrics.md
       - reference/files.md
       - reference/api.md
+      - reference/interfaces.md
+      - reference/costs.md
+  - Development:
       - architecture.md
+      - reference/internals.md
       - contributing.md

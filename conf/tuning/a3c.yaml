@@ -1,4 +1,4 @@
-# docs/configuration.md says how these sections are chosen. Later ones win.
+# docs/reference/tuning.md says how these sections are chosen. Later ones win.
 continuous:
   algo:
     unroll: 16

@@ -1,4 +1,4 @@
-# docs/configuration.md says how these sections are chosen. Later ones win.
+# docs/reference/tuning.md says how these sections are chosen. Later ones win.
 auto: &wide
   network: {hidden: [256, 256], vector_activation: relu, init: fan_in}
 general: *wide

@@ -1,4 +1,4 @@
-# docs/configuration.md says how these sections are chosen. Later ones win.
+# docs/reference/tuning.md says how these sections are chosen. Later ones win.
 auto: &dense
   network: {hidden: [128, 128], vector_activation: relu, layer_norm: true}
 general: *dense

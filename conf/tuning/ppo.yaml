@@ -1,4 +1,4 @@
-# docs/configuration.md says how these sections are chosen. Later ones win.
+# docs/reference/tuning.md says how these sections are chosen. Later ones win.
 continuous:
   algo: {gae_lambda: 0.9, epochs: 5, max_kl: 0.02, initial_std: 0.6}
 dense continuous:

@@ -3,7 +3,7 @@ tictactoe:
   network: {hidden: [128, 64]}
   algo: {lr: 1.0e-2, unroll: 4, epsilon: 0.4}
 
-# docs/results.md has the matches behind these.
+# benchmarks/chess_duels.py plays the matches by which to judge a change to these.
 chess:
   algo: {selective: true}
 chess auto: &sparse

@@ -26,7 +26,6 @@ RUNS = {
         "zealot-a3c": (ZEALOT, "A3C"),
         "zealot-feudal": (ZEALOT, "FeUdal"),
     },
-    "agents": {"spread-ppo-seed1": ("simple_spread", "PPO")},
 }
 """By folder and name of the record, its task and its agent."""
 
