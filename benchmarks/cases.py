@@ -54,31 +54,23 @@ class Case(NamedTuple):
         return f"algo={self.algo} {self.overrides} {once} seed={seed} wandb.mode=disabled".split()
 
 
-def _small(task: str, **zoo: tuple[float, str, str]) -> list[Case]:
-    """With the default budget. Where the Zoo lacks an algorithm, its A2C is the nearest."""
-    overrides = f"env={task.lower()} eval.episodes=64 {ALONE}"
+def _small(task: str, budget: str = "", **zoo: tuple[float, str, str]) -> list[Case]:
+    """Where the Zoo lacks an algorithm, its A2C is the nearest."""
+    overrides = f"env={task.lower()} eval.episodes=64 {ALONE} {budget}"
     return [Case(task, name, overrides, FIVE, Published(*row, "Zoo")) for name, row in zoo.items()]
 
 
 def _reacher(method: str, score: float, more: str = ALONE) -> Case:
     published = Published(score, method.split(",")[0], "1M", "Tianshou")
-    return Case("Reacher", method, f"env=reacher {more}", THREE, published)
+    return Case("Reacher", method, f"env=reacher total_steps=2e4 {more}", THREE, published)
 
 
-def _mujoco(
-    task: str, env: str, ppo: float, sac: float, ppo_seeds: tuple[int, ...] = THREE
-) -> list[Case]:
+def _mujoco(task: str, env: str, ppo: float, sac: float) -> list[Case]:
     common = f"env={env} eval.episodes=20 {ALONE} total_steps="
     return [
-        Case(task, "PPO", f"{common}1e6", ppo_seeds, Published(ppo, "PPO", "1M", "CleanRL")),
-        Case(task, "SAC", f"{common}1e5", THREE, Published(sac, "SAC", "100k", "SimbaV2")),
+        Case(task, "PPO", f"{common}1e6", THREE, Published(ppo, "PPO", "1M", "CleanRL")),
+        Case(task, "SAC", f"{common}2e5", THREE, Published(sac, "SAC", "100k", "SimbaV2")),
     ]
-
-
-def _at_a_constant_rate(case: Case) -> Case:
-    """To compare with a figure from early in a longer run. By default the rate ends at 0."""
-    overrides = f"{case.overrides} algo.lr_schedule=constant"
-    return case._replace(method=f"{case.method}, constant rate", overrides=overrides)
 
 
 def _pong(method: str, millions: float) -> Case:
@@ -95,7 +87,6 @@ def _beacon(method: str) -> Case:
     return Case("MoveToBeacon, simulated", method, overrides, THREE, published)
 
 
-_CHEETAH = _mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156)
 CASES = [
     *_small(
         "CartPole",
@@ -113,6 +104,10 @@ CASES = [
         "Pendulum",
         **dict.fromkeys(("A3C", "IMPALA"), (-163, "A2C", "1M")),
         PPO=(-172, "PPO", "100k"),
+    ),
+    *_small(
+        "Pendulum",
+        "total_steps=1e4",
         DDPG=(-152, "DDPG", "20k"),
         TD3=(-152, "TD3", "20k"),
         SAC=(-157, "SAC", "20k"),
@@ -121,9 +116,8 @@ CASES = [
     _reacher("DDPG, asynchronous", -3.3, "algo.asynchronous=true cluster.workers=2"),
     _reacher("TD3", -2.7),
     _reacher("SAC", -2.6),
-    *_mujoco("Hopper", "hopper", ppo=2383, sac=1103, ppo_seeds=FIVE),
-    *_CHEETAH,
-    _at_a_constant_rate(_CHEETAH[1]),
+    *_mujoco("Hopper", "hopper", ppo=2383, sac=1103),
+    *_mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156),
     _pong("A3C", 1.5),
     _pong("PPO", 1),
     _pong("IMPALA", 2),

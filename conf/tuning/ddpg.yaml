@@ -13,16 +13,15 @@ dense:
     optimizer: {name: soap, decay: 0.99}  # more weight decay keeps a long run's steps too large
     batch_size: 256
     updates_per_step: 0.25
-    n_step: 3
+    n_step: null
     tau: 0.05
     delay: 2
     target_entropy: -0.5
 dense mujoco:
   algo: {updates_per_step: 0.125, warmup_steps: 5000}
-# Such tasks are usually given few steps. Their rewards have not far to travel, so the older actions
-# within a multi-step return do more harm than good.
+# Such tasks are usually given few steps.
 dense short:
-  algo: {updates_per_step: 0.5, warmup_steps: 1000, n_step: 1}
+  algo: {updates_per_step: 0.5, warmup_steps: 1000}
 
 # As for PPO.
 short continuous:

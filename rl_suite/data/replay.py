@@ -164,6 +164,12 @@ class Replay:
         own = {key: seen[key].take(rows, 0) for key in seen.keys() - self._observations.keys()}
         return own | self._led_to(rows)
 
+    def endings(self, steps: int) -> np.ndarray:
+        """Whether each episode that ended within so many of the latest steps terminated."""
+        rows = np.arange(self._added - min(steps, len(self)), self._added) % self.capacity
+        terminated = self._columns["terminated"][rows]
+        return terminated[terminated | self._columns["truncated"][rows]]
+
     def update(self, keys: np.ndarray, priorities: np.ndarray) -> None:
         """Sets the priorities of those steps that are still held."""
         held = keys >= self._oldest

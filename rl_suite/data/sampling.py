@@ -12,6 +12,9 @@ from rl_suite.specs import Arrays
 LEAST_ERROR = 1e-6
 """Added to each, so that every step can still be drawn."""
 
+WHILE_TERMINATING, RECENT_EPISODES, RECENT_STEPS = 3, 20, 20_000
+"""With no `n_step`, a return is that long if no recent episode has reached its time limit."""
+
 Relabel = Callable[[Transitions, Arrays], Transitions]
 """Gives steps the goals that `Replay.later` found achieved, with their rewards and endings."""
 
@@ -40,7 +43,7 @@ class Sampler:
     ) -> tuple[Sample, np.ndarray]:
         """Batches along the last axis of `shape`, and their keys for `update`."""
         settings = self._settings
-        drawn = self._replay.sample_sequences(shape, settings.n_step, rng)
+        drawn = self._replay.sample_sequences(shape, settings.n_step or self._length(), rng)
         if self._relabel:
             drawn = self._with_hindsight(drawn, self._relabel, rng)
         steps, discount = n_step(drawn, settings.gamma)
@@ -53,6 +56,11 @@ class Sampler:
         sound = np.isfinite(errors)
         sizes = np.abs(errors[sound], dtype=float) + LEAST_ERROR
         self._replay.update(keys[sound], sizes**self._settings.priorities.exponent)
+
+    def _length(self) -> int:
+        """Longer returns soon tell of a fall, but blur an action's worth with later ones' noise."""
+        latest = self._replay.endings(RECENT_STEPS)[-RECENT_EPISODES:]
+        return WHILE_TERMINATING if latest.size and latest.all() else 1
 
     def _with_hindsight(
         self, drawn: Sequences, relabel: Relabel, rng: np.random.Generator

@@ -159,3 +159,26 @@ def test_a_sum_stops_at_a_termination_that_relabelling_put_in_the_middle_of_a_se
     found, discount = n_step(drawn, gamma=0.5)
     parts = (found.observation["x"].ravel(), found.reward, discount)
     assert set(zip(*parts, strict=True)) == {(1, 1 + 2 / 2, 0), (2, 2, 0), (3, 3, 1 / 2)}
+
+
+@pytest.mark.parametrize(
+    ("endings", "n_step", "length"),
+    [
+        ("", None, 1),
+        ("L", None, 1),
+        ("T", None, 3),
+        ("L" + 19 * "T", None, 1),
+        ("L" + 20 * "T", None, 3),
+        (40 * "T" + "L", None, 1),
+        ("L", 2, 2),
+        ("T", 1, 1),
+    ],
+)
+def test_with_no_n_step_returns_are_long_only_while_episodes_terminate(endings, n_step, length):
+    """Episodes of four steps end by termination or at the limit, and the ring wraps round."""
+    replay, seen, env = Replay(102, steps([0])), np.arange(4), np.zeros(4, int)
+    for kind in f"{endings} ":
+        last = seen == 3
+        replay.add(steps(seen, last & (kind == "T")), env, truncated=last & (kind == "L"))
+    batch, _ = sampler(replay, n_step).draw((500,), 0, RNG)
+    assert (batch.next_observation["x"] - batch.observation["x"]).max() == length

@@ -25,7 +25,7 @@ algo:
   normalize_observations: false  # true standardises observations, except images, by running statistics
   normalize_returns: true  # true scales rewards by running statistics, so that their size does not matter
 
-  n_step: 1  # rewards that are added up before a target uses its own estimate
+  n_step: 1  # rewards that are added up before a target uses its own estimate; null is 3 while every episode terminates, and else 1
   priorities:  # draws steps more often the larger their last error was
     enabled: false  # true draws transitions with large errors more often; false draws uniformly
     exponent: 0.5  # a transition's priority is its error to this power; 0 is uniform

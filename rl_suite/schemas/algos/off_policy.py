@@ -64,7 +64,7 @@ class ReplaySettings(Scheduled, AlgoSettings):
     normalize_observations: bool
     normalize_returns: bool = False
     aggregate: Count | Literal["all"] | None = None
-    n_step: Annotated[Count, Field(le=100)] = 1
+    n_step: Annotated[Count, Field(le=100)] | None = 1
     priorities: PrioritySettings = PrioritySettings()
     hindsight: HindsightSettings = HindsightSettings()
 
@@ -78,7 +78,7 @@ class ReplaySettings(Scheduled, AlgoSettings):
     @property
     def weighs_samples(self) -> bool:
         """Whether each has a discount or a weight of its own."""
-        return self.n_step > 1 or self.priorities.enabled
+        return self.n_step != 1 or self.priorities.enabled
 
     def roles(self, workers: int) -> dict[str, int]:
         if self.asynchronous:
