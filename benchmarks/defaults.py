@@ -70,10 +70,8 @@ CASES = [
     Case("dqn", BITS, 30_000, words="env.log_info=[is_success]", failure=-15),
     Case("dqn", BITS, 30_000, words=f"env.log_info=[is_success] {HINDSIGHT}", failure=-15),
     Case("sac", MAZE, 30_000, words=f"env.kwargs.continuing_task=false {HINDSIGHT}", failure=0),
-    Case("a3c", "sparse_tasks:Maze-v0", 300_000, words="algo.entropy=0.002", failure=0),
-    Case(
-        "a3c", "sparse_tasks:Maze-v0", 300_000, words=f"algo.entropy=0.002 {CURIOSITY}", failure=0
-    ),
+    Case("a3c", "sparse_tasks:Maze-v0", 300_000, failure=0),
+    Case("a3c", "sparse_tasks:Maze-v0", 300_000, words=CURIOSITY, failure=0),
 ]
 
 

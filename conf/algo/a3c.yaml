@@ -31,6 +31,6 @@ max_reward_scale: null  # the most that normalize_returns may multiply the rewar
 
 curiosity:
   enabled: false  # adds a reward for steps that are hard to predict
-  bonus: 0.01  # what the forward model's loss is multiplied by, before it is added to the training reward
+  bonus: 0.01  # what a step of average surprise adds to the training reward, beside scaled returns of about 10
   forward_weight: 0.2  # the forward model's share of the curiosity loss; the inverse model has the rest
   hidden: 256  # units of the forward and the inverse model

@@ -9,7 +9,7 @@ defaults:
 env:
   reward_clip: 1.0
 network:
-  init: fan_in  # He's larger features make the first bonuses ten times the game's own reward
+  init: fan_in
 algo:
   unroll: 20
   envs_per_update: 8

@@ -78,10 +78,6 @@ sc2_sim fully_conv_wide a3c:
 sc2:
   algo: {total_envs: 8}  # each is a process of the game
 
-# The bonus is weighed in the rewards' own units.
-curiosity:
-  algo: {normalize_returns: false}
-
 # A cloned policy is narrow, so its steps are small, and start from nearly nothing.
 demonstrations:
   algo: {lr: 3.0e-4, lr_warmup: 0.2, normalize_observations: true}

@@ -5,7 +5,8 @@ servers for the newest weights. They hold the optimiser's statistics, and take a
 `envs_per_update` environments' rollouts. No worker waits for another. That loop is in `on_policy`.
 
 Departures from the paper: an update is of a batch of environments instead of one, advantages are
-GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam.
+GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is Adam. Curiosity's
+error is divided by its running mean, much as Burda et al. (2018) do, since its size is arbitrary.
 """
 
 import numpy as np
@@ -14,6 +15,7 @@ import tensorflow as tf
 from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
 from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
+from rl_suite.algorithms.shared import SharedMoments, SharedState
 from rl_suite.data.rollout import Rollout
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
@@ -25,6 +27,9 @@ from rl_suite.networks.trunk import merge_time
 from rl_suite.schemas.algos import A3CSettings
 from rl_suite.schemas.networks import TrunkSettings
 from rl_suite.specs import Arrays, EnvSpec
+
+SURPRISE = "surprise"
+"""The shared moments of the forward model's error."""
 
 
 class A3C(ActorCriticAgent):
@@ -39,7 +44,12 @@ class A3C(ActorCriticAgent):
         self._gradient = Compiled(self._actor_critic_backward)
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 
+    def shared(self) -> SharedState:
+        surprise = {SURPRISE: SharedMoments(1, inherited=False)}
+        return {**super().shared(), **(surprise if self.settings.curiosity.enabled else {})}
+
     def role(self, name: str, context: Context) -> Role:
+        self._observe = context.observe
         return GradientWorker(self, context, self.learn)
 
     def learn(self, rollout: Rollout, entropy_weight: float) -> tuple[Arrays, Report]:
@@ -47,10 +57,13 @@ class A3C(ActorCriticAgent):
         observation = self.normalize(self.observed(rollout))
         gradients, report, reward = {}, {}, rollout.reward
         if settings.curiosity.enabled:
-            gradients["curiosity"], bonus, report = self._curiosity_gradient(
+            gradients["curiosity"], surprise, report = self._curiosity_gradient(
                 unloaded(observation), rollout.action, self.normalize(rollout.next_observation())
             )
+            usual = self._observe(SURPRISE, surprise[:, None]).mean.item()
+            bonus = settings.curiosity.bonus / (usual + 1e-30) * surprise
             reward = reward + bonus.reshape(reward.shape)
+            report["curiosity_bonus"] = bonus.mean()
 
         advantage, target = self.advantages(
             rollout, rollout.value, reward, rollout.next_value, settings.gamma
@@ -95,6 +108,5 @@ class A3C(ActorCriticAgent):
             share = settings.forward_weight
             loss = tf.reduce_mean((1 - share) * inverse + share * forward)
         gradient, _ = self.clip(self.weights["curiosity"].gradient(tape, loss))
-        bonus = settings.bonus * forward
-        figures = {"inverse_loss": inverse, "forward_loss": forward, "curiosity_bonus": bonus}
-        return gradient, bonus, {name: tf.reduce_mean(each) for name, each in figures.items()}
+        figures = {"inverse_loss": tf.reduce_mean(inverse), "forward_loss": tf.reduce_mean(forward)}
+        return gradient, forward, figures

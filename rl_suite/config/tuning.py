@@ -18,9 +18,6 @@ from rl_suite.runs.directory import Run
 from rl_suite.schemas.envs import GymSettings
 from rl_suite.schemas.validation import flatten, validate_section
 
-SWITCHES = ("curiosity", "hindsight")
-"""Parts of an algorithm that have tuning of their own while they are enabled."""
-
 LEAST_BATCH_STEPS = 1_000_000
 """With fewer, the totals of a batch would leave too few updates."""
 
@@ -47,8 +44,9 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
         {"demonstrations"} if _has(config, "demonstrations") and config.demonstrations else set()
     )
     named |= _atari_traits(config, origins.own_keys | given)
-    switched_on = (key for key in SWITCHES if _is_on(config, f"algo.{key}.enabled"))
-    traits = named | {*map(_plain, _env_traits(config)), *switched_on}
+    traits = named | {*map(_plain, _env_traits(config))}
+    if _is_on(config, "algo.hindsight.enabled"):
+        traits.add("hindsight")
     if _is_dense(config, traits):
         traits.add("dense")
     if BATCH in traits:
@@ -106,8 +104,7 @@ def _atari_traits(config: DictConfig, chosen: set[str]) -> set[str]:
     if not (env.startswith("rl_suite.envs.atari.") and algo.startswith("rl_suite.")):
         return set()
     is_clipped = "env.reward_clip" in chosen and OmegaConf.select(config, "env.reward_clip")
-    is_curious = _is_on(config, "algo.curiosity.enabled")
-    is_scaled = _is_on(config, "algo.normalize_returns") and not (is_clipped or is_curious)
+    is_scaled = _is_on(config, "algo.normalize_returns") and not is_clipped
     return {"native", "normalized"} if is_scaled else {"native"}
 
 

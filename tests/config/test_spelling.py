@@ -64,7 +64,7 @@ def test_a_value_is_what_was_meant(how):
     found = flatten(job.config.model_dump())
     assert {key: found[key] for key in MEANT} == {key: meant for key, (_, meant) in MEANT.items()}
     assert job.run.path.parent.name == "outputs"
-    assert found["tuned_by"] == ["a3c for classic_control discrete"]  # and not for curiosity
+    assert found["tuned_by"] == ["a3c for classic_control discrete"]
 
 
 @pytest.mark.parametrize("how", ["typed", "in a file"])

@@ -90,11 +90,9 @@ def test_every_algorithm_scales_the_rewards_of_an_unknown_task(algo):
     assert composed(*task, f"algo={algo}")["algo"]["normalize_returns"] is True
 
 
-@pytest.mark.parametrize(
-    "overrides", ["algo.curiosity.enabled=true", "algo=sac algo.learn_entropy=false"]
-)
-def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
-    assert composed("env=pendulum", *overrides.split())["algo"]["normalize_returns"] is False
+def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them():
+    values = composed("env=pendulum", "algo=sac", "algo.learn_entropy=false")
+    assert values["algo"]["normalize_returns"] is False
 
 
 @pytest.mark.parametrize(
@@ -102,7 +100,7 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them(overrides):
     [
         ("algo=a3c", False),
         ("algo.normalize_returns=false", True),
-        ("algo.curiosity.enabled=true", True),
+        ("algo.curiosity.enabled=true", False),
         ("experiment=a3c_classic algo.curiosity.enabled=false", True),
         ("algo=impala", True),
         ("env.reward_clip=1", True),

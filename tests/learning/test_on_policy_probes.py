@@ -112,20 +112,26 @@ def test_dictionaries_of_images_vectors_choices_and_real_numbers():
     assert run.score > 0.9
 
 
+@pytest.mark.parametrize("init", ["he", "fan_in"])
+def test_curiosity_starts_at_its_weight_whatever_the_features_size(init):
+    curious = ("algo.curiosity.enabled=true", "algo.curiosity.bonus=0.3", f"network.init={init}")
+    run = train(*probe("TwoSteps"), *QUICK, *curious, "algo.lr=1e-9", "total_steps=64")
+    bonus = rows_with(run, "train/curiosity_bonus")[0]["train/curiosity_bonus"]
+    assert bonus == pytest.approx(0.3, rel=0.01)
+
+
 def test_curiosity_fades_as_the_world_becomes_familiar_and_stays_out_of_the_score():
     curious = ("algo.curiosity.enabled=true", "algo.curiosity.bonus=1", "algo.lr=1e-3")
-    novel = train(*probe("TwoSteps"), *QUICK, *curious, "total_steps=64", run_dir="novel")
-    familiar = train(*probe("TwoSteps"), *QUICK, *curious, run_dir="familiar")
-    early = rows_with(novel, "train/curiosity_bonus")[0]["train/curiosity_bonus"]
-    assert rows_with(familiar, "train/curiosity_bonus")[-1]["train/curiosity_bonus"] < early / 10
-    assert {row["episode/return"] for row in rows_with(familiar, "episode/return")} == {1}
+    run = train(*probe("TwoSteps"), *QUICK, *curious)
+    assert rows_with(run, "train/curiosity_bonus")[-1]["train/curiosity_bonus"] < 0.1
+    assert {row["episode/return"] for row in rows_with(run, "episode/return")} == {1}
 
 
 @pytest.mark.thorough
 @pytest.mark.parametrize(("enabled", "score"), [(True, 10), (False, 0)])
 def test_the_end_of_a_maze_is_found_only_with_curiosity(enabled, score, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
-    task = ("env=gym", "env.id=sparse_tasks:Maze-v0", "algo.entropy=0.002", "total_steps=3e5")
+    task = ("env=gym", "env.id=sparse_tasks:Maze-v0", "total_steps=3e5")
     assert train(*task, f"algo.curiosity.enabled={enabled}").score == score
 
 
