@@ -50,7 +50,7 @@ def open_env(config: Config, held_out: bool) -> Painting:
 
 def paint(env: Painting, act: Callable[[Arrays, np.ndarray], Arrays]) -> tuple[np.ndarray, ...]:
     """The canvases before and after each stroke, and the targets."""
-    observation, first = env.start(), np.ones(COUNT, bool)
+    observation, first = env.start(), np.ones(env.num_envs, bool)
     history, targets = [observation[CANVAS]], observation[TARGET]
     for _ in range(env.settings.strokes):
         step = env.step(act(observation, first))
@@ -59,20 +59,19 @@ def paint(env: Painting, act: Callable[[Arrays, np.ndarray], Arrays]) -> tuple[n
     return np.stack(history), targets
 
 
-def trained_paintings(run: Run, config: Config) -> tuple[np.ndarray, ...]:
+def trained_painter(run: Run, config: Config, count: int) -> Callable[[Arrays, np.ndarray], Arrays]:
     from rl_suite.runtime.agents import build_algorithm
 
     agent, rng = build_algorithm(config, run.read_spec()), np.random.default_rng(0)
     agent.load(Checkpoints(run).choose().shared)
-    state = agent.initial_state(COUNT)
+    state = agent.initial_state(count)
 
     def act(observation: Arrays, first: np.ndarray) -> Arrays:
         nonlocal state
         action, state = agent.act(observation, first, state, rng)
         return action
 
-    with closing(open_env(config, True)) as env:
-        return paint(env, act)
+    return act
 
 
 def references(config: Config) -> Iterator[tuple[str, np.ndarray]]:
@@ -128,7 +127,8 @@ def main() -> None:
         config = validate(read_trusted_config(run, trust=False))
         copies = config.algo.conditional
         title = f"{config.env.name}, {'' if copies else 'unconditional '}{config.algo.reward}"
-        history, targets = trained_paintings(run, config)
+        with closing(open_env(config, True)) as env:
+            history, targets = paint(env, trained_painter(run, config, COUNT))
         judge = DigitJudge(config.env) if isinstance(config.env, DigitsSettings) else None
         for name, canvases in (("trained", history[-1]), *references(config)):
             cells = [title, name, *scores(canvases, targets, history[0], judge)]

@@ -1,7 +1,7 @@
 _target_: rl_suite.algorithms.spiral.Spiral
 _schema_: rl_suite.schemas.algos.SpiralSettings
 
-reward: gan  # gan is the discriminator's score; l2 is the fall in pixel error
+reward: gan  # gan is the discriminator's score; l2 is the fall in pixel error, and relative that fall as a share of the error
 conditional: true  # whether the painter and the discriminator see the target
 each_stroke: true  # pays each stroke its gain; false pays all at the end, and needs gamma near 1
 blank_penalty: 0.0  # the penalty for a canvas that ends as it began

@@ -15,6 +15,7 @@ decoder: [8]  # filters of the layers that each double a 4x4 map
 aim: null  # a bell around a learned place; this is its first width, as a share of the side
 sight: [1, 3, 6, 9, 12]  # the means of squares this many cells wide, around the point
 sight_filters: 8  # the filters of a layer on what sight shows; 0 is none
+gain_sizes: []  # env.brush_sizes, to see how much a dab would lower the error at each point, in place of sight
 path_samples: 1  # places along a stroke that sight looks at; with several, size and ink do too
 
 discriminator: [8, 16, 32, 32]  # the filters of the discriminator's 5x5 convolutions

@@ -42,6 +42,29 @@ paint_mnist painter: *tracer
 paint_images auto: *tracer
 paint_images painter: *tracer
 
+# With an eyedropper a stroke's worth shows at once, and in its own neighbourhood.
+paint_photos:
+  algo:
+    reward: relative
+    lr_warmup: 0.03
+    gamma: 0.0
+    center_advantages: true
+    value_weight: 1.0
+    batch_size: 8
+    total_envs: 32
+    queue_batches: 1
+paint_photos auto: &dabber
+  network:
+    convs: [[4, 8, 8]]
+    dense: 16
+    lstm: 64
+    decoder: []
+    aim: 0.18
+    sight: []
+    gain_sizes: ${env.brush_sizes}
+    path_samples: 6
+paint_photos painter: *dabber
+
 # With nothing to trace, only the finished picture can be judged, and each style learns one.
 unconditional:
   algo:

@@ -45,6 +45,9 @@ BY_STEP = (CANVAS, VECTOR, "action", "log_prob", "reward")
 SHOWN_PIXELS = 15 * 64 * 64
 """Of the canvases in one picture."""
 
+LEAST_ERROR = 1e-4
+"""As a share of a blank canvas's. A perfect copy would otherwise earn without limit."""
+
 
 class Spiral(Algorithm):
     """Its recurrent state is the LSTM's, then the episode's noise, and then the last action."""
@@ -70,7 +73,7 @@ class Spiral(Algorithm):
         settings = self.settings
         queue = SharedQueue(settings.batch_size, settings.queue_batches)
         agent = SharedWeights({"painter": self.weights["agent"]}, settings.optimizer)
-        if settings.reward == "l2":
+        if settings.reward != "gan":
             return {"agent": agent, "episodes": queue}
         critic = {"critic": self.weights["discriminator"]}
         judge = SharedWeights(critic, settings.discriminator.optimizer)
@@ -131,6 +134,8 @@ class Spiral(Algorithm):
         gains = episodes["reward"]
         if settings.reward == "gan":
             gains = np.diff(self._scores(canvases, episodes[TARGET]), axis=0)
+        elif settings.reward == "relative":
+            gains = relative_gains(gains)
         if not settings.each_stroke:
             gains = np.concatenate([0 * gains[1:], gains.sum(axis=0, keepdims=True)])
         marked = (canvases[1:] != canvases[:-1]).any(axis=(2, 3, 4))
@@ -238,6 +243,16 @@ class Spiral(Algorithm):
             loss = self.settings.discriminator.penalty * penalty - distance
         gradient = self.weights["discriminator"].gradient(tape, loss)
         return {"critic": gradient}, {"wasserstein_distance": distance, "gradient_penalty": penalty}
+
+
+def relative_gains(gains: np.ndarray) -> np.ndarray:
+    """From [T, N] falls in an error that starts at 1: the fall in its log, squashed beyond 1%.
+
+    The first strokes take away a thousand times as much error as the last, and would drown them.
+    """
+    left = np.maximum(1 - np.cumsum(gains, axis=0), 0) + LEAST_ERROR
+    falls = -np.diff(np.log(left), axis=0, prepend=np.log1p(np.float32(LEAST_ERROR)))
+    return np.arcsinh(100 * falls) / 10
 
 
 def centred(advantage: tf.Tensor, log_rho: tf.Tensor) -> tf.Tensor:

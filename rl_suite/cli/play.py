@@ -22,6 +22,7 @@ def main(arguments: list[str]) -> int:
     add = parser.add_argument_group("painting").add_argument
     add("--target", metavar="IMAGE", help="the picture to copy; by default a held-out one")
     add("--invert", action="store_true", help="copy its negative, as for dark digits on white")
+    add("--detail", type=int, metavar="N", help="paint it in N levels of ever smaller tiles")
     add("--out", metavar="FILE.svg", help="for the strokes; a .png and a .gif go beside it")
     options = parser.parse_intermixed_args(arguments)
     changes = {"episodes": options.episodes}
@@ -32,8 +33,8 @@ def main(arguments: list[str]) -> int:
         from rl_suite.cli.paint import paint
 
         paint(agent, options)
-    elif options.target or options.invert or options.out:
-        raise Refusal(f"--target, --invert and --out are for painting, and {whose}.")
+    elif options.target or options.invert or options.out or options.detail is not None:
+        raise Refusal(f"--target, --invert, --detail and --out are for painting, and {whose}.")
     elif agent.spec.is_game:
         (_serve_uci if options.uci else _play_person)(agent, options)
     elif agent.spec.agents and agent.spec.agents.take_turns and not options.episodes:

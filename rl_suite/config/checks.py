@@ -84,6 +84,7 @@ def check_job(job: Job, composer: Composer, elsewhere: bool = False) -> None:
     _check_critic(job)
     _check_demonstrations(job)
     _check_goals(job)
+    _check_painter(job)
     if config.init_from and not Checkpoints(job.run).files():
         _check_warm_start(job, Run(config.init_from))
     if not config.dry_run and not elsewhere:
@@ -198,6 +199,22 @@ def _check_demonstrations(job: Job) -> None:
     if config.init_from or (isinstance(algo, ReplaySettings) and algo.hindsight.enabled):
         other = "init_from" if config.init_from else "algo.hindsight"
         raise Refusal(f"demonstrations= cannot be combined with {other}.")
+
+
+def _check_painter(job: Job) -> None:
+    env, sizes = job.config.env, getattr(job.config.network, "gain_sizes", None)
+    has_eyedropper = getattr(env, "eyedropper", False)
+    if has_eyedropper and not getattr(job.config.algo, "conditional", True):
+        raise Refusal(
+            "env.eyedropper reads the target, which an unconditional painter may not see. "
+            "Add env.eyedropper=false."
+        )
+    is_free = has_eyedropper and getattr(env, "free_starts", False)
+    if sizes and not (is_free and sizes == getattr(env, "brush_sizes", None)):
+        raise Refusal(
+            "network.gain_sizes should equal env.brush_sizes, and needs env.eyedropper and "
+            "env.free_starts. Or give 'network.gain_sizes=[]' 'network.sight=[1,3,5]'."
+        )
 
 
 def _check_goals(job: Job) -> None:

@@ -9,7 +9,16 @@ import tensorflow as tf
 
 from rl_suite.envs.painting.actions import ACTION, CANVAS, START, TARGET
 from rl_suite.networks.distributions import FunctionCall
-from rl_suite.networks.pointer import Eye, Pointer, ResidualBlock, centres, near_zero, under_stroke
+from rl_suite.networks.gains import Gains
+from rl_suite.networks.pointer import (
+    SIGHT_GAIN,
+    Eye,
+    Pointer,
+    ResidualBlock,
+    centres,
+    near_zero,
+    under_stroke,
+)
 from rl_suite.networks.products import convolve, convolve_tiles, join_channels, shrunk
 from rl_suite.networks.styles import Styles
 from rl_suite.networks.torso import Tensors
@@ -33,6 +42,8 @@ class Situation(NamedTuple):
     """[B, features, points of the grid]: what is around each point."""
     habits: list[tf.Tensor] | None = None
     """What the episode's style adds to each head: to a point's x and y, or to the logits."""
+    gains: Gains | None = None
+    """In place of `sight`, which then follows from the stroke's size and start."""
 
 
 class Painter(keras.Layer):
@@ -43,7 +54,7 @@ class Painter(keras.Layer):
         stroke = spec.action[ACTION]
         assert isinstance(stroke, Call)
         self.stroke, self.conditional, self.downscale = stroke, conditional, settings.downscale
-        self.grid, self.units = stroke.arguments[0].shape, settings.lstm
+        self.grid, self.units = spec.points[0].shape, settings.lstm
         self.noise_sizes = [0 if conditional else settings.noise, settings.styles]
         self.noise_size = sum(self.noise_sizes)
         relu = {"activation": "relu", "kernel_initializer": "he_normal"}
@@ -61,12 +72,13 @@ class Painter(keras.Layer):
         self.eye = Eye(settings, self.grid) if settings.sight else None
         channels = spec.observation[CANVAS].shape[2] * (2 if conditional else 1)
         sights = channels * len(settings.sight) + settings.sight_filters if self.eye else 0
+        self.gain_sizes = settings.gain_sizes
         self.imagine = None if conditional else keras.layers.Dense(settings.dense)
         self.cell = keras.layers.LSTMCell(self.units)
         self.value = keras.layers.Dense(1, **near_zero())
         self.names = ["function", *(each.name for each in stroke.arguments)]
         self.heads = [keras.layers.Dense(len(stroke.uses), **near_zero())] + [
-            Pointer(settings, each.shape, sights)
+            Pointer(settings, each.shape, 1 if self.gain_sizes else sights)
             if each.image
             else keras.layers.Dense(each.size, **near_zero())
             for each in stroke.arguments
@@ -99,10 +111,12 @@ class Painter(keras.Layer):
             noise: [N, noise_size], fixed for an episode.
         """
         (steps, count), seen = previous.shape[:2], merge_time(observation)
-        pictures = shrunk(seen[CANVAS], self.downscale)
+        pictures, gains = shrunk(seen[CANVAS], self.downscale), None
         if self.conditional:
-            lacking = shrunk(seen[TARGET], self.downscale) - pictures
-            pictures = join_channels(pictures, lacking)
+            target = shrunk(seen[TARGET], self.downscale)
+            if self.gain_sizes:
+                gains = Gains.of(pictures, target, self.grid, self.gain_sizes)
+            pictures = join_channels(pictures, target - pictures)
         before = self._embed_action(tf.reshape(previous, [steps * count, -1]))
         recalled = tf.concat([before, seen[VECTOR]], axis=1)
         planes = convolve_tiles(self.stem, pictures) + self.recall(recalled)[:, None, None]
@@ -115,6 +129,8 @@ class Painter(keras.Layer):
         if self.eye:
             sight = self.eye(pictures)
             inputs.append(tf.stop_gradient(tf.reduce_max(sight, axis=2)))
+        if gains:
+            inputs.append(gains.peaks())
         by_step = tf.reshape(tf.concat(inputs, axis=1), [steps, count, -1])
         first = previous[..., 0] == NO_CHOICE
         states = recur(lambda x, s: lstm_step(self.cell, x, s), by_step, first, state)
@@ -124,7 +140,7 @@ class Painter(keras.Layer):
             every = self.styles(lots, observation[VECTOR][..., 2])
             usual_value, *habits = tf.split(every, self.habit_sizes, axis=1)
             value += VALUE_HABIT * usual_value
-        situation = Situation(hidden, seen[VECTOR][:, :2], sight, habits)
+        situation = Situation(hidden, seen[VECTOR][:, :2], sight, habits, gains)
         return situation, tf.reshape(value, [steps, count]), states[-1]
 
     def choose(
@@ -138,15 +154,19 @@ class Painter(keras.Layer):
         hidden, points, sight = situation.hidden, [situation.pen], situation.sight
         # The gradient of a few points would be spread over a whole map of zeros, which is slow.
         fixed_sight = tf.stop_gradient(sight) if self.eye else None
-        logits, choices = [], []
+        logits, choices, gains = [], list[tf.Tensor](), situation.gains
         for index, (name, head) in enumerate(zip(self.names, self.heads, strict=True)):
             habit = situation.habits[index] if situation.habits else 0.0
             if is_point := isinstance(head, Pointer):
+                if gains:
+                    chosen = dict(zip(self.names, choices, strict=False))
+                    size = chosen.get("size", 0 * choices[0])
+                    sight = fixed_sight = gains.sight(size, chosen.get(START))
                 # A style's ends are places on the canvas, so that one slip does not shift the rest.
                 origin = 0.0 if self.styles and name == "end" else tf.add_n(points) / len(points)
                 logits.append(head(hidden, sight, points, origin + habit, traced=name != START))
             else:
-                inputs = [hidden]
+                inputs = [hidden, SIGHT_GAIN * gains.peaks()] if gains else [hidden]
                 if self.samples and len(points) > 1:
                     inputs.append(under_stroke(fixed_sight, points, self.grid, self.samples))
                 logits.append(head(tf.concat(inputs, axis=1)) + LOGIT_HABIT * habit)
@@ -154,7 +174,8 @@ class Painter(keras.Layer):
             known = [hidden, self._embed(index, choice)]
             if is_point:
                 points = [known[1]] if name == START else [*points, known[1]]
-                known += [tf.gather(fixed_sight, choice, axis=2, batch_dims=1)] if self.eye else []
+                if sight is not None:
+                    known.append(tf.gather(fixed_sight, choice, axis=2, batch_dims=1))
             if index < len(self.joins):
                 hidden += self.joins[index](tf.concat(known, axis=1))
         return FunctionCall(logits, self.stroke), tf.stack(choices, axis=1)

@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from rl_suite.networks.distributions import Categorical
 from rl_suite.networks.products import convolve
@@ -39,12 +40,21 @@ class ResidualBlock(keras.Layer):
         return tf.nn.relu(planes + self.outer(self.inner(planes)))
 
 
-def box_means(points: int, pixels: int, sides: list[int]) -> np.ndarray:
+def box_means(points: int, pixels: int, sides: ArrayLike) -> np.ndarray:
     """[sides, points, pixels]: along one axis, the mean over a span of so many points' width."""
     middles, reach = np.arange(points)[:, None] + 0.5, np.array(sides)[:, None, None] / 2
     edges = np.linspace(0, points, pixels + 1)
     covered = np.diff(edges.clip(middles - reach, middles + reach), axis=-1)
     return (covered / (2 * reach)).astype(np.float32)
+
+
+def over_boxes(planes: tf.Tensor, rows: np.ndarray, columns: np.ndarray) -> tf.Tensor:
+    """[B, channels, sides, points] from [B, channels, width, height] and each axis's weights."""
+    means = [
+        _along_last(tf.transpose(_along_last(planes, down), [0, 1, 3, 2]), across)
+        for down, across in zip(rows, columns, strict=True)
+    ]
+    return tf.reshape(tf.stack(means, 2), [*planes.shape[:2], len(rows), -1])
 
 
 class Eye(keras.Layer):
@@ -67,12 +77,8 @@ class Eye(keras.Layer):
 
     def call(self, pictures: tf.Tensor) -> tf.Tensor:
         """[B, features, points] from [B, height, width, channels]."""
-        planes = tf.transpose(pictures, [0, 3, 2, 1])
-        means = [
-            _along_last(tf.transpose(_along_last(planes, rows), [0, 1, 3, 2]), columns)
-            for rows, columns in zip(self.rows, self.columns, strict=True)
-        ]
-        means = tf.reshape(tf.stack(means, 2), [pictures.shape[0], -1, self.grid[0] * self.grid[1]])
+        means = over_boxes(tf.transpose(pictures, [0, 3, 2, 1]), self.rows, self.columns)
+        means = tf.reshape(means, [pictures.shape[0], -1, means.shape[-1]])
         if not self.filters:
             return means
         return tf.concat([means, tf.nn.relu(tf.matmul(self.kernel, means) + self.bias)], axis=1)

@@ -184,12 +184,20 @@ class PainterSettings(NetworkSettings):
     decoder: Annotated[list[Width], Field(max_length=6)]
     sight: list[Width]
     sight_filters: Annotated[Natural, Field(le=65536)]
+    gain_sizes: list[Positive] = Field(default_factory=list)
     path_samples: Annotated[Count, Field(le=32)] = 1
     aim: Annotated[Positive, Field(ge=1e-3)] | None = None
     styles: Annotated[Natural, Field(le=4096)] = 0
     discriminator: list[Width]
     discriminator_dense: list[Width] = Field(default_factory=list)
     discriminator_pixels: Width | None = None
+
+    @field_validator("gain_sizes", mode="before")
+    @classmethod
+    def _replaces_sight(cls, sizes: object, info: ValidationInfo) -> object:
+        if sizes and info.data.get("sight"):
+            raise ValueError("It takes the place of network.sight, so one of them should be []")
+        return [sizes] if isinstance(sizes, float | int) else sizes
 
     @field_validator("aim")
     @classmethod

@@ -29,6 +29,7 @@ class PaintingSettings(EnvSettings):
     greys: Annotated[list[Fraction], Field(min_length=1), _ONE_OR_MORE]
     colour: bool
     colour_levels: Annotated[Count, Field(ge=2, le=256)]
+    eyedropper: bool = False
     held_out: bool
     held_out_share: Decay
 
@@ -98,9 +99,7 @@ class DigitsSettings(StrokeSettings):
     mirror: Annotated[str, Field(pattern=r"^https?://")]
 
 
-class ImagesSettings(StrokeSettings):
-    path: AbsolutePath
-    fit: Literal["pad", "crop"]
+class PaperSettings(StrokeSettings):
     background: str
 
     @field_validator("background")
@@ -117,6 +116,11 @@ class ImagesSettings(StrokeSettings):
         red, green, blue = ImageColor.getrgb(self.background)[:3]
         grey = round(0.299 * red + 0.587 * green + 0.114 * blue)
         return (red, green, blue) if self.colour else (grey, grey, grey)
+
+
+class ImagesSettings(PaperSettings):
+    path: AbsolutePath
+    fit: Literal["pad", "crop"]
 
     @property
     def crops(self) -> bool:

@@ -67,7 +67,7 @@ ENVS = {
     "pettingzoo": ("env.id=parties", "env.kwargs.name=Shifts"),
     "atari": ("env.game=Seaquest", "env.max_episode_steps=20"),
     **dict.fromkeys(("sc2", "sc2_sim"), SMALL_SCREEN),
-    **dict.fromkeys(("paint_shapes", "paint_mnist"), SMALL_CANVAS),
+    **dict.fromkeys(("paint_shapes", "paint_mnist", "paint_photos"), SMALL_CANVAS),
     "paint_images": (
         *SMALL_CANVAS,
         "env.path=a.png",

@@ -3,12 +3,15 @@ from xml.etree import ElementTree
 import numpy as np
 from easel import cell, noise, settings_for
 
+from rl_suite.envs.painting.actions import Actions
 from rl_suite.envs.painting.pictures import BACKDROP, animation_frames, grid_picture
 from rl_suite.envs.painting.svg import to_svg
 
 
 def elements(episode, name, **changes):
-    root = ElementTree.fromstring(to_svg(np.array(episode), settings_for(name, **changes)))
+    settings = settings_for(name, **changes)
+    marks = Actions(settings).marks(np.array(episode))
+    root = ElementTree.fromstring(to_svg(marks, (64, 64), settings.paper))
     assert root.get("viewBox") == "0 0 64 64"
     return [(child.tag.partition("}")[2], child.attrib) for child in root]
 

@@ -6,6 +6,7 @@ env:
   greys: [1.0]  # the inks on a grey canvas: 0 is black and 1 white
   colour: false  # true paints in red, green and blue
   colour_levels: 4  # how many levels red, green and blue each have, on a colour canvas
+  eyedropper: false  # true gives each mark the ink that is nearest to the target's mean under it
   held_out: false  # whether the targets are those kept from training
   held_out_share: 0.1  # the share of the targets that training never sees
 

@@ -43,10 +43,14 @@ class Actions:
         choices = {name: levels for name, levels in options.items() if len(levels) > 1}
         self._fixed = {name: levels[0] for name, levels in options.items() if len(levels) == 1}
         self._levels: dict[str, list[Any]] = {**dict.fromkeys(points, cells), **choices}
+        if settings.eyedropper and START in points:  # the best place depends much on the size
+            self._levels = choices | self._levels
 
-        arguments = (
-            *(Argument(name, (grid, grid), image=CANVAS) for name in points),
-            *(Argument(name, (len(levels),)) for name, levels in choices.items()),
+        arguments = tuple(
+            Argument(name, (grid, grid), image=CANVAS)
+            if name in points
+            else Argument(name, (len(levels),))
+            for name, levels in self._levels.items()
         )
         partial = {"skip": (), "jump": (0,)}
         everything = tuple(range(len(arguments)))
@@ -87,7 +91,11 @@ class Actions:
 
 def _sizes_and_inks(settings: PaintingSettings) -> dict[str, list[Any]]:
     sizes = {"size": [share * settings.size for share in settings.brush_sizes]}
-    if not settings.colour:
-        return sizes | {"grey": [round(255 * grey) for grey in settings.greys]}
-    levels = np.linspace(0, 255, settings.colour_levels).round().astype(int).tolist()
-    return sizes | dict.fromkeys(("red", "green", "blue"), levels)
+    levels = [0] if settings.eyedropper else ink_levels(settings)
+    return sizes | dict.fromkeys(("red", "green", "blue") if settings.colour else ("grey",), levels)
+
+
+def ink_levels(settings: PaintingSettings) -> list[int]:
+    """What each channel of an ink may be."""
+    shares = np.linspace(0, 1, settings.colour_levels) if settings.colour else settings.greys
+    return [round(255 * share) for share in shares]

@@ -11,8 +11,9 @@ import numpy as np
 
 from rl_suite.envs.base import RawStep, VectorEnv
 from rl_suite.envs.painting.actions import ACTION, CANVAS, TARGET, Actions
-from rl_suite.envs.painting.brush import SmoothBrush, blank_canvas
+from rl_suite.envs.painting.brush import Eyedropper, SmoothBrush, blank_canvas
 from rl_suite.envs.painting.fitting import read_target
+from rl_suite.envs.painting.marks import Mark, Point
 from rl_suite.envs.painting.mypaint import MyPaintBrush
 from rl_suite.envs.painting.pictures import grid_picture
 from rl_suite.schemas.envs import EnvSettings
@@ -33,7 +34,20 @@ def pixel_error(canvases: np.ndarray, targets: np.ndarray) -> np.ndarray:
 def make_brush(settings: PaintingSettings) -> SmoothBrush | MyPaintBrush:
     if isinstance(settings, StrokeSettings) and settings.brush == "mypaint":
         return MyPaintBrush(settings)
-    return SmoothBrush(settings)
+    return SmoothBrush()
+
+
+def observed(
+    canvases: np.ndarray,
+    targets: np.ndarray,
+    pens: list[Point],
+    strokes_left: int,
+    settings: PaintingSettings,
+) -> Arrays:
+    vector = np.empty((len(pens), 3), np.float32)
+    vector[:, :2] = np.array(pens) * 2 / settings.size - 1
+    vector[:, 2] = strokes_left / settings.strokes
+    return {CANVAS: canvases, TARGET: targets, VECTOR: vector}
 
 
 class Painting(VectorEnv):
@@ -57,6 +71,9 @@ class Painting(VectorEnv):
         )
         self.blank = blank_canvas(settings)
         self.brush = make_brush(settings)
+        self.eyedropper = Eyedropper(settings) if settings.eyedropper else None
+        self.marks: dict[int, Mark] = {}
+        """Those of the latest step, by environment."""
         self._rng = np.random.default_rng(seeds)
         self._fixed: np.ndarray | None = None
 
@@ -89,11 +106,14 @@ class Painting(VectorEnv):
         return self._observe()
 
     def advance(self, action: Arrays) -> RawStep:
-        self._canvases = self._canvases.copy()
+        self._canvases, self.marks = self._canvases.copy(), {}
         for index, choices in enumerate(action[ACTION].tolist()):
             mark, self._pens[index] = self.actions.decode(choices, self._pens[index])
             if mark:
+                if self.eyedropper:
+                    mark = self.eyedropper.dipped(mark, self._targets[index])
                 self.brush.paint(self._canvases[index], mark)
+                self.marks[index] = mark
         self._strokes_left -= 1
 
         before, self._errors = self._errors, pixel_error(self._canvases, self._targets)
@@ -123,7 +143,6 @@ class Painting(VectorEnv):
         self.brush.close()
 
     def _observe(self) -> Arrays:
-        vector = np.empty((self.num_envs, 3), np.float32)
-        vector[:, :2] = np.array(self._pens) * 2 / self.settings.size - 1
-        vector[:, 2] = self._strokes_left / self.settings.strokes
-        return {CANVAS: self._canvases, TARGET: self._targets, VECTOR: vector}
+        return observed(
+            self._canvases, self._targets, self._pens, self._strokes_left, self.settings
+        )

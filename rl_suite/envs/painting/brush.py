@@ -3,6 +3,7 @@
 import aggdraw
 import numpy as np
 
+from rl_suite.envs.painting.actions import ink_levels
 from rl_suite.envs.painting.marks import Mark, Stamp, Stroke
 from rl_suite.schemas.painting import PaintingSettings
 
@@ -17,14 +18,13 @@ def blank_canvas(settings: PaintingSettings) -> np.ndarray:
 class SmoothBrush:
     """Pressure is the opacity of a whole stroke, however often it covers a pixel."""
 
-    def __init__(self, settings: PaintingSettings) -> None:
-        self._surface = aggdraw.Draw("RGB" if settings.colour else "L", settings.shape[:2])
-        # A chord strays from its arc by the inverse square of their number.
-        self._segments = round(1.5 * settings.size**0.5)
-
     def paint(self, canvas: np.ndarray, mark: Mark) -> None:
-        """Changes `canvas`, uint8 [size, size, channels]. Nothing carries over between marks."""
+        """Changes `canvas`, uint8 [height, width, channels]. Nothing carries over between marks."""
+        height, width, channels = canvas.shape
+        self._surface = aggdraw.Draw("L" if channels == 1 else "RGB", (width, height))
         self._surface.frombytes(canvas.tobytes())
+        # A chord strays from its arc by the inverse square of their number.
+        self._segments = round(1.5 * max(height, width) ** 0.5)
         if isinstance(mark, Stamp):
             self._stamp(mark)
         else:
@@ -57,3 +57,20 @@ class SmoothBrush:
             self._surface.line(line, pen)
         for centre in ends:
             self._stamp(Stamp(True, centre, stroke.width, stroke.ink))
+
+
+class Eyedropper:
+    """Chooses each mark's ink from the target, so that the painter chooses only its shape."""
+
+    def __init__(self, settings: PaintingSettings) -> None:
+        levels = np.array(ink_levels(settings))
+        self._nearest = levels[np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)]
+
+    def dipped(self, mark: Mark, target: np.ndarray) -> Mark:
+        """With the ink that is nearest to the mean of `target` under it."""
+        covered = np.zeros((*target.shape[:2], 1), np.uint8)
+        SmoothBrush().paint(covered, mark._replace(ink=(255, 255, 255)))
+        weights = covered.ravel().astype(np.float32)
+        mean = weights @ target.reshape(len(weights), -1) / max(weights.sum(), 1)
+        red, green, blue = np.resize(self._nearest[mean.round().astype(int)], 3).tolist()
+        return mark._replace(ink=(red, green, blue))

@@ -26,10 +26,10 @@ class Unreadable(Exception):
     """A file gives no picture. The message is a clause that says why."""
 
 
-def read_target(path: Path, settings: PaintingSettings, invert: bool = False) -> np.ndarray:
-    """One picture file as a target, or a refusal."""
+def read_picture(path: Path, size: int, invert: bool = False) -> Image.Image:
+    """One picture file, as `read_pages` gives it, or a refusal."""
     try:
-        picture, *more = itertools.islice(read_pages(path, settings.size), 2)
+        picture, *more = itertools.islice(read_pages(path, size), 2)
     except Unreadable as error:
         raise Refusal(f"Cannot paint {path}: {error}. Give a PNG, JPEG or the like.") from None
     if more:
@@ -37,7 +37,11 @@ def read_target(path: Path, settings: PaintingSettings, invert: bool = False) ->
     if invert:
         *colours, alpha = picture.split()
         picture = Image.merge("RGBA", [*map(ImageOps.invert, colours), alpha])
-    target = fit(picture, settings)
+    return picture
+
+
+def read_target(path: Path, settings: PaintingSettings, invert: bool = False) -> np.ndarray:
+    target = fit(read_picture(path, settings.size, invert), settings)
     if is_blank(target, settings.paper):
         log.warning("%s looks just like a blank canvas, so there is nothing to paint.", path)
     return target
@@ -87,16 +91,26 @@ def fit(picture: Image.Image, settings: PaintingSettings) -> np.ndarray:
         side = min(width, height)
         left, top = (width - side) // 2, (height - side) // 2
         picture = picture.crop((left, top, left + side, top + side))
-    scale = size / max(picture.size)
-    width, height = (max(1, round(length * scale)) for length in picture.size)
-    if picture.has_transparency_data:
-        paper = Image.new("RGBA", picture.size, settings.paper)
-        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
-    picture = picture.convert("RGB" if settings.colour else "L")
+    width, height = scaled_size(picture.size, size)
+    picture = on_paper(picture, settings)
     target = Image.new(picture.mode, (size, size), settings.paper[: settings.shape[2]])
     corner = ((size - width) // 2, (size - height) // 2)
     target.paste(picture.resize((width, height), Image.Resampling.BICUBIC), corner)
     return np.asarray(target).reshape(settings.shape)
+
+
+def on_paper(picture: Image.Image, settings: PaintingSettings) -> Image.Image:
+    """In the canvas's channels, with a blank canvas behind what is transparent."""
+    if picture.has_transparency_data:
+        paper = Image.new("RGBA", picture.size, settings.paper)
+        picture = Image.alpha_composite(paper, picture.convert("RGBA"))
+    return picture.convert("RGB" if settings.colour else "L")
+
+
+def scaled_size(size: tuple[int, int], side: int) -> tuple[int, int]:
+    """A width and height in the same proportions, of which the greater is `side`."""
+    width, height = (max(1, round(length * (side / max(size)))) for length in size)
+    return width, height
 
 
 def is_blank(target: np.ndarray, paper: Colour) -> bool:

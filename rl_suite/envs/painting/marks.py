@@ -1,5 +1,6 @@
 """What an action leaves on a canvas. Lengths are in pixels, from its top left corner."""
 
+import math
 from typing import NamedTuple, TypeAlias
 
 from rl_suite.schemas.painting import Colour
@@ -51,3 +52,26 @@ class Stamp(NamedTuple):
 
 
 Mark: TypeAlias = Stroke | Stamp
+
+
+def moved(mark: Mark, scale: float, shift: Point = (0, 0)) -> Mark:
+    """Scaled about the canvas's corner, and then shifted."""
+    points = [(x * scale + shift[0], y * scale + shift[1]) for x, y in _points(mark)]
+    if isinstance(mark, Stamp):
+        return mark._replace(centre=points[0], width=mark.width * scale)
+    start, control, end = points
+    return mark._replace(start=start, control=control, end=end, width=mark.width * scale)
+
+
+def window_of(mark: Mark) -> tuple[tuple[slice, slice], Mark]:
+    """The rows and columns that a mark can touch, and the mark as it lies within them."""
+    reach = mark.width / 2 + 1
+    columns, rows = (
+        slice(max(math.floor(min(axis) - reach), 0), math.ceil(max(axis) + reach))
+        for axis in zip(*_points(mark), strict=True)
+    )
+    return (rows, columns), moved(mark, 1, (-columns.start, -rows.start))
+
+
+def _points(mark: Mark) -> list[Point]:
+    return [mark.centre] if isinstance(mark, Stamp) else [mark.start, mark.control, mark.end]

@@ -1,25 +1,22 @@
-"""An episode as a vector drawing."""
+"""Marks as a vector drawing."""
 
-import numpy as np
+from collections.abc import Iterable
 
-from rl_suite.envs.painting.actions import Actions
-from rl_suite.envs.painting.marks import Stamp, Stroke
-from rl_suite.schemas.painting import Colour, PaintingSettings
-
-SHOWN_PIXELS = 512
+from rl_suite.envs.painting.marks import Mark, Stamp, Stroke
+from rl_suite.schemas.painting import Colour
 
 
-def to_svg(episode: np.ndarray, settings: PaintingSettings) -> str:
-    """What the smooth brush paints for one episode's actions, [steps, 1 + arguments].
+def to_svg(marks: Iterable[Mark], size: tuple[int, int], paper: Colour, scale: int = 1) -> str:
+    """What the smooth brush paints on a canvas of this width and height, magnified by `scale`.
 
     SVG has no textures, so a MyPaint stroke keeps only its path, width, colour and pressure.
     """
-    size = settings.size
-    marks = Actions(settings).marks(episode)
+    width, height = size
     lines = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{SHOWN_PIXELS}" height="{SHOWN_PIXELS}" '
-        f'viewBox="0 0 {size} {size}">',
-        f'  <rect width="{size}" height="{size}" fill="{_hex(settings.paper)}"/>',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width * scale}" '
+        f'height="{height * scale}" viewBox="0 0 {width} {height}" '
+        'stroke-linecap="round" stroke-linejoin="round" fill="none">',
+        f'  <rect width="{width}" height="{height}" fill="{_hex(paper)}"/>',
         *(f"  {_path(mark) if isinstance(mark, Stroke) else _shape(mark)}" for mark in marks),
         "</svg>",
     ]
@@ -29,9 +26,8 @@ def to_svg(episode: np.ndarray, settings: PaintingSettings) -> str:
 def _path(stroke: Stroke) -> str:
     start, control, end = (f"{x:g} {y:g}" for x, y in (stroke.start, stroke.control, stroke.end))
     return (
-        f'<path d="M {start} Q {control} {end}" fill="none" stroke="{_hex(stroke.ink)}" '
-        f'stroke-width="{stroke.width:g}" stroke-opacity="{stroke.pressure:g}" '
-        'stroke-linecap="round" stroke-linejoin="round"/>'
+        f'<path d="M {start} Q {control} {end}" stroke="{_hex(stroke.ink)}" '
+        f'stroke-width="{stroke.width:g}" stroke-opacity="{stroke.pressure:g}"/>'
     )
 
 

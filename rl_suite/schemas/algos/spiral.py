@@ -25,7 +25,7 @@ class SpiralSettings(Exploratory, AlgoSettings):
     observations = frozenset({"canvas", "target"})
     network_family = "painter"
 
-    reward: Literal["gan", "l2"]
+    reward: Literal["gan", "l2", "relative"]
     conditional: bool
     each_stroke: bool
     blank_penalty: NonNegative
@@ -42,8 +42,8 @@ class SpiralSettings(Exploratory, AlgoSettings):
     @field_validator("conditional")
     @classmethod
     def _has_a_target(cls, conditional: bool, others: ValidationInfo) -> bool:
-        if not conditional and others.data.get("reward") == "l2":
-            raise ValueError("algo.reward=l2 needs a target to copy. Use algo.reward=gan")
+        if not conditional and (reward := others.data.get("reward", "gan")) != "gan":
+            raise ValueError(f"algo.reward={reward} needs a target to copy. Use algo.reward=gan")
         return conditional
 
     @field_validator("gamma")
