@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import agent_for, env_for
+from harness import agent_for, env_for, train, trained_agent
 
 from rl_suite.data.rollout import Collector
 from rl_suite.networks.distributions import FunctionCall
@@ -39,6 +39,30 @@ def test_unused_arguments_and_unavailable_functions_get_no_gradient():
     function, queued, point = (each[0].numpy() for each in tape.gradient(loss, logits))
     assert (function != 0).tolist() == [True, True, False]
     assert queued.all() and not point.any()
+
+
+def test_the_barrier_lifts_a_place_however_unlikely_it_has_become():
+    point = tf.Variable([[0.0] * 7 + [-50.0]] * 2)
+    with tf.GradientTape() as tape:
+        policy = FunctionCall([tf.zeros([2, 3]), tf.constant([[0.0, -50]] * 2), point], CALL)
+        barrier = policy.barrier(tf.constant([[2, 0, 0], [1, 0, 0]]))  # only the first one points
+    assert barrier.numpy() == pytest.approx([(50 + np.log(7 / 8) - 1) / 8, 0])
+    slopes = tape.gradient(barrier, point).numpy()
+    assert slopes == pytest.approx(np.array([[1 / 56] * 7 + [-1 / 8], [0] * 8]))
+
+
+@pytest.mark.parametrize("algo", ["a3c", "feudal", "ppo", "impala"])
+@pytest.mark.usually("a3c", "feudal")
+def test_no_place_comes_to_be_shunned_while_rewards_are_rare(algo):
+    def rarest(weight):
+        words = (f"algo={algo}", f"algo.barrier_weight={weight}", "network=fully_conv_wide")
+        words += ("total_steps=3000", "algo.lr=0.01", "eval.episodes=1", "seed=0")
+        agent = trained_agent(train(*WIDE, *words, run_dir=f"run{weight}"))
+        seen = {name: part[None] for name, part in env_for(*WIDE, num_envs=4).start().items()}
+        maps = agent._point_maps(seen, np.ones((1, 4), bool), agent.initial_state(4), None)
+        return min(each.min() * each[0, 0].size for each in maps.values())
+
+    assert rarest(0) < 0.1 < rarest(1)
 
 
 def test_an_unavailable_function_is_never_sampled():
