@@ -1,9 +1,11 @@
 """Functions with arguments, and the networks that choose them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import agent_for, env_for, train, trained_agent
+from harness import agent_for, env_for
 
 from rl_suite.data.rollout import Collector
 from rl_suite.networks.distributions import FunctionCall
@@ -51,18 +53,18 @@ def test_the_barrier_lifts_a_place_however_unlikely_it_has_become():
     assert slopes == pytest.approx(np.array([[1 / 56] * 7 + [-1 / 8], [0] * 8]))
 
 
-@pytest.mark.parametrize("algo", ["a3c", "feudal", "ppo", "impala"])
-@pytest.mark.usually("a3c", "feudal")
-def test_no_place_comes_to_be_shunned_while_rewards_are_rare(algo):
-    def rarest(weight):
-        words = (f"algo={algo}", f"algo.barrier_weight={weight}", "network=fully_conv_wide")
-        words += ("total_steps=3000", "algo.lr=0.01", "eval.episodes=1", "seed=0")
-        agent = trained_agent(train(*WIDE, *words, run_dir=f"run{weight}"))
-        seen = {name: part[None] for name, part in env_for(*WIDE, num_envs=4).start().items()}
-        maps = agent._point_maps(seen, np.ones((1, 4), bool), agent.initial_state(4), None)
-        return min(each.min() * each[0, 0].size for each in maps.values())
-
-    assert rarest(0) < 0.1 < rarest(1)
+@pytest.mark.parametrize("agent", [AGENTS[3], AGENTS[4]], ids=["a3c", "feudal"])
+def test_by_default_a_policy_that_shuns_a_place_is_pushed_back(agent):
+    free, held = (agent_for(*WIDE, *agent, *more) for more in (["algo.barrier_weight=0"], []))
+    ((name, weights),), rng = held.weights.items(), np.random.default_rng(0)
+    values = weights.read() + rng.normal(0, 0.3, weights.read().size).astype("f")
+    weights.load(values)
+    free.weights[name].load(values)
+    env = env_for(*WIDE, num_envs=4)
+    collector = Collector(env, lambda *step: held.decide(*step, rng), held.initial_state(4))
+    rollout = replace(collector.collect(12), activations={})
+    without, with_it = (each.learn(rollout, 0)[0][name] for each in (free, held))
+    assert np.abs(with_it - without).max() > 1e-5
 
 
 def test_an_unavailable_function_is_never_sampled():

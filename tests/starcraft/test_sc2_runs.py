@@ -32,3 +32,9 @@ def test_a_simulated_agent_is_labelled_and_trains_on_in_the_game(stand_in_starcr
     assert set((run.path / "replays").iterdir()) > replays
     living = [p for p in psutil.Process().children() if is_alive(p.pid)]
     assert not [p for p in living if "stand_in_game" in " ".join(p.cmdline())]
+
+
+@pytest.mark.thorough
+def test_a_seed_that_would_shun_the_beacon_learns_to_reach_it():
+    budget = ("schedule_steps=2e5", "total_steps=4e4", "eval.episodes=8")
+    assert train("experiment=beacon", "seed=46", "cluster.workers=2", *budget).score > 20
