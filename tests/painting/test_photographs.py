@@ -135,6 +135,24 @@ def test_a_photograph_is_painted_upright_in_its_proportions_and_closer_than_bloc
 
 
 @pytest.mark.parametrize(
+    ("picture", "size", "colour"),
+    [
+        (Image.new("RGBA", (30, 40), (0, 0, 255, 128)), (768, 1024), (127, 127, 255)),
+        (Image.new("I;16", (1, 1), 100 * 257), (1024, 1024), (100, 100, 100)),
+        (Image.new("RGB", (5000, 3), "red"), (1024, 1), (255, 0, 0)),
+        (Image.new("RGB", (9, 9), "white"), (1024, 1024), (255, 255, 255)),
+    ],
+    ids=["transparent", "deep", "thin", "blank"],
+)
+@pytest.mark.usually("transparent", "thin")
+def test_an_odd_picture_keeps_its_shape_and_colour(picture, size, colour):
+    picture.save("odd.png")
+    assert main([*PLAY, "odd.png", "--detail", "1"]) == 0
+    painted = Image.open("odd-painted.png")
+    assert painted.size == size and np.median(painted, (0, 1)) == pytest.approx(colour, abs=2)
+
+
+@pytest.mark.parametrize(
     ("words", "advice"),
     [
         ([*PLAY, "a.png", "--detail", "6"], "from 1 to 5"),
