@@ -50,8 +50,7 @@ class Case(NamedTuple):
         return "-".join([*words, f"seed{seed}"])
 
     def words(self, seed: int) -> list[str]:
-        is_watched = self.algo == "td_leaf" or "stop_at_score" in self.overrides
-        once = "eval.every_steps=null" * (not is_watched)
+        once = "eval.every_steps=null" * (self.algo != "td_leaf")  # its curve is of matches
         return f"algo={self.algo} {self.overrides} {once} seed={seed} wandb.mode=disabled".split()
 
 
@@ -83,11 +82,10 @@ def _pong(method: str, millions: float) -> Case:
 
 
 def _beacon(method: str) -> Case:
-    """Many seeds, since what varies is when a run first finds the beacon. It stops once it has."""
-    goal = "stop_at_score=25 eval.every_steps=10000 eval.episodes=16"
-    overrides = f"env=sc2_sim total_steps=2e5 {goal} {ALONE} cluster.workers=2"
+    """Many short runs, since what varies is when a run first finds the beacon."""
+    overrides = f"env=sc2_sim total_steps=5e4 eval.episodes=32 {ALONE} cluster.workers=2"
     published = Published(26, "A3C", "600M", "SC2LE")
-    return Case("MoveToBeacon, simulated", method, overrides, tuple(range(11, 23)), published)
+    return Case("MoveToBeacon, simulated", method, overrides, tuple(range(21, 33)), published)
 
 
 CASES = [

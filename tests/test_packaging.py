@@ -41,6 +41,7 @@ def test_the_installed_wheel_trains_and_reports_from_an_empty_directory(installe
     installed("-m", "hydra/launcher=parallel", *overrides, "wandb.mode=disabled")
     assert [run.state for run in find_runs(["outputs"])] == ["finished"]
     installed("report", "outputs")
+    installed("eval", "pretrained:cartpole", "--episodes", "1")
     assert "mine:Mine-v0" in Path("report.html").read_text()
     shutil.copytree(ROOT / "tests/runs/stored/format-1/td_leaf", "old")
     chess = yaml.safe_dump(Composer().compose(["env=chess", "algo=td_leaf"]))

@@ -22,7 +22,6 @@ entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule
 value_weight: 0.25  # the weight of the value function's loss, beside the policy's
 bounds_weight: 0.1  # the weight of a loss that keeps the mean of continuous actions within their bounds
-barrier_weight: 1.0e-3  # the weight of a loss that keeps every place in use, where an action points at an image
 max_grad_norm: 0.5  # a longer gradient is shortened to this; null clips none
 whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: false  # true gives the advantages of each update a mean of 0 and a deviation of 1

@@ -30,7 +30,6 @@ unroll: 40  # steps in a rollout; keep it 4 times the horizon, since the manager
 entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule
 value_weight: 0.25
-barrier_weight: 1.0e-3  # the weight of a loss that keeps every place in use, where an action points at an image
 max_grad_norm: 0.5
 whitening: null  # a power, such as 0.4, that decorrelates each kernel's gradient before the optimiser
 normalize_advantages: false

@@ -14,6 +14,7 @@ env:
 network:
   convs: [[16, 3]]
   dense: 64
+  salience: 0.0
 algo:
   gamma: 0.85  # the next shard is only a few steps away
   gae_lambda: 0.85

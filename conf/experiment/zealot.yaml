@@ -13,6 +13,7 @@ env:
   minimap_layers: [selected]
 network:
   dense: 64
+  salience: 0.0
 algo:
   gamma: 0.95
   entropy: 5.0e-4

@@ -58,12 +58,11 @@ batch:
   algo: {lr: 3.0e-3, total_envs: 256, envs_per_update: 128}
   eval: {every_steps: 1_000_000}
 
-# A point alone has 7 nats of entropy, so its weight is small. With more momentum the values
-# overshoot when rewards begin to come, which can undo the policy.
+# A point alone has 7 nats of entropy, so its weight is small.
 sc2_sim:
   algo:
     lr: 2.0e-3
-    optimizer: {epsilon: 1.0e-7, momentum: 0.5}
+    optimizer: {epsilon: 1.0e-7}
     gamma: 0.95
     gae_lambda: 0.9
     total_envs: 16

@@ -125,7 +125,6 @@ class FeUdal(PolicyAgent):
             manager_critic = value_loss(levels.manager_value, manager[1])
             critics = settings.value_weight * (worker_critic + manager_critic)
             loss = acting + steering + critics + entropy_weight * spread
-            loss += self.barrier_penalty(policy, action)
         gradient, norm = self.clip(self.weights["feudal"].gradient(tape, loss))
         return gradient, {
             **figures,

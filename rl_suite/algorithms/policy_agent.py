@@ -23,7 +23,7 @@ from rl_suite.networks.activations import recording
 from rl_suite.networks.actor_critic import ActorCritic
 from rl_suite.networks.auxiliary import carry, unloaded
 from rl_suite.networks.compiled import Compiled
-from rl_suite.networks.distributions import FunctionCall, Gaussian, Joint
+from rl_suite.networks.distributions import Gaussian, Joint
 from rl_suite.networks.fast_paths import objection
 from rl_suite.networks.flat import FlatWeights, clip_norm
 from rl_suite.networks.numpy_policy import NumpyPolicy
@@ -92,13 +92,6 @@ class PolicyAgent(Algorithm):
     def policy_loss(self, policy: Joint, batch: Steps) -> tuple[tf.Tensor, Tensors]:
         """-A log pi(a), and figures to log. The value's and the entropy's losses are added."""
         return policy_gradient_loss(policy.log_prob(batch.action), batch.advantage), {}
-
-    def barrier_penalty(self, policy: Joint, action: Tensors) -> tf.Tensor:
-        """While rewards are rare, the logit of a kind of place wanders in large steps. Without
-        this it can sink until the place is never tried, and then nothing brings it back."""
-        weight = self.settings.barrier_weight
-        calls = {k: p for k, p in policy.parts.items() if weight and isinstance(p, FunctionCall)}
-        return sum(weight * tf.reduce_mean(call.barrier(action[k])) for k, call in calls.items())
 
     def shared(self) -> SharedState:
         settings, batch = self.settings, self.settings.update_envs
@@ -306,13 +299,12 @@ class ActorCriticAgent(PolicyAgent):
 
         percepts = side_by_side(perceive, unloaded(seen), first, state[None], axis=1)
         policy, value = self.model.read_out(percepts, seen)
-        penalty = self._bounds_penalty(policy) + self.barrier_penalty(policy, action)
         if not self.auxiliary_layer:
-            return policy, value, penalty, {}
+            return policy, value, self._bounds_penalty(policy), {}
         features = tf.reshape(percepts[0].features, [-1, percepts[0].features.shape[-1]])
         steps = merge_time(normalized(seen)), merge_time(action)
         loss, report = self.auxiliary_layer.loss(features, *steps)
-        return policy, value, loss + penalty, report
+        return policy, value, loss + self._bounds_penalty(policy), report
 
     def _bounds_penalty(self, policy: Joint) -> tf.Tensor:
         box, part = self.spec.action.get("continuous"), policy.parts.get("continuous")

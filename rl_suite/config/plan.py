@@ -197,8 +197,6 @@ def _warn_of_idle_keys(config: Config, spec: EnvSpec, given: dict[str, Any]) -> 
     for key in ("algo.bounds_weight", "algo.initial_std"):
         if given.get(key) and "continuous" not in spec.action:
             log.warning("%s has no effect, since no action is continuous.", key)
-    if given.get("algo.barrier_weight") and not spec.points:
-        log.warning("algo.barrier_weight has no effect, since no action points at an image.")
 
 
 def _require_no_secret(values: dict[str, Any]) -> None:

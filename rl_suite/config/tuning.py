@@ -125,6 +125,7 @@ def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[st
     is_alike = stored.get("network.convs") == network.get("convs")
     tuned = (f"network.{key}" for key in ("dense", "hidden", "vector_activation", "layer_norm"))
     layers = {key: stored[key] for key in tuned if is_alike and key in stored}
+    layers["network.salience"] = stored.get("network.salience", 0.0)
     return {key: stored.get(key, False) for key in keys} | board | layers
 
 

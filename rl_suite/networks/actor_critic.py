@@ -27,7 +27,7 @@ class ActorCritic(keras.Layer):
             separate = not spec.images or bool(spec.for_critic)
         specs = [spec.for_policy, spec][: 1 + separate]
         self.trunks = [Trunk(settings, own) for own in specs]
-        self.policy = PolicyHead(spec.action, self.trunks[0].is_spatial)
+        self.policy = PolicyHead(spec.action, self.trunks[0].is_spatial, 1, self.trunks[0].salience)
         self.value = keras.layers.Dense(
             1, kernel_initializer=keras.initializers.VarianceScaling(1e-4)
         )
@@ -68,5 +68,7 @@ class ActorCritic(keras.Layer):
         self, percepts: tuple[Percept, ...], observation: Tensors
     ) -> tuple[Joint, tf.Tensor]:
         features, planes = percepts[0]
-        policy = self.policy.distribution(features, observation.get(MASK), planes)
+        policy = self.policy.distribution(
+            features, observation.get(MASK), planes, None, observation
+        )
         return policy, self.value(percepts[-1].features)[..., 0]

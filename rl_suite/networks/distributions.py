@@ -85,18 +85,6 @@ class FunctionCall:
     def entropy(self, action: tf.Tensor) -> tf.Tensor:
         return self.sum_used([choice.entropy() for choice in self.choices], action)
 
-    def barrier(self, action: tf.Tensor) -> tf.Tensor:
-        """For the points that are used: the mean by which a place's log-probability lies more than
-        1 below an equal share's. Unlike the entropy's, its slope does not vanish with the
-        probability, so it brings back a place that is no longer tried."""
-        terms = [tf.zeros(action.shape[:-1])] * len(self.choices)
-        for index, point in enumerate(self.spec.arguments, 1):
-            if point.image:
-                floor = -math.log(point.size) - 1
-                shortfall = tf.nn.relu(floor - tf.nn.log_softmax(self.choices[index].logits))
-                terms[index] = tf.reduce_mean(shortfall, axis=-1)
-        return self.sum_used(terms, action)
-
     def sum_used(self, terms: list[tf.Tensor], action: tf.Tensor) -> tf.Tensor:
         used = tf.gather(self.spec.usage().astype("float32"), action[..., 0])
         return tf.reduce_sum(used * tf.stack(terms, axis=-1), axis=-1)

@@ -38,7 +38,9 @@ class FeUdalNetwork(keras.Layer):
         self.to_goal = keras.layers.Dense(settings.goal_size, bias_initializer=spread)
         self.worker = keras.layers.LSTMCell(self.units)
         self.phi = keras.layers.Dense(settings.embedding, use_bias=False)
-        self.head = PolicyHead(spec.action, self.trunk.is_spatial, settings.embedding)
+        self.head = PolicyHead(
+            spec.action, self.trunk.is_spatial, settings.embedding, self.trunk.salience
+        )
         near_zero = keras.initializers.VarianceScaling(1e-4)
         self.values = [keras.layers.Dense(1, kernel_initializer=near_zero) for _ in range(2)]
         self.state_sizes = (self.trunk.state_size, 2 * self.units * self.dilation, 2 * self.units)
@@ -74,7 +76,9 @@ class FeUdalNetwork(keras.Layer):
         """softmax(U w), with w = phi(`goals`), the sum of the last few. They get no gradient."""
         features, planes = levels.percept
         direction = self.phi(tf.stop_gradient(goals)) / self.horizon  # so any horizon takes one lr
-        return self.head.distribution(features, observation.get(MASK), planes, direction)
+        return self.head.distribution(
+            features, observation.get(MASK), planes, direction, observation
+        )
 
     def _dilated_step(self, latent: tf.Tensor, slots: tf.Tensor) -> tf.Tensor:
         """The slots are a queue, so that each is updated at every `dilation`th step."""

@@ -5,6 +5,7 @@ import tensorflow as tf
 
 from rl_suite.networks.distributions import Categorical, FunctionCall, Gaussian, Joint, bounded
 from rl_suite.networks.spatial import resized
+from rl_suite.networks.torso import Tensors
 from rl_suite.specs import ActionPart, ActionSpec, Argument, Call, Continuous, Discrete
 
 MAP_GAIN = 16.0
@@ -19,10 +20,16 @@ class PolicyHead(keras.Layer):
         reads_planes: a point's logits are a 1x1 convolution of the torso's planes. Otherwise its
             x and its y are separate choices.
         embedding: each logit is the product of this many outputs with a given `direction`.
+        salience: is added to a point's logit wherever its image shows anything. A thing covers a
+            hundredth of a screen, and clicks on it would be too rare to learn from before chance
+            has driven its logit so low that it is never clicked again.
     """
 
-    def __init__(self, spec: ActionSpec, reads_planes: bool = False, embedding: int = 1) -> None:
+    def __init__(
+        self, spec: ActionSpec, reads_planes: bool = False, embedding: int = 1, salience: float = 0
+    ) -> None:
         super().__init__()
+        self.salience = salience
         self.parts, self.reads_planes, self.embedding = tuple(spec.items()), reads_planes, embedding
         self.widths = tuple(sum(self._widths(part)) for part in spec.values())
         near_zero = keras.initializers.VarianceScaling(1e-4)
@@ -46,6 +53,7 @@ class PolicyHead(keras.Layer):
         mask: tf.Tensor | None = None,
         planes: tf.Tensor | None = None,
         direction: tf.Tensor | None = None,
+        observation: Tensors | None = None,
     ) -> Joint:
         outputs = self.dense(features)
         if direction is not None:
@@ -55,7 +63,8 @@ class PolicyHead(keras.Layer):
         parts: dict[str, Categorical | Gaussian | FunctionCall] = {}
         for (name, part), own in zip(self.parts, tf.split(outputs, self.widths, -1), strict=True):
             if isinstance(part, Call):
-                parts[name] = FunctionCall(self._call_logits(part, own, maps), part, mask)
+                logits = self._call_logits(part, own, maps, observation or {})
+                parts[name] = FunctionCall(logits, part, mask)
             elif isinstance(part, Discrete):
                 parts[name] = Categorical(own, part.sizes, mask)
             else:
@@ -86,7 +95,7 @@ class PolicyHead(keras.Layer):
         return tf.split(maps, self.maps, axis=-1)
 
     def _call_logits(
-        self, call: Call, outputs: tf.Tensor, maps: list[tf.Tensor]
+        self, call: Call, outputs: tf.Tensor, maps: list[tf.Tensor], images: Tensors
     ) -> list[tf.Tensor]:
         """Takes the maps that it uses off the list."""
         function, *others = tf.split(outputs, self._widths(call), axis=-1)
@@ -94,8 +103,16 @@ class PolicyHead(keras.Layer):
         for argument, own in zip(call.arguments, others, strict=True):
             if self._is_mapped(argument):
                 own = resized(maps.pop(0), argument.shape)
+                if self.salience and argument.image in images:
+                    own += self.salience * _occupied(images[argument.image], argument.shape)
             elif len(argument.shape) == 2:
                 y, x = tf.split(own, argument.shape, axis=-1)
                 own = y[..., :, None] + x[..., None, :]
             logits.append(tf.reshape(own, [*outputs.shape[:-1], argument.size]))
         return logits
+
+
+def _occupied(image: tf.Tensor, grid: tuple[int, ...]) -> tf.Tensor:
+    """[B, height, width, 1] from [..., height, width, channels]: 1 where it is not empty."""
+    shown = tf.cast(tf.reduce_any(tf.cast(image, tf.bool), axis=-1), tf.float32)
+    return resized(tf.reshape(shown, [-1, *image.shape[-3:-1], 1]), grid)

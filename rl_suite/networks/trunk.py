@@ -28,6 +28,7 @@ class Trunk(keras.Layer):
         super().__init__()
         self.torso = make_torso(settings, spec)
         self.is_spatial = isinstance(self.torso, FullyConv)
+        self.salience = getattr(settings, "salience", 0.0)
         self.units, self.state_size = (
             settings.lstm or settings.gru,
             2 * settings.lstm or settings.gru,

@@ -131,6 +131,14 @@ class FullyConvSettings(TrunkSettings):
     coarse_convs: list[Pair] = Field(default_factory=list)
     pool: Width
     dense: Width
+    salience: Annotated[float, Field(ge=0, le=20)] = 0.0
+
+    @field_validator("salience")
+    @classmethod
+    def _can_tell_what_is_empty(cls, salience: float, info: ValidationInfo) -> float:
+        if salience and (info.data.get("subtract_background") or info.data.get("scale_floats")):
+            raise ValueError("An image that is standardised has no empty places. Set it to 0")
+        return salience
 
     def objection(self, spec: EnvSpec) -> str | None:
         if not spec.images:

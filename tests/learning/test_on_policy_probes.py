@@ -75,8 +75,8 @@ def test_a_mean_drifts_past_the_bounds_unless_that_costs(algo, weight, least, mo
     assert least < distances.min() <= distances.max() < most
 
 
-@pytest.mark.parametrize("key", ["algo.bounds_weight", "algo.initial_std", "algo.barrier_weight"])
-def test_a_key_of_other_actions_is_said_to_be_idle_with_discrete_ones(key, caplog):
+@pytest.mark.parametrize("key", ["algo.bounds_weight", "algo.initial_std"])
+def test_a_key_of_continuous_actions_is_said_to_be_idle_with_discrete_ones(key, caplog):
     job_for("env=cartpole", "algo=ppo", f"{key}=0.1")
     assert f"{key} has no effect" in caplog.text
 

@@ -1,7 +1,5 @@
 """Functions with arguments, and the networks that choose them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -43,28 +41,16 @@ def test_unused_arguments_and_unavailable_functions_get_no_gradient():
     assert queued.all() and not point.any()
 
 
-def test_the_barrier_lifts_a_place_however_unlikely_it_has_become():
-    point = tf.Variable([[0.0] * 7 + [-50.0]] * 2)
-    with tf.GradientTape() as tape:
-        policy = FunctionCall([tf.zeros([2, 3]), tf.constant([[0.0, -50]] * 2), point], CALL)
-        barrier = policy.barrier(tf.constant([[2, 0, 0], [1, 0, 0]]))  # only the first one points
-    assert barrier.numpy() == pytest.approx([(50 + np.log(7 / 8) - 1) / 8, 0])
-    slopes = tape.gradient(barrier, point).numpy()
-    assert slopes == pytest.approx(np.array([[1 / 56] * 7 + [-1 / 8], [0] * 8]))
-
-
-@pytest.mark.parametrize("agent", [AGENTS[3], AGENTS[4]], ids=["a3c", "feudal"])
-def test_by_default_a_policy_that_shuns_a_place_is_pushed_back(agent):
-    free, held = (agent_for(*WIDE, *agent, *more) for more in (["algo.barrier_weight=0"], []))
-    ((name, weights),), rng = held.weights.items(), np.random.default_rng(0)
-    values = weights.read() + rng.normal(0, 0.3, weights.read().size).astype("f")
-    weights.load(values)
-    free.weights[name].load(values)
-    env = env_for(*WIDE, num_envs=4)
-    collector = Collector(env, lambda *step: held.decide(*step, rng), held.initial_state(4))
-    rollout = replace(collector.collect(12), activations={})
-    without, with_it = (each.learn(rollout, 0)[0][name] for each in (free, held))
-    assert np.abs(with_it - without).max() > 1e-5
+@pytest.mark.parametrize("overrides", AGENTS[1:5], ids=" ".join)
+@pytest.mark.usually("network=fully_conv", "feudal")
+def test_a_new_agent_is_twenty_times_as_likely_to_click_on_a_thing(overrides):
+    agent = agent_for(*WIDE, *overrides)
+    seen = {name: part[None] for name, part in env_for(*WIDE).start().items()}
+    maps = agent._point_maps(seen, np.ones((1, 1), bool), agent.initial_state(1), None)
+    for name in ("screen", "minimap"):
+        shown = seen[name].any(axis=-1)
+        assert shown.any() and not shown.all()
+        assert maps[name][shown] / maps[name][~shown].mean() == pytest.approx(np.exp(3), rel=0.3)
 
 
 def test_an_unavailable_function_is_never_sampled():

@@ -35,6 +35,7 @@ def test_a_simulated_agent_is_labelled_and_trains_on_in_the_game(stand_in_starcr
 
 
 @pytest.mark.thorough
-def test_a_seed_that_would_shun_the_beacon_learns_to_reach_it():
-    budget = ("schedule_steps=2e5", "total_steps=4e4", "eval.episodes=8")
-    assert train("experiment=beacon", "seed=46", "cluster.workers=2", *budget).score > 20
+@pytest.mark.parametrize("seed", [15, 46])
+def test_a_seed_that_would_shun_the_beacon_learns_to_reach_it(seed):
+    budget = ("schedule_steps=2e5", "total_steps=3e4", "eval.episodes=8")
+    assert train("experiment=beacon", f"seed={seed}", "cluster.workers=2", *budget).score > 20

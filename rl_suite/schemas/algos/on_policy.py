@@ -39,7 +39,6 @@ class OnPolicySettings(Exploratory, AlgoSettings):
     unroll: Annotated[Count, Field(le=10_000)]
     value_weight: NonNegative
     bounds_weight: NonNegative = 0.0
-    barrier_weight: NonNegative = 0.0
     max_grad_norm: Positive | None
     normalize_advantages: bool
     normalize_observations: bool
