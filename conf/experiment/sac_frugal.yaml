@@ -8,3 +8,5 @@ algo:
   updates_per_step: 0.5
   warmup_steps: 2000
   total_envs: 4
+  n_step: 3
+  optimizer: {weight_decay: 0.1}  # it holds a long run back, but steadies a short one

@@ -6,9 +6,9 @@ dense continuous:
   algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99, weight_decay: 0.1}}
 
 # Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
-# given few steps, so they get twice the rounds.
+# given few steps, so they get twice the rounds, and explore widely at first.
 short continuous:
-  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256}
+  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256, initial_std: 1.0}
 very_short continuous:
   algo: {gamma: 0.95}
 

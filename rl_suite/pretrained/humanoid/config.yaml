@@ -41,7 +41,7 @@ algo:
   normalize_observations: true
   normalize_returns: true
   aggregate: null
-  n_step: 3
+  n_step: null
   priorities:
     enabled: false
     exponent: 0.5
