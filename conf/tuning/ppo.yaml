@@ -1,14 +1,15 @@
 # docs/reference/tuning.md says how these sections are chosen. Later ones win.
-continuous:
+# Under a short time limit these bolder settings gain nothing, and can collapse late in a run.
+long continuous:
   algo: {gae_lambda: 0.9, epochs: 5, max_kl: 0.02, initial_std: 0.6}
-dense continuous:
+dense long continuous:
   network: {hidden: [128, 128], vector_activation: relu, layer_norm: true, init: fan_in}
   algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99, weight_decay: 0.1}}
 
 # Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
-# given few steps, so they get twice the rounds, and explore widely at first.
+# given few steps, so they get twice the rounds.
 short continuous:
-  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256, initial_std: 1.0}
+  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256}
 very_short continuous:
   algo: {gamma: 0.95}
 

@@ -47,6 +47,8 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     traits = named | {*map(_plain, _env_traits(config))}
     if _is_on(config, "algo.hindsight.enabled"):
         traits.add("hindsight")
+    if "short" not in traits:
+        traits.add("long")
     if _is_dense(config, traits):
         traits.add("dense")
     if BATCH in traits:

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 
 from rl_suite.envs.factories import has_limit, make_from_factory
-from rl_suite.envs.mujoco_faults import without_deprecations
+from rl_suite.envs.mujoco_faults import follow_the_robot, without_deprecations
 from rl_suite.errors import Refusal, suggest
 from rl_suite.plugins import handover
 from rl_suite.plugins.importing import locate
@@ -39,6 +39,7 @@ def make_one(settings: GymSettings, step_cap: int | None) -> gymnasium.Env:
         ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     make = make_from_factory if settings.factory else _make_by_id
     env = make(settings, copy.deepcopy(settings.kwargs))
+    follow_the_robot(env, settings.kwargs)
     registered = env.spec and env.spec.max_episode_steps
     unlimited = not (has_limit(env) if settings.factory else registered)
     for wrapper in settings.wrappers:

@@ -2,8 +2,9 @@
 
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import gymnasium
 
@@ -27,6 +28,15 @@ def without_deprecations(id: str) -> Iterator[None]:
                 stack.callback(mujoco.set_mju_user_warning, mujoco.get_mju_user_warning())
                 mujoco.set_mju_user_warning(pass_on)
         yield
+
+
+def follow_the_robot(env: gymnasium.Env, kwargs: Mapping[str, Any]) -> None:
+    """Gymnasium passes over a model's tracking camera for one that stands still, so a robot soon
+    runs out of the picture."""
+    renderer = getattr(env.unwrapped, "mujoco_renderer", None)
+    if renderer and not any("camera" in key for key in kwargs):
+        with suppress(KeyError):  # the model has no such camera
+            renderer.camera_id = renderer.model.camera("track").id
 
 
 def advice_on(error: BaseException) -> str:

@@ -13,6 +13,7 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from rl_suite.cli.main import main
+from rl_suite.envs.making import make_one
 from rl_suite.runs.metrics import append_rows
 from rl_suite.runtime.evaluation.camera import Camera
 from rl_suite.tracking.event_files import EventFile
@@ -59,6 +60,20 @@ def test_an_environment_that_imports_mujoco_itself_films_with_no_screen(name, se
     with closing(Camera(config.env, config)) as camera:
         red, green, _ = camera._frame[16, 16].tolist()
     assert red > green + 50
+
+
+@pytest.mark.parametrize(
+    ("words", "follows"),
+    [
+        (["env=hopper"], True),
+        (["env=gym", "env.id=Ant-v5"], True),
+        (["env=hopper", "+env.kwargs.camera_id=-1"], False),
+        (["env=reacher"], False),
+    ],
+)
+def test_the_camera_follows_a_robot_that_travels_unless_another_is_chosen(words, follows):
+    with closing(make_one(job_for(*words).config.env, None)) as env:
+        assert (env.unwrapped.mujoco_renderer.camera_id >= 0) == follows
 
 
 def test_robots_that_fail_on_this_mujoco_name_one_that_works(capsys, monkeypatch):
