@@ -7,9 +7,9 @@ dense long continuous:
   algo: {lr: 2.0e-3, optimizer: {name: soap, decay: 0.99, weight_decay: 0.1}}
 
 # Rewards from beyond about a third of an episode add more noise than news. Such tasks are usually
-# given few steps, so they get twice the rounds.
+# given few steps, so they get more updates.
 short continuous:
-  algo: {gamma: 0.98, unroll: 32, minibatch_size: 256}
+  algo: {gamma: 0.98, minibatch_size: 128}
 very_short continuous:
   algo: {gamma: 0.95}
 

@@ -68,7 +68,12 @@ def test_no_tuning_saves_less_often_than_every_minute():
 def test_a_section_that_changed_nothing_is_not_said_to_apply():
     own = ("algo.gamma=0.5", "algo.gae_lambda=1", "algo.unroll=9", "algo.minibatch_size=64")
     found = composed("algo=ppo", "env=pendulum", "env.default_steps=9", *own)["tuned_by"]
-    assert found == ["ppo for continuous", "ppo for dense continuous"]
+    assert found == []
+
+
+@pytest.mark.parametrize(("env", "optimizer"), [("pendulum", "adam"), ("hopper", "soap")])
+def test_ppo_is_bold_only_under_a_long_time_limit(env, optimizer):
+    assert composed(f"env={env}", "algo=ppo")["algo"]["optimizer"]["name"] == optimizer
 
 
 @pytest.mark.parametrize("algo", ["a3c", "ppo", "impala", "ddpg", "td3", "sac"])
