@@ -7,12 +7,10 @@ from typing import Any
 
 from cases import CASES, SOURCES, Case
 from markup import Curves, table
+from scipy.special import stdtrit
 
 from rl_suite.report.baselines import FOLDER
 from rl_suite.runs.files import read_json
-
-STUDENT = {2: 12.706, 3: 4.303, 4: 3.182, 5: 2.776}
-"""For so many seeds, the half-width of a 95% interval in standard errors."""
 
 
 def recorded(*algos: str) -> Iterator[tuple[Case, list[dict[str, Any]]]]:
@@ -59,7 +57,7 @@ def curves(*algos: str) -> Curves:
 def with_interval(values: list[float], form: str) -> str:
     if len(values) < 2:
         return format(values[0], form)
-    margin = STUDENT[len(values)] * stdev(values) / math.sqrt(len(values))
+    margin = stdtrit(len(values) - 1, 0.975) * stdev(values) / math.sqrt(len(values))
     return f"{fmean(values):{form}} ± {margin:{form}}"
 
 

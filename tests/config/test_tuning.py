@@ -156,9 +156,9 @@ def test_a_warm_start_has_the_hidden_layers_of_its_source(source, heir):
     ("overrides", "optimizer"),
     [
         ("algo=sac env=pendulum", "soap"),
-        ("algo=ppo env=pendulum network=mlp", "soap"),
-        ("algo=ppo env=pendulum network=mlp_lstm", "adam"),
-        ("algo=ppo env=pendulum network.lstm=4", "adam"),
+        ("algo=ppo env=hopper network=mlp", "soap"),
+        ("algo=ppo env=hopper network=mlp_lstm", "adam"),
+        ("algo=ppo env=hopper network.lstm=4", "adam"),
         ("algo=ppo env=cartpole", "adam"),
         ("algo=td3 env=pendulum algo.asynchronous=true", "adam"),
         *((f"experiment={algo}_classic env=pendulum", "adam") for algo in ("ddpg", "td3", "sac")),
@@ -170,7 +170,7 @@ def test_only_a_learner_of_plain_hidden_layers_for_control_gets_soap(overrides, 
 
 @pytest.mark.parametrize(("name", "decay"), [("soap", 0.1), ("adam", None), ("adamw", None)])
 def test_a_tuned_weight_decay_goes_only_with_its_optimiser(name, decay):
-    found = composed("algo=ppo", "env=pendulum", f"algo.optimizer.name={name}")
+    found = composed("algo=ppo", "env=hopper", f"algo.optimizer.name={name}")
     assert found["algo"]["optimizer"]["weight_decay"] == decay
 
 
