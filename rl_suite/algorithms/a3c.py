@@ -9,6 +9,8 @@ GAE(lambda), the loss is a mean instead of a sum, and the default optimiser is A
 error is divided by its running mean, much as Burda et al. (2018) do, since its size is arbitrary.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import tensorflow as tf
 
@@ -16,6 +18,7 @@ from rl_suite.algorithms.base import Context, Report, Role
 from rl_suite.algorithms.on_policy import GradientWorker
 from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
 from rl_suite.algorithms.shared import SharedMoments, SharedState
+from rl_suite.data.moments import Moments
 from rl_suite.data.rollout import Rollout
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
@@ -41,6 +44,8 @@ class A3C(ActorCriticAgent):
         if settings.curiosity.enabled:
             self.curiosity = Curiosity(network, spec, settings.curiosity.hidden)
             self.weights["curiosity"] = FlatWeights(self.curiosity)
+        self._observe: Callable[[str, np.ndarray], Moments] = lambda _, batch: Moments.of(batch)
+        """A batch's own moments, until a role puts those of the whole run in their place."""
         self._gradient = Compiled(self._actor_critic_backward)
         self._curiosity_gradient = Compiled(self._curiosity_backward)
 

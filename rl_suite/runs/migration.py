@@ -46,6 +46,8 @@ def migrate_config(stored: dict[str, Any]) -> dict[str, Any]:
     env["_target_"] = _MOVED.get(env.get("_target_"), env.get("_target_"))
     if env.get("_schema_") == "rl_suite.schemas.envs.GymSettings":  # so that reports group alike
         env |= {"prefer_batch": False, "critic_only": []}
+    if env.keys() >= {"brush_sizes", "greys"}:
+        env["eyedropper"] = False
     algo.pop("default_num_envs", None)
     workers = values.get("cluster", {}).get("workers") or 1
     if each := env.pop("num_envs"):
