@@ -45,14 +45,22 @@ paint_images painter: *tracer
 # With an eyedropper a stroke's worth shows at once, and in its own neighbourhood.
 paint_photos:
   algo:
+    <<: &at_once {gamma: 0.0, value_weight: 1.0, lr: 5.0e-4}
     reward: relative
     lr_warmup: 0.03
-    gamma: 0.0
     center_advantages: true
-    value_weight: 1.0
     batch_size: 8
-    total_envs: 32
     queue_batches: 1
+# A face's eyes and mouth come only after some 60 strokes.
+eyedropper paint_images:
+  env:
+    eyedropper: true
+    strokes: 128
+    brush_sizes: [0.03, 0.05, 0.09, 0.17, 0.35, 1.0]
+    greys: [0, .05, .1, .15, .2, .25, .3, .35, .4, .45, .5, .55, .6, .65, .7, .75, .8, .85, .9, .95, 1]
+    colour_levels: 256
+    default_steps: 600_000
+  algo: {<<: *at_once, batch_size: 4}
 paint_photos auto: &dabber
   network:
     convs: [[4, 8, 8]]
@@ -64,6 +72,8 @@ paint_photos auto: &dabber
     gain_sizes: ${env.brush_sizes}
     path_samples: 6
 paint_photos painter: *dabber
+eyedropper paint_images auto: *dabber
+eyedropper paint_images painter: *dabber
 
 # With nothing to trace, only the finished picture can be judged, and each style learns one.
 unconditional:

@@ -43,7 +43,10 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     named |= (
         {"demonstrations"} if _has(config, "demonstrations") and config.demonstrations else set()
     )
-    named |= _atari_traits(config, origins.own_keys | given)
+    chosen, first = origins.own_keys | given, _config_of_init_from(config)
+    named |= _atari_traits(config, chosen)
+    if _suits_an_eyedropper(config, chosen, first):
+        named.add("eyedropper")
     traits = named | {*map(_plain, _env_traits(config))}
     if _is_on(config, "algo.hindsight.enabled"):
         traits.add("hindsight")
@@ -54,7 +57,6 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
     if BATCH in traits:
         named.add(BATCH)
         traits -= {BATCH} if _has_a_small_budget(config) else set()
-    chosen = origins.own_keys | given
     if "algo.optimizer.name" in chosen and not _is_soap(config):
         chosen.add(
             "algo.optimizer.weight_decay"
@@ -76,7 +78,7 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
             if not words <= named:  # a user's variant of the task may need far longer
                 values.pop("env.default_steps", None)
             applied += [f"{origins.algos[-1]} for {condition}"] * fill_in(values)
-    if first := _config_of_init_from(config):
+    if first:
         fill_in(_as_first_trained(first, config.network))
     return [*dict.fromkeys(applied), *origins.own_tuning]
 
@@ -86,6 +88,15 @@ def _is_dense(config: DictConfig, traits: set[str]) -> bool:
     is_plain = traits & {"auto", "general", "mlp"} and VECTORS in traits
     has_memory = any(OmegaConf.select(config, f"network.{key}") for key in ("lstm", "gru"))
     return bool(is_plain) and not (has_memory or _is_on(config, "algo.asynchronous"))
+
+
+def _suits_an_eyedropper(config: DictConfig, chosen: set[str], first: Mapping[str, Any]) -> bool:
+    """It takes a painter that sees its target, and a pen that may go anywhere."""
+    if "env.eyedropper" in chosen:
+        return _is_on(config, "env.eyedropper")
+    if first:
+        return bool(first.get("env.eyedropper"))
+    return _is_on(config, "algo.conditional") and _is_on(config, "env.jumps")
 
 
 def _is_soap(config: DictConfig) -> bool:
