@@ -22,18 +22,17 @@ atari gym:
 a3c native normalized:
   env: {reward_clip: null}
   algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.03}
-# The emulator takes most of the time, so more work on each gradient costs little. In frames of 42
-# pixels Breakout's ball is a smear. Without the norm, features grow, and each update's step with them.
+# The emulator takes most of the time, so more work on each gradient costs little. With shorter
+# rollouts, a higher rate and less entropy, Ms. Pac-Man's policy can collapse in a long run.
 # Fewer games would not keep 32 cores busy, and 128 slow early learning down.
 a3c native auto: &small
-  network: {frame_size: 63, convs: [[16, 6, 3], [32, 4, 2], [32, 3, 1]], dense: 256, dense_norm: 2.0}
+  network: {dense: 256}
   algo:
     lr: 1.4e-3
     optimizer: {momentum: 0.5}  # updates are so few that more holds early learning back
     total_envs: 64
     envs_per_update: 32
     unroll: 20
-    gae_lambda: 0.9
     whitening: 0.4
 a3c native general: *small
 a3c native compact: *small

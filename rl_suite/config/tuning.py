@@ -135,13 +135,9 @@ def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[st
     """
     keys = ("algo.normalize_observations", "network.scale_floats")
     board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
-    is_alike = stored.get("network.convs") == network.get("convs") or all(
-        name in ("auto", "general", "compact") for name in (stored["network.name"], network.name)
-    )
-    sizes = ("convs", "frame_size", "dense", "hidden", "vector_activation", "layer_norm")
-    tuned = (f"network.{key}" for key in sizes)
+    is_alike = stored.get("network.convs") == network.get("convs")
+    tuned = (f"network.{key}" for key in ("dense", "hidden", "vector_activation", "layer_norm"))
     layers = {key: stored[key] for key in tuned if is_alike and key in stored}
-    layers["network.dense_norm"] = stored.get("network.dense_norm")
     layers["network.salience"] = stored.get("network.salience", 0.0)
     return {key: stored.get(key, False) for key in keys} | board | layers
 

@@ -10,7 +10,6 @@ import tensorflow as tf
 
 from rl_suite.networks.activations import key_of
 from rl_suite.networks.fast_paths import objection
-from rl_suite.networks.torso import NORM_EPSILON
 from rl_suite.specs import VECTOR, Arrays
 
 MOST_DENSE_WEIGHTS, MOST_IMAGE_PRODUCTS = 200_000, 2_500_000
@@ -32,11 +31,6 @@ class NumpyTorso:
             name: [*encoder.convs, *filter(None, [encoder.dense])]
             for name, encoder in zip(torso.image_names, torso.encoders, strict=True)
         }
-        self._norms = {
-            name: encoder
-            for name, encoder in zip(torso.image_names, torso.encoders, strict=True)
-            if encoder.spread
-        }
         self._hidden = [] if torso.images_suffice else [*torso.hidden]
         self._images: dict[str, dict[str, Layer]] = {}
         self._vector: list[Layer] = []
@@ -53,7 +47,7 @@ class NumpyTorso:
         layers = [layer for encoder in encoders.values() for layer in encoder]
         is_plain = (
             not torso.vector_layer.weights
-            and all(each.activation in _ACTIVATIONS for each in [*torso.encoders, *hidden])
+            and all(each.activation in _ACTIVATIONS for each in layers + hidden)
             and all(getattr(each, "padding", "valid") == "valid" for each in layers)
         )
         is_small = (
@@ -87,9 +81,6 @@ class NumpyTorso:
             x = x * np.float32(1 / 255) if x.dtype == np.uint8 else x
             for key, layer in layers.items():
                 x = kept[key] = layer(x)
-            if encoder := self._norms.get(name):
-                x = _standardized(x.copy()) * np.float32(encoder.spread)
-                x = _activate(encoder.activation, x, np.zeros(x.shape[1], np.float32))
             parts.append(x.reshape(len(x), -1))
         if VECTOR in observation:
             parts.append(observation[VECTOR])
@@ -104,36 +95,24 @@ def weights_of(layer: keras.Layer) -> tuple[tf.Tensor, tf.Tensor]:
     return factor, offset
 
 
-def _standardized(x: np.ndarray) -> np.ndarray:
-    """Each row. It spoils `x`."""
-    mean = _averager(x.shape[1])
-    x -= x.dot(mean)
-    return x / np.sqrt((x * x).dot(mean) + NORM_EPSILON)
-
-
-@functools.cache
-def _averager(size: int) -> np.ndarray:
-    return np.full((size, 1), 1 / size, np.float32)  # a product is faster than np.mean
-
-
 def _norm(layer: keras.Layer | None, weights: dict[str, Weights]) -> Layer | None:
     if not layer:
         return None
     gain, offset = weights[key_of(layer)]
-    return lambda x: _standardized(x) * gain + offset
+    mean = np.full((len(gain), 1), 1 / len(gain), np.float32)  # a product is faster than np.mean
 
+    def forward(x: np.ndarray) -> np.ndarray:
+        x -= x.dot(mean)
+        return x * (gain / np.sqrt((x * x).dot(mean) + layer.epsilon)) + offset
 
-def _activate(activation: Callable, y: np.ndarray, zeros: np.ndarray) -> np.ndarray:
-    if activation is keras.activations.relu:
-        return np.maximum(y, zeros, out=y)
-    return np.tanh(y, out=y) if activation is keras.activations.tanh else y
+    return forward
 
 
 def _layer(
     layer: keras.Layer, weights: Weights, activation: Callable, norm: Layer | None = None
 ) -> Layer:
     kernel, stride = weights[0].reshape(-1, len(weights[1])), getattr(layer, "strides", [0])[0]
-    side = len(weights[0])
+    side, is_tanh = len(weights[0]), activation is keras.activations.tanh
 
     @functools.cache
     def tiled(places: int) -> tuple[np.ndarray, np.ndarray]:
@@ -145,7 +124,9 @@ def _layer(
         y = x.reshape(-1, len(kernel)).dot(kernel).reshape(len(x), -1)
         bias, zeros = tiled(y.shape[1] // kernel.shape[1])
         y += bias
-        return _activate(activation, norm(y) if norm else y, zeros).reshape(*x.shape[:-1], -1)
+        y = norm(y) if norm else y
+        y = np.tanh(y, out=y) if is_tanh else np.maximum(y, zeros, out=y)
+        return y.reshape(*x.shape[:-1], -1)
 
     return forward
 

@@ -110,7 +110,7 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them():
         ("algo=impala", True),
         ("env.reward_clip=1", True),
         ("algo._target_=mine.A3C", True),
-        ("experiment=a3c_mspacman", True),
+        ("experiment=a3c_pong", True),
     ],
 )
 def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
@@ -140,6 +140,24 @@ def test_a_warm_start_is_as_wide_as_its_source(source, heir, width):
     Path("source/config.yaml").write_text(yaml.safe_dump(composed(f"algo={source}")))
     assert composed(f"algo={heir}", "init_from=source")["network"]["dense"] == width
     assert composed("init_from=source", "network=nature")["network"]["dense"] == 512
+
+
+@pytest.mark.parametrize(
+    ("overrides", "dips"),
+    [
+        ("", True),
+        ("env.jumps=false env.eyedropper=true", True),
+        ("env.eyedropper=false", False),
+        ("env.jumps=false", False),
+        ("algo.conditional=false", False),
+        ("algo=ppo", False),
+        (f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/spiral-gan", False),
+    ],
+)
+def test_pictures_are_painted_with_an_eyedropper_where_it_can_serve(overrides, dips):
+    algo = [] if "algo=" in overrides else ["algo=spiral"]
+    values = composed("env=paint_images", "env.path=.", *algo, *overrides.split())
+    assert values["env"]["eyedropper"] == bool(values["network"].get("gain_sizes")) == dips
 
 
 @pytest.mark.parametrize(("source", "heir"), [("a3c", "ppo"), ("ppo", "impala"), ("sac", "td3")])
