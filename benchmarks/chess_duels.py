@@ -1,7 +1,7 @@
 """Quick matches for choosing between designs: between chess runs, or between searches.
 
 python benchmarks/chess_duels.py RUN --against OTHER [MORE]   each of the others against RUN
-python benchmarks/chess_duels.py RUN --without [TECHNIQUE]    the search against itself without each
+python benchmarks/chess_duels.py RUN --without [ONE+OTHER]    the search against itself without each
 
 Both sides get the same number of nodes, so other work on the machine does not matter. Each opening
 is played with both colours, and a game ends once both sides think that it is won. Rounds of games
@@ -37,7 +37,7 @@ def searcher_of(name: str) -> Searcher:
     path, _, step = name.partition("@")
     shared = Checkpoints(run := Run(path)).choose(int(step) if step else None).shared
     player = SearchPlayer.trained(name, validate(run.read_config()), run.read_spec(), shared)
-    return player.searcher.twin(selective=True, table_bytes=1 << 18)
+    return player.searcher.twin(selective=True, table_bytes=1 << 20)
 
 
 def play_round(own: Searcher, other: Searcher, nodes: int, rng: np.random.Generator) -> np.ndarray:
@@ -78,7 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", metavar="RUN")
     parser.add_argument("--against", nargs="+", default=[], metavar="OTHER")
-    parser.add_argument("--without", nargs="*", choices=Technique.__members__)
+    parser.add_argument("--without", nargs="*")
     parser.add_argument("--nodes", type=int, default=4000)
     parser.add_argument("--games", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
@@ -87,7 +87,7 @@ def main() -> None:
     duels = [(name, searcher_of(name), whole.twin()) for name in options.against]
     for name in Technique.__members__ if options.without == [] else options.without or ():
         duels.append((name, whole.twin(), lesser := whole.twin()))
-        lesser.leave_out(Technique[name])
+        lesser.leave_out(sum(Technique[each] for each in name.split("+")))
     with ThreadPoolExecutor(usable_cores()) as pool:
         list(pool.map(lambda each: duel(*each, options), duels))
 

@@ -1,4 +1,4 @@
-"""Judges a run of examples/connect_four.py against a solver, and against a PettingZoo run.
+"""Judges a run of rl_suite/games/connect_four.py against a solver, and against a PettingZoo run.
 
 python benchmarks/connect_four.py RUN [--against PPO_RUN]
 
@@ -7,9 +7,7 @@ ten are random. Those count in which some move keeps the game's value and some o
 """
 
 import argparse
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 import bitbully
 import numpy as np
@@ -85,5 +83,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    sys.path.append(str(Path(__file__).resolve().parents[1]))  # for the example
     main()

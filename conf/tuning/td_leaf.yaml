@@ -6,9 +6,16 @@ tictactoe:
 # benchmarks/chess_duels.py plays the matches by which to judge a change to these.
 chess:
   algo: {selective: true}
+# Noise in the targets limits it: a second ply pays for itself, and games' results do harm.
 chess auto: &sparse
-  network: {inputs: relative, init_scale: 0.1}
-  algo: {lr: 4.0e-3, replay_ratio: 2.0, total_envs: 400, aggregate: 400}  # 800 learn less from a ply
+  network: {inputs: relative, hidden: [256], init_scale: 0.1}
+  algo:
+    lr: 3.0e-3
+    depth: 2
+    td_lambda: 0.35
+    replay_ratio: 2.0
+    total_envs: 400  # 800 learn less from a ply
+    aggregate: 400
 chess piece_square: *sparse
 
 # With no captures to follow, it takes a second ply to see a threat.

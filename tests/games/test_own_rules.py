@@ -5,9 +5,9 @@ import pytest
 from harness import refusal, train, trained_agent
 from pettingzoo import make
 
-from examples.connect_four import ConnectFour
 from rl_suite.cli.main import main
 from rl_suite.errors import Refusal
+from rl_suite.games.connect_four import ConnectFour
 from rl_suite.games.rules import DRAW, Rules
 from rl_suite.games.search.searcher import Searcher
 from rl_suite.games.tables import Tables

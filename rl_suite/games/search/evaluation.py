@@ -77,7 +77,7 @@ def make_network(game: Game, settings: BoardSettings | None) -> Network:
         sums=aligned_copy(np.zeros((MAX_PLY + 1, 2, hidden[0]), np.float32)),
         balances=np.zeros(MAX_PLY + 1, np.float32),
         room=np.zeros((2, max(inputs, *widths)), np.float32),
-        changed=np.zeros(len(game.material), np.uint16),
+        changed=np.zeros(max(len(game.material), 2), np.uint16),
     )
 
 
@@ -138,10 +138,12 @@ def enter(net: Network, ply: int, before: np.ndarray, position: np.ndarray) -> N
                 net.material[cell, position[cell]] - net.material[cell, before[cell]]
             )
             count += 1
+    for spare in range(count, 2):  # a cell that is as it was adds nothing
+        changed[spare] = spare and not changed[0]
 
     for view in range(0 if net.reads_summary else 2):
         table = _table(net, view, position)
-        if count < 2 or table != _table(net, view, before):
+        if len(net.material) < 2 or table != _table(net, view, before):
             _sum_afresh(net, ply, view, position)
             continue
         # Most moves change two cells, which take one pass over the sums.

@@ -1,6 +1,6 @@
 """Connect Four for TD-Leaf. docs/own-game.md explains each part.
 
-python -m rl_suite env=game env.rules=examples.connect_four:ConnectFour algo=td_leaf
+python -m rl_suite env=game env.rules=rl_suite.games.connect_four:ConnectFour algo=td_leaf
 """
 
 from collections.abc import Hashable, Iterator
