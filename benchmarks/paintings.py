@@ -9,14 +9,14 @@ The energy distance, 2 E|x - y| - E|x - x'| - E|y - y'|, compares the paintings 
 the targets as sets, in root mean square pixels. It is 0 for equal distributions, and it uses no
 discriminator, so it also judges an unconditional painter.
 
-Digits are also read by a classifier, whose accuracy on the held-out targets themselves is the
-"targets" row. It names a digit for any scribble, so look at the pictures too.
+A painting is "nearest" if its own target is nearer to it than nine others that differ from that.
+
+Copies of digits are also read by a classifier.
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +41,8 @@ COUNT, SHOWN, ANIMATED = 500, 60, 10
 """Paintings that are scored, and the pictures that a panel and a row hold."""
 
 
-def open_env(config: Config, held_out: bool) -> Painting:
-    settings = change_env(config.env, config.eval.env | {"held_out": held_out}, "env")
+def open_env(config: Config) -> Painting:
+    settings = change_env(config.env, config.eval.env, "env")
     env = make_env(settings, COUNT, np.random.default_rng(0))
     assert isinstance(env, Painting)
     return env
@@ -74,16 +74,6 @@ def trained_painter(run: Run, config: Config, count: int) -> Callable[[Arrays, n
     return act
 
 
-def references(config: Config) -> Iterator[tuple[str, np.ndarray]]:
-    """What else could stand beside the held-out targets."""
-    rng = np.random.default_rng(0)
-    with closing(open_env(config, True)) as env:
-        history, targets = paint(env, lambda *_: {ACTION: env.actions.uniform(rng, COUNT)})
-    yield from (("random", history[-1]), ("targets", targets), ("blank", history[0]))
-    with closing(open_env(config, False)) as env:
-        yield "other targets", np.stack(list(islice(env.targets(rng), COUNT)))
-
-
 def energy_distance(xs: np.ndarray, ys: np.ndarray) -> float:
     def mean_distance(a: np.ndarray, b: np.ndarray) -> float:
         squares = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T
@@ -94,16 +84,26 @@ def energy_distance(xs: np.ndarray, ys: np.ndarray) -> float:
     return 2 * mean_distance(x, y) - mean_distance(x, x) - mean_distance(y, y)
 
 
+def share_nearest(canvases: np.ndarray, targets: np.ndarray) -> float:
+    rng, found = np.random.default_rng(0), []
+    for canvas, target in zip(canvases, targets, strict=True):
+        others = rng.choice(np.flatnonzero((targets != target).any(axis=(1, 2, 3))), 9, False)
+        found.append(pixel_error(canvas, target) < pixel_error(canvas, targets[others]).min())
+    return float(np.mean(found))
+
+
 def scores(
-    canvases: np.ndarray, targets: np.ndarray, blank: np.ndarray, judge: DigitJudge | None
+    config: Config, history: np.ndarray, targets: np.ndarray, judge: DigitJudge | None
 ) -> list[str]:
-    share = pixel_error(canvases, targets).mean() / pixel_error(blank, targets).mean()
-    cells = [f"{share:.3f}", f"{energy_distance(canvases, targets):.4f}"]
-    if not judge:
-        return [*cells, "", ""]
-    classes = np.bincount(judge.read(canvases), minlength=10) / COUNT
-    read = judge.share_read_as(canvases, targets)
-    return [*cells, f"{read:.1%}", " ".join(f"{100 * each:.1f}" for each in classes)]
+    canvases, cells = history[-1], ["", "", ""]
+    if config.algo.conditional:
+        share = pixel_error(canvases, targets).mean() / pixel_error(history[0], targets).mean()
+        read = f"{judge.share_read_as(canvases, targets):.1%}" if judge else ""
+        cells = [f"{share:.3f}", f"{share_nearest(canvases, targets):.1%}", read]
+    with closing(open_env(config)) as env:
+        rng = np.random.default_rng(0)
+        scribbles = paint(env, lambda *_: {ACTION: env.actions.uniform(rng, COUNT)})[0][-1]
+    return [*cells, *(f"{energy_distance(each, targets):.3f}" for each in (canvases, scribbles))]
 
 
 def save_animation(stem: Path, rows: list[np.ndarray]) -> None:
@@ -121,18 +121,17 @@ def main() -> None:
     options = parser.parse_args()
     import_tensorflow(convolutions=True)
     figure, animated = Figure((14, 4.5 * ((len(options.runs) + 1) // 2)), layout="constrained"), []
-    print("| Run | Painter | Error share | Energy distance | Read as target | Read as 0-9, % |")
-    print("|---" * 6 + "|")
+    columns = "Error share | Nearest | Read as their target | Energy distance | A random painter's"
+    print(f"| Run | Time | Strokes | {columns} |\n" + "|---" * 8 + "|")
     for number, run in enumerate(options.runs, 1):
         config = validate(read_trusted_config(run, trust=False))
-        copies = config.algo.conditional
-        title = f"{config.env.name}, {'' if copies else 'unconditional '}{config.algo.reward}"
-        with closing(open_env(config, True)) as env:
+        copies, title = config.algo.conditional, run.path.name
+        with closing(open_env(config)) as env:
             history, targets = paint(env, trained_painter(run, config, COUNT))
-        judge = DigitJudge(config.env) if isinstance(config.env, DigitsSettings) else None
-        for name, canvases in (("trained", history[-1]), *references(config)):
-            cells = [title, name, *scores(canvases, targets, history[0], judge)]
-            print(f"| {' | '.join(cells)} |", flush=True)
+        judge = copies and isinstance(config.env, DigitsSettings) and DigitJudge(config.env)
+        budget = f"{run.status()['seconds'] / 60:.0f} min", f"{run.env_steps / 1e6:.1f}M"
+        cells = [title, *budget, *scores(config, history, targets, judge or None)]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
         shown, across = SHOWN // (1 + copies), ANIMATED // (1 + copies)
         axes = figure.add_subplot((len(options.runs) + 1) // 2, 2, number, title=title)

@@ -9,6 +9,7 @@ dense: 128
 lstm: 128  # units of the LSTM
 noise: 10  # numbers drawn for each episode, when unconditional
 styles: 0  # each episode draws one of this many, which has its own habits for each stroke
+variations: 0  # how many of the noise's numbers vary a style's habits; with any, poor styles also become rare
 
 # A point's logits are the sum of the next three, and any of them may be left out.
 decoder: [8]  # filters of the layers that each double a 4x4 map

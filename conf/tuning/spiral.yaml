@@ -93,15 +93,16 @@ unconditional auto: &styles
     convs: [[8, 4, 4]]
     dense: 16
     lstm: 16
-    noise: 2
+    noise: 4
     styles: 64
+    variations: 3
     decoder: []
     aim: 0.075
     sight: []
-    discriminator: []
-    discriminator_dense: [256, 128]
-    discriminator_pixels: 16
+    discriminator: [12, 24]
+    discriminator_dense: [128]
+    discriminator_pixels: 32
 unconditional painter: *styles
 # A few joined strokes look like handwriting, where many loose ones look like a scribble.
 unconditional paint_mnist:
-  env: {free_starts: false, strokes: 4, brush_sizes: [0.07, 0.09, 0.11], default_steps: 8_000_000}
+  env: {free_starts: false, strokes: 4, brush_sizes: [0.07, 0.09, 0.11], default_steps: 5_000_000}

@@ -202,6 +202,8 @@ class Spiral(Algorithm):
             critic = value_loss(value, target)
             spread = entropy_loss(shares)
             loss = actor + settings.value_weight * critic + entropy_weight * spread
+            if styles := self.painter.styles:
+                loss += styles.loss(episodes["noise"][:, -styles.count :], tf.reduce_sum(reward, 0))
         gradient = self.weights["agent"].gradient(tape, loss)
         gradient, norm = clip_norm(gradient, settings.max_grad_norm)
         return {"painter": gradient}, {

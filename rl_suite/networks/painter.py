@@ -88,7 +88,10 @@ class Painter(keras.Layer):
             for head, size in zip(self.heads, stroke.sizes, strict=True)
         ]
         """Of the value, and of each head."""
-        self.styles = Styles(settings.styles, sum(self.habit_sizes)) if settings.styles else None
+        table = settings.styles, sum(self.habit_sizes), settings.variations
+        self.styles = Styles(*table) if settings.styles else None
+        self.placed = ["end"] * bool(settings.styles) + [START] * bool(settings.variations)
+        """Points that a style puts at fixed places, so that one slip does not shift the rest."""
         self.samples = settings.path_samples if self.eye and settings.path_samples > 1 else 0
         self.joins = [keras.layers.Dense(self.units, **relu) for _ in stroke.arguments]
 
@@ -137,7 +140,7 @@ class Painter(keras.Layer):
         hidden = tf.reshape(states[..., : self.units], [steps * count, -1])
         value, habits = self.value(hidden), None
         if self.styles:
-            every = self.styles(lots, observation[VECTOR][..., 2])
+            every = self.styles(noise, lots, observation[VECTOR][..., 2])
             usual_value, *habits = tf.split(every, self.habit_sizes, axis=1)
             value += VALUE_HABIT * usual_value
         situation = Situation(hidden, seen[VECTOR][:, :2], sight, habits, gains)
@@ -162,8 +165,7 @@ class Painter(keras.Layer):
                     chosen = dict(zip(self.names, choices, strict=False))
                     size = chosen.get("size", 0 * choices[0])
                     sight = fixed_sight = gains.sight(size, chosen.get(START))
-                # A style's ends are places on the canvas, so that one slip does not shift the rest.
-                origin = 0.0 if self.styles and name == "end" else tf.add_n(points) / len(points)
+                origin = 0.0 if name in self.placed else tf.add_n(points) / len(points)
                 logits.append(head(hidden, sight, points, origin + habit, traced=name != START))
             else:
                 inputs = [hidden, SIGHT_GAIN * gains.peaks()] if gains else [hidden]

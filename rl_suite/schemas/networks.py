@@ -196,6 +196,7 @@ class PainterSettings(NetworkSettings):
     path_samples: Annotated[Count, Field(le=32)] = 1
     aim: Annotated[Positive, Field(ge=1e-3)] | None = None
     styles: Annotated[Natural, Field(le=4096)] = 0
+    variations: Natural = 0
     discriminator: list[Width]
     discriminator_dense: list[Width] = Field(default_factory=list)
     discriminator_pixels: Width | None = None
@@ -220,6 +221,13 @@ class PainterSettings(NetworkSettings):
         if styles and info.data.get("aim", 1) is None:
             raise ValueError("A style moves a point's aim. Add network.aim=0.075")
         return styles
+
+    @field_validator("variations")
+    @classmethod
+    def _vary_something(cls, count: int, info: ValidationInfo) -> int:
+        if count > info.data.get("noise", count) or (count and info.data.get("styles") == 0):
+            raise ValueError("It needs network.styles, and at least as much network.noise")
+        return count
 
     def weights(self, spec: EnvSpec) -> dict[str, int]:
         height, width, _ = min(image.shape for image in spec.images.values())

@@ -17,7 +17,7 @@ from rl_suite.networks.pointer import (
     under_stroke,
 )
 from rl_suite.networks.products import convolve_tiles, join_channels, shrunk
-from rl_suite.networks.styles import GAIN, STAGES, Styles
+from rl_suite.networks.styles import GAIN, STAGES, VARIATION, Styles
 from rl_suite.schemas.networks import PainterSettings
 
 GRID = (8, 8)
@@ -83,9 +83,30 @@ def test_sight_looks_along_the_curve_that_the_brush_would_paint(bent):
 
 @pytest.mark.parametrize("strokes", [3, 7, STAGES])
 def test_each_style_has_its_own_habits_for_each_stroke(strokes):
-    styles = Styles(count=3, habits=1)
+    styles = Styles(count=3, habits=1, variations=0)
     styles.table.assign((100 * np.arange(3)[:, None] + np.arange(STAGES)) / GAIN)
     left = np.arange(strokes, 0, -1, "f")[:, None].repeat(2, 1) / strokes
-    habits = styles(tf.constant([[0.0, -1, 2], [0, 1, -2]]), tf.constant(left)).numpy().round()
+    lots = tf.constant([[0.0, -1, 2], [0, 1, -2]])
+    habits = styles(tf.ones([2, 2]), lots, tf.constant(left)).numpy().round()
     stages = np.arange(strokes) * STAGES // strokes
     assert habits.reshape(strokes, 2).T.tolist() == [[*200 + stages], [*100 + stages]]
+
+
+def test_noise_moves_a_style_s_habits_along_its_variations():
+    styles = Styles(count=1, habits=1, variations=2)
+    styles.table.assign(np.repeat([[1, 10, 100]], STAGES, axis=1) / GAIN)
+    habits = styles(tf.constant([[0.0, 0, 7], [1, -2, 7]]), tf.zeros([2, 1]), tf.ones([1, 2]))
+    assert habits.numpy()[:, 0] == pytest.approx([1, 1 + VARIATION * (10 - 200)])
+
+
+def test_styles_are_drawn_by_their_favour_which_follows_their_pay():
+    styles = Styles(count=3, habits=1, variations=1)
+    lots = tf.constant(np.random.default_rng(0).standard_normal((20_000, 3), "f"))
+    pay = tf.gather([5.0, 6, 7], styles.drawn(lots))
+    with tf.GradientTape() as tape:
+        loss = styles.loss(lots, pay)
+    assert tape.gradient(loss, styles.favour).numpy() / GAIN == pytest.approx(
+        [6**-0.5, 0, -(6**-0.5)], abs=0.01
+    )
+    styles.favour.assign(np.log([1, 3, 6]) / GAIN)
+    assert np.bincount(styles.drawn(lots)) / len(lots) == pytest.approx([0.1, 0.3, 0.6], abs=0.01)
