@@ -105,4 +105,4 @@ unconditional auto: &styles
 unconditional painter: *styles
 # A few joined strokes look like handwriting, where many loose ones look like a scribble.
 unconditional paint_mnist:
-  env: {free_starts: false, strokes: 4, brush_sizes: [0.07, 0.09, 0.11], default_steps: 5_000_000}
+  env: {free_starts: false, strokes: 4, brush_sizes: [0.07, 0.09, 0.11], default_steps: 4_000_000}
