@@ -120,7 +120,7 @@ def main() -> None:
     parser.add_argument("runs", nargs="+", type=Run, metavar="RUN")
     options = parser.parse_args()
     import_tensorflow(convolutions=True)
-    figure, animated = Figure((14, 4.5 * ((len(options.runs) + 1) // 2)), layout="constrained"), []
+    figure, animated = Figure((14, 4.7 * ((len(options.runs) + 1) // 2)), layout="constrained"), []
     columns = "Error share | Nearest | Read as their target | Energy distance | A random painter's"
     print(f"| Run | Time | Strokes | {columns} |\n" + "|---" * 8 + "|")
     for number, run in enumerate(options.runs, 1):

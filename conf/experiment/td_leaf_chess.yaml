@@ -4,6 +4,6 @@ defaults:
   - override /env: chess
   - override /algo: td_leaf
 
-total_steps: 8_000_000
+total_steps: 5_000_000
 eval:
   every_steps: 1_000_000
