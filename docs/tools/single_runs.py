@@ -14,10 +14,11 @@ from rl_suite.runs.files import read_json
 SHARDS, ZEALOT = "CollectMineralShards, simulated", "DefeatSingleZealot, simulated"
 RUNS = {
     "atari": {
-        "a3c-mspacman-hour": ("Ms. Pac-Man", "A3C"),
+        "a3c-mspacman": ("Ms. Pac-Man", "A3C, on one core"),
+        "a3c-mspacman-hour": ("Ms. Pac-Man", "A3C with 32 environments"),
         "classic-curious": ("Ms. Pac-Man", "Classic A3C"),
         "classic-plain": ("Ms. Pac-Man", "Classic A3C without curiosity"),
-        "breakout-hour": ("Breakout", "A3C"),
+        "breakout-hour": ("Breakout", "A3C with 32 environments"),
         "breakout-wide-hour": ("Breakout", "A3C with frames of 84 pixels"),
     },
     "starcraft": {
@@ -56,16 +57,13 @@ def curves(folder: str) -> Curves:
 
 def headlines() -> str:
     """For the README. Where a name matches several records, the figures are their means."""
+    points = read_json(RESULTS / "tables/chess-strength.json")["rows"][0][1]
     chosen = {
-        "atari/a3c-mspacman-hour": ("Ms. Pac-Man", "A3C", "{score:,.0f}"),
+        "atari/a3c-mspacman": ("Ms. Pac-Man", "A3C, on one core", "{score:,.0f}"),
         "atari/breakout-wide-hour": ("Breakout", "A3C with larger frames", "{score:,.0f}"),
         "baselines/pong-dqn-seed*": ("Pong", "DQN", "{score:+.1f}"),
         "control/halfcheetah-ppo-seed11": ("HalfCheetah", "PPO, on one core", "{score:,.0f}"),
-        "chess/td_leaf-1": (
-            "Chess, against Stockfish at 1,000 nodes a move",
-            "TD-Leaf",
-            "{match[wins]} won, {match[draws]} drawn, {match[losses]} lost",
-        ),
+        "chess/td_leaf-1": ("Chess, Strategic Test Suite", "TD-Leaf, on one core", points),
         "starcraft/shards-a3c": (SHARDS, "A3C", "{score:.0f}"),
         "painting/digits-gan": ("Painting digits", "SPIRAL", "{score:.2f}, where 1 is a copy"),
     }
