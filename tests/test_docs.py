@@ -47,6 +47,8 @@ def users_files(stand_in_starcraft, monkeypatch):
         Path(folder).mkdir()
     for angle in range(0, 180, 3):
         Image.linear_gradient("L").rotate(angle).save(f"sketches/{angle}.png")
+    for side in ("train", "test"):
+        shutil.copytree("sketches", f"faces/{side}")
     idx = struct.pack(">4I", 0x803, 60, 8, 8) + random.Random(0).randbytes(60 * 8 * 8)
     Path("train-images-idx3-ubyte.gz").write_bytes(gzip.compress(idx))
     Path("maps/Mine.SC2Map").touch()
