@@ -40,6 +40,9 @@ from rl_suite.specs import Arrays
 COUNT, SHOWN, ANIMATED = 500, 60, 10
 """Paintings that are scored, and the pictures that a panel and a row hold."""
 
+FRAMES = 16
+"""A longer painting is shown several strokes at a time."""
+
 
 def open_env(config: Config) -> Painting:
     settings = change_env(config.env, config.eval.env, "env")
@@ -138,7 +141,8 @@ def main() -> None:
         axes.imshow(grid_picture(targets[:shown] if copies else None, history[-1, :shown], across))
         axes.axis("off")
         aims = targets[:across] if copies else None
-        animated.append(animation_frames(aims, history[:, :across], across))
+        stages = history[:: max(len(history) // FRAMES, 1), :across]
+        animated.append(animation_frames(aims, stages, across))
     figure.savefig(options.out, dpi=100)
     save_animation(options.out.with_suffix(""), animated)
 

@@ -161,6 +161,10 @@ def of_populations() -> str:
 
 
 def kept(name: str) -> str:
-    """A table that `benchmarks/keep_table.py` recorded."""
+    """A table that `benchmarks/keep_table.py` recorded, without its empty columns."""
     record = read_json(RESULTS / f"tables/{name}.json")
-    return table(record["header"], record["rows"])
+    columns = (
+        each for each in zip(record["header"], *record["rows"], strict=True) if any(each[1:])
+    )
+    header, *rows = map(list, zip(*columns, strict=True))
+    return table(header, rows)
