@@ -7,8 +7,6 @@ kind of picture to the next, whereas many styles share the kinds out among them.
 import keras
 import tensorflow as tf
 
-from rl_suite.losses.actor_critic import policy_gradient_loss
-
 STAGES = 32
 """In a longer episode, strokes that follow one another share their habits."""
 
@@ -56,11 +54,11 @@ class Styles(keras.Layer):
 
     def drawn(self, lots: tf.Tensor) -> tf.Tensor:
         """[N]: each episode's style, by Gumbel's trick."""
-        shares = tf.math.erfc(-lots / 2**0.5) / 2
+        shares = (1 + tf.math.erf(lots / 2**0.5)) / 2
         return tf.argmax(GAIN * self.favour - tf.math.log(-tf.math.log(shares)), axis=1)
 
     def loss(self, lots: tf.Tensor, pay: tf.Tensor) -> tf.Tensor:
         """The policy gradient's, of drawing each episode's style. `pay` is [N]."""
         log_prob = tf.gather(tf.nn.log_softmax(GAIN * self.favour), self.drawn(lots))
         advantage = pay / (tf.math.reduce_std(pay) + 1e-8) - EVENNESS * log_prob
-        return policy_gradient_loss(log_prob, advantage - tf.reduce_mean(advantage))
+        return -tf.reduce_mean(log_prob * tf.stop_gradient(advantage - tf.reduce_mean(advantage)))
