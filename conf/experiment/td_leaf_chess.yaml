@@ -1,5 +1,5 @@
 # @package _global_
-# A short chess run, of about seven minutes on 2 cores.
+# A short chess run.
 defaults:
   - override /env: chess
   - override /algo: td_leaf
