@@ -108,7 +108,7 @@ def _jitted(function: Any, compiled: dict[Callable, Any]) -> Any:
     if function not in compiled:
         known, code = {**function.__globals__}, function.__code__
         own = types.FunctionType(code, known, None, function.__defaults__, function.__closure__)
-        compiled[function] = numba.njit(own, boundscheck=True)
+        compiled[function] = numba.njit(own, boundscheck=True, forceinline=True)
         for name in code.co_names:
             if isinstance(known.get(name), types.FunctionType):
                 known[name] = _jitted(known[name], compiled)
@@ -121,11 +121,16 @@ def _kernels(kind: type[Rules]) -> dict[str, Any]:
     moves, make, winner = (_jitted(each, compiled) for each in (kind.moves, kind.make, kind.winner))
     shape, contents = np.shape(kind.board), len(kind.symbols)
 
+    @numba.njit((numba.types.CPointer(numba.int8),), forceinline=True)
+    def board_at(address: Any) -> np.ndarray:
+        """Unlike a view, it has a constant shape and no count of references."""
+        return numba.carray(address, shape)
+
     @numba.njit(base.LIST_MOVES, nogil=True)
     def list_moves(position: np.ndarray, out: np.ndarray, only_forcing: bool) -> int:
         count = 0
         if not only_forcing:
-            for move in moves(position[:CLOCK].reshape(shape), np.int64(position[TURN])):
+            for move in moves(board_at(position.ctypes), np.int64(position[TURN])):
                 if count == MAX_MOVES or not 0 <= move <= CODE:
                     raise ValueError("The rules gave over 512 moves, or one beyond 0 to 65,535.")
                 out[count] = move
@@ -136,7 +141,7 @@ def _kernels(kind: type[Rules]) -> dict[str, Any]:
     def play(position: np.ndarray, move: int, out: np.ndarray) -> None:
         for index in range(len(position)):
             out[index] = position[index]
-        make(out[:CLOCK].reshape(shape), np.int64(position[TURN]), move & CODE)
+        make(board_at(out.ctypes), np.int64(position[TURN]), move & CODE)
         for index in range(len(position) + CLOCK):
             if not 0 <= out[index] < contents:
                 raise ValueError("A move left a content in a cell that has no symbol.")
@@ -144,7 +149,7 @@ def _kernels(kind: type[Rules]) -> dict[str, Any]:
 
     @numba.njit(base.STATUS, nogil=True)
     def status(position: np.ndarray, room: np.ndarray) -> int:
-        board, player = position[:CLOCK].reshape(shape), np.int64(position[TURN])
+        board, player = board_at(position.ctypes), np.int64(position[TURN])
         found = winner(board, player)
         if found is not None:
             return DRAWN if found == DRAW else WON if found == player else LOST

@@ -43,7 +43,8 @@ class Network(NamedTuple):
     balances: np.ndarray
     """[ply]: the first player's lead in material."""
     room: np.ndarray
-    changed: np.ndarray
+    listed: np.ndarray
+    """Room for the cells that changed, or the inputs that are on."""
 
 
 NETWORK = types.NamedTuple(
@@ -51,7 +52,7 @@ NETWORK = types.NamedTuple(
         *(types.uint32[:, :, ::1], types.int32[:, ::1], types.float32[:, ::1]),
         *(types.float32[:, ::1], types.float32[::1], types.int64[::1], types.boolean, types.int64),
         *(types.float32[:, :, ::1], types.float32[::1], types.float32[:, ::1]),
-        types.uint16[::1],
+        types.uint32[::1],
     ],
     Network,
 )
@@ -77,7 +78,7 @@ def make_network(game: Game, settings: BoardSettings | None) -> Network:
         sums=aligned_copy(np.zeros((MAX_PLY + 1, 2, hidden[0]), np.float32)),
         balances=np.zeros(MAX_PLY + 1, np.float32),
         room=np.zeros((2, max(inputs, *widths)), np.float32),
-        changed=np.zeros(max(len(game.material), 2), np.uint16),
+        listed=np.zeros(max(len(game.material), inputs, *widths, 2), np.uint32),
     )
 
 
@@ -128,7 +129,7 @@ def enter_root(net: Network, position: np.ndarray) -> None:
 @kernel(inline=True)
 def enter(net: Network, ply: int, before: np.ndarray, position: np.ndarray) -> None:
     """Derives the sums at `ply` from those of the position before it."""
-    net.balances[ply], count, changed = net.balances[ply - 1], 0, net.changed
+    net.balances[ply], count, changed = net.balances[ply - 1], 0, net.listed
     for start in range(0, len(net.material), 64):
         cells = changes(before[start:-2], position[start:-2])
         while cells:
@@ -176,11 +177,20 @@ def _activate(net: Network, out: np.ndarray, sums: np.ndarray) -> None:
 
 @kernel()
 def _dense(net: Network, weights: np.ndarray, inputs: np.ndarray, out: np.ndarray) -> None:
-    units = len(out)
+    """Lists the inputs that are not 0, with no branch to mispredict, and takes four to a pass."""
+    units, on, count = len(out), net.listed, 0
     copy(out, weights[len(inputs) * units :][:units])
     for index in range(len(inputs)):
-        if inputs[index]:
-            _add(out, weights[index * units :][:units], inputs[index])
+        on[count] = index
+        count += inputs[index] != 0
+    for n in range(0, count - 3, 4):
+        a, b = weights[on[n] * units :], weights[on[n + 1] * units :]
+        c, d = weights[on[n + 2] * units :], weights[on[n + 3] * units :]
+        w, x, y, z = inputs[on[n]], inputs[on[n + 1]], inputs[on[n + 2]], inputs[on[n + 3]]
+        for unit in range(units):
+            out[unit] += w * a[unit] + x * b[unit] + y * c[unit] + z * d[unit]
+    for index in on[count & ~3 : count]:
+        _add(out, weights[index * units :][:units], inputs[index])
     _activate(net, out, out)
 
 
