@@ -20,5 +20,12 @@ chess piece_square: *sparse
 
 # With no captures to follow, it takes a second ply to see a threat.
 game:
-  network: {hidden: [128, 32]}
-  algo: {lr: 3.0e-3, depth: 2, epsilon: 0.1, replay_ratio: 2.0, total_envs: 200, aggregate: 200}
+  network: {hidden: [256, 32], init_scale: 0.3}
+  algo:
+    lr: 1.0e-2
+    optimizer: {name: adamw}
+    depth: 2
+    epsilon: 0.1
+    replay_ratio: 2.0  # 6 learn less in the same time, and from the same plies
+    total_envs: 200
+    aggregate: 200
