@@ -1,7 +1,8 @@
 """Makes a finished run one of the package's trained agents: `ship.py RUN NAME`.
 
 It keeps the last weights and the running statistics. The optimiser's state, the targets, the
-replay, the metrics and anything that names this machine stay behind.
+replay, the metrics and anything that names this machine stay behind. A run that carries on from
+the agent that it replaces, by `init_from`, keeps that agent's commands before its own.
 """
 
 import argparse
@@ -14,7 +15,8 @@ from rl_suite.runs import checkpoints, pretrained
 from rl_suite.runs.directory import Run
 from rl_suite.runs.files import read_json, write_json
 
-STATUS = ("format", "state", "env_steps", "episodes", "seconds", "score", "simulated")
+TOTALS = ("env_steps", "episodes", "seconds")
+STATUS = ("format", "state", *TOTALS, "score", "simulated")
 ATTEMPT = ("versions", "hardware", "git_commit")
 
 
@@ -30,15 +32,21 @@ def ship(source: Run, copy: Run) -> None:
         }
         for name, part in last.shared.items()
     }
+    config, status = source.read_config(), {key: source.status()[key] for key in STATUS}
+    attempts = read_json(source.provenance_file)["attempts"]
+    if config["init_from"] == pretrained.PREFIX + copy.path.name:
+        attempts[:0] = read_json(copy.provenance_file)["attempts"]
+        status |= {key: status[key] + copy.status()[key] for key in TOTALS}
     shutil.rmtree(copy, ignore_errors=True)
     copy.path.mkdir(parents=True)
-    path = checkpoints.Checkpoints(copy).path_of(last.header.env_steps)
-    checkpoints.write(path, replace(last, shared=shared))
-    copy.write_config(source.read_config() | {"run_dir": None}, source.read_spec())
-    write_json(copy.status_file, {key: source.status()[key] for key in STATUS})
+    header = replace(last.header, **{key: status[key] for key in TOTALS})
+    path = checkpoints.Checkpoints(copy).path_of(header.env_steps)
+    checkpoints.write(path, replace(last, header=header, shared=shared))
+    copy.write_config(config | {"run_dir": None, "init_from": None}, source.read_spec())
+    write_json(copy.status_file, status)
     attempts = [
         {"command": [*map(portable, each["command"])]} | {key: each[key] for key in ATTEMPT}
-        for each in read_json(source.provenance_file)["attempts"]
+        for each in attempts
     ]
     write_json(copy.provenance_file, {"attempts": attempts})
 

@@ -69,12 +69,12 @@ experiment: null
 tuned_by:
 - td_leaf for chess
 - td_leaf for chess auto
-total_steps: 14000000
+total_steps: 12000000
 total_episodes: null
-max_seconds: null
+max_seconds: 1500.0
 schedule_steps: null
 stop_at_score: null
-seed: 1
+seed: 101
 run_dir: null
 init_from: null
 demonstrations: null
@@ -89,12 +89,12 @@ checkpoint:
   every_steps: null
   keep: 3
 eval:
-  every_steps: 2750000
+  every_steps: null
   episodes: 200
   policy: greedy
   step_cap: 10000
   env: {}
-  at_start: true
+  at_start: false
   opponent: material
   epd: null
   video: false
