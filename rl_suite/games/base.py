@@ -32,6 +32,7 @@ PLAY = types.void(POSITION, types.int64, POSITION)
 STATUS = types.int64(POSITION, MOVES)
 SUMMARIZE = types.void(POSITION, types.float32[::1])
 LOSES = types.boolean(POSITION, types.int64, types.float64)
+PASSES = types.boolean(POSITION, POSITION)
 
 _MULTIPLIERS = np.random.default_rng(0).integers(-(2**63), 2**63, 1024) | 1
 
@@ -68,6 +69,12 @@ def never_loses(position: np.ndarray, move: int, pawns: float) -> bool:
     return False
 
 
+@kernel(PASSES)
+def never_passes(position: np.ndarray, out: np.ndarray) -> bool:
+    """For a game in which having to move may be a burden."""
+    return False
+
+
 class Views(NamedTuple):
     """Which network inputs are on for each player, where that depends on one cell of theirs."""
 
@@ -94,6 +101,8 @@ class Game(ABC):
     """`list_moves` in any order, if that is quicker."""
     loses: ClassVar[Any] = staticmethod(never_loses)
     """(position, move, pawns): whether the exchange that a move starts loses more than that."""
+    passes: ClassVar[Any] = staticmethod(never_passes)
+    """(position, out): writes the position as if the player passed, if a move is surely better."""
 
     may_be_pruned: ClassVar[bool] = False
     """Whether the selective search suits it: a quiet move should seldom change a score by much."""

@@ -28,7 +28,7 @@ _HARMLESS = (
 
 class Chess(Game):
     list_moves, play, status = map(staticmethod, (rules.list_moves, rules.play, rules.status))
-    quick_moves = staticmethod(rules.quick_moves)
+    quick_moves, passes = staticmethod(rules.quick_moves), staticmethod(rules.passes)
     loses, may_be_pruned = staticmethod(rules.loses), True
     summarize = staticmethod(summarize)
     summary_size = SUMMARY_SIZE

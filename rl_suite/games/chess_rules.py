@@ -215,6 +215,16 @@ def play(p: np.ndarray, move: int, out: np.ndarray) -> None:
                 out[EN_PASSANT] = passed
 
 
+@kernel(base.PASSES)
+def passes(p: np.ndarray, out: np.ndarray) -> bool:
+    """A side with only pawns is often in zugzwang. No repetition reaches back across a pass."""
+    side = np.int64(p[TURN])
+    for index in range(SIZE):
+        out[index] = p[index]
+    out[EN_PASSANT], out[CLOCK], out[TURN] = 0, 0, 1 - side
+    return _pieces(p, side) & ~_both(p, PAWN) & ~_both(p, KING) != 0
+
+
 @kernel(inline=True)
 def _nobody_can_mate(p: np.ndarray) -> bool:
     """Besides the kings there is at most one knight, or there are only bishops of one colour."""

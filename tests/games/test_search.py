@@ -168,7 +168,7 @@ def test_each_technique_that_prunes_shrinks_the_tree_and_the_others_change_it(te
         # Only scouts may prune.
         searcher.leave_out(~(kept | Technique.PRINCIPAL_VARIATION & ~technique))
         searcher.allow()
-        searcher.search(random_positions(CHESS, 6, 30), 5, 2)
+        searcher.search(random_positions(CHESS, 6, 30), 6, 2)
         counts.append(searcher.evaluated)
     prunes = technique not in Technique.CHECK_EXTENSION | Technique.ASPIRATION
     assert counts[0] < counts[1] if prunes else counts[0] != counts[1]
@@ -182,9 +182,23 @@ def test_each_technique_that_prunes_shrinks_the_tree_and_the_others_change_it(te
     ],
 )
 def test_the_selective_search_finds_mates_that_pruning_hides_at_first(fen, move, plies):
-    found = Searcher(CHESS, selective=True).search(encode(chess.Board(fen))[None], 14, 6)
+    found = Searcher(CHESS, selective=True).search(encode(chess.Board(fen))[None], 16, 6)
     assert found.score[0] == WIN - plies and found.is_over[0]
     assert decode_move(found.move[0]).uci() == move
+
+
+@pytest.mark.parametrize(
+    ("fen", "passed"),
+    [
+        ("4k1n1/8/8/8/3pP3/8/8/4K3 b - e3 0 1", "4k1n1/8/8/8/3pP3/8/8/4K3 w - -"),
+        ("4k3/8/8/8/8/8/8/R3K3 w Q - 30 40", "4k3/8/8/8/8/8/8/R3K3 b Q -"),
+        ("4k1n1/8/8/8/8/8/4P3/4K3 w - -", None),  # only pawns, so a pass may be the best move
+    ],
+)
+def test_a_null_move_gives_up_only_the_turn_and_needs_a_piece(fen, passed):
+    position, out = encode(chess.Board(fen)), np.empty_like(CHESS.start)
+    assert CHESS.passes(position, out) == bool(passed)
+    assert not passed or (out == encode(chess.Board(passed))).all()
 
 
 def test_an_opposite_wing_looks_the_same_to_inputs_that_are_relative_to_the_king():

@@ -6,8 +6,6 @@ Without them it is exact: a score is the minimax value of its tree.
 Most nodes are scouts, which only ask whether a move beats the best so far. They alone may answer
 from the table or by a guess, and a move that they pass is searched again as a principal node. So
 the root's score is the network's score of the end of the root's line.
-
-There are no null moves and no reverse futility, which showed no gain in matches.
 """
 
 import enum
@@ -44,11 +42,18 @@ class Technique(enum.IntFlag):
     HISTORY_ORDERING = enum.auto()
     ASPIRATION = enum.auto()
     CHECK_EXTENSION = enum.auto()
+    NULL_MOVES = enum.auto()
+    REVERSE_FUTILITY = enum.auto()
+    LATE_MOVE_PRUNING = enum.auto()
+    INTERNAL_REDUCTIONS = enum.auto()
 
 
-_SCOUTS, _REDUCES, _SKIPS_FUTILE, _TRADES, _RECALLS, _ASPIRES, _EXTENDS = map(int, Technique)
+_SCOUTS, _REDUCES, _SKIPS_FUTILE, _TRADES, _RECALLS, _ASPIRES, _EXTENDS, *_OTHERS = map(
+    int, Technique
+)
+_PASSES, _RESTS, _SKIPS_LATE, _HURRIES = _OTHERS
 
-SELECTIVE = _REDUCES | _SKIPS_FUTILE | _TRADES | _ASPIRES | _EXTENDS
+SELECTIVE = sum(Technique) & ~(_SCOUTS | _RECALLS)
 """The techniques that can change a score, or which of two equal moves is played."""
 
 _YES, _NO = np.True_, np.False_
@@ -194,6 +199,26 @@ def _search(
     standing = state.standings[ply] = 0.0 if is_exact else _evaluate(state, ply, position)
     is_improving = not is_check and (ply < 2 or standing > state.standings[ply - 2])
 
+    if uses & _HURRIES and depth >= 4 and not 0 <= hint < CODE:  # its moves are poorly ordered
+        depth -= 1
+    if not (is_principal or is_check) and -MAX_SCORE < beta <= standing:
+        lead = (standing - beta) / state.pawn
+        if uses & _RESTS and depth <= 7 and lead > 0.7 * depth - 0.4 * is_improving:
+            return (standing + beta) / 2
+        may_pass = uses & _PASSES and depth >= 3 and not state.passed[ply - 1]
+        if may_pass and ply + 1 < MAX_PLY and setting(state).passes(position, positions[ply + 1]):
+            state.passed[ply], status = True, arrive(state, ply + 1)
+            left, floor = depth - 3 - depth // 4 - int(min(lead, 3.0)), beta - _HAIR
+            if left <= 0 or status >= LOST:
+                score = -_quiesce(state, ply + 1, np.int64(0), -beta, -floor, status)
+            else:
+                score = -_search(state, ply + 1, left, -beta, -floor, _NO, _NO)
+            state.passed[ply] = False
+            if score >= beta:  # even a pass is too good, unless having to move is the trouble
+                if depth < 12:
+                    return score if score < MAX_SCORE else beta
+                depth -= 4
+
     count = setting(state).quick_moves(position, moves, False) if ply else state.root_moves
     _rank(state, position, ply, count, hint)
     best, best_move, may_skip = -_ENDLESS, hint, not (is_principal or is_check) and depth <= 6
@@ -204,8 +229,9 @@ def _search(
             ranks[index], ranks[top] = ranks[top], ranks[index]
         move, floor, rank = moves[index], max(alpha, best), ranks[index]
         if may_skip and best > -MAX_SCORE and rank < _KILLER:
+            is_late = index > 4 + depth * depth * (1 + is_improving)
             is_futile = floor - standing > (0.7 + 0.8 * depth) * state.pawn
-            if uses & _SKIPS_FUTILE and is_futile and not move >> URGENCY:
+            if uses & (_SKIPS_LATE * is_late | _SKIPS_FUTILE * is_futile) and not move >> URGENCY:
                 break
             if uses & _TRADES and setting(state).loses(position, move, 0.7 * depth):
                 continue

@@ -2,7 +2,7 @@
 
 As arguments these are over a hundred words, and copying them took a third of each recursive call.
 Numba also looks up the address of each function that is passed from Python, at every call. For a
-game's six that takes 0.3 ms, which is as long as several searches of training.
+game's seven that takes 0.3 ms, which is as long as several searches of training.
 """
 
 from typing import Any, NamedTuple
@@ -33,13 +33,14 @@ class Setting(NamedTuple):
     status: Any
     summarize: Any
     loses: Any
+    passes: Any
     net: Network
     positions: np.ndarray
     """The one at each ply."""
     table: np.ndarray
 
 
-_RULES = (base.LIST_MOVES, base.LIST_MOVES, base.PLAY, base.STATUS, base.SUMMARIZE, base.LOSES)
+_RULES = (*[base.LIST_MOVES] * 2, base.PLAY, base.STATUS, base.SUMMARIZE, base.LOSES, base.PASSES)
 _PARTS = [*map(types.FunctionType, _RULES), NETWORK, ROWS, numba.from_dtype(ENTRY)[::1]]
 _SETTING, _PACKED = types.NamedTuple(_PARTS, Setting), types.int64[::1]
 
@@ -68,9 +69,9 @@ def _load(_: Any, state: Any) -> Any:
 
 @kernel(types.void(_PACKED, *_PARTS))
 def _pack(
-    packed: np.ndarray, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any, h: Any, i: Any
+    out: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any, h: Any, i: Any, j: Any
 ) -> None:
-    _store(packed, Setting(a, b, c, d, e, f, g, h, i))
+    _store(out, Setting(a, b, c, d, e, f, g, h, i, j))
 
 
 def pack(state: Any, game: Game, net: Network, positions: np.ndarray, table: np.ndarray) -> None:

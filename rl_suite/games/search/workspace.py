@@ -38,6 +38,7 @@ STATE = np.dtype(
         ("keys", "i8", HISTORY + PLIES),  # of the game so far, and then of the line being searched
         ("lines", LINE, PLIES),
         ("standings", "f8", PLIES),  # the network's score of each position on the line
+        ("passed", "i1", PLIES),  # whether the line goes on with a null move
         ("moves", "i4", (PLIES, MAX_MOVES)),
         ("ranks", "i4", (PLIES, MAX_MOVES)),
         ("killers", "i4", (PLIES, 2)),
