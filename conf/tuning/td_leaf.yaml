@@ -22,10 +22,10 @@ chess piece_square: *sparse
 game:
   network: {hidden: [256, 32], init_scale: 0.3}
   algo:
-    lr: 1.0e-2
-    optimizer: {name: adamw}
+    lr: 3.0e-3  # at 1e-2 the second layer's units die, and at times all of them
+    lr_warmup: 0.02
     depth: 2
     epsilon: 0.1
-    replay_ratio: 2.0  # 6 learn less in the same time, and from the same plies
+    replay_ratio: 2.0
     total_envs: 200
     aggregate: 200
