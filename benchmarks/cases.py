@@ -73,11 +73,11 @@ def _mujoco(task: str, env: str, ppo: float, sac: float) -> list[Case]:
     ]
 
 
-def _pong(method: str, millions: float) -> Case:
+def _pong(method: str, millions: float, cluster: str = "") -> Case:
     """Rainbow's figures are the means of its five runs over the 250k steps up to each mark."""
     rainbow = {1: -16.5, 1.5: -1.6, 2: 10.7}[millions]
     published = Published(rainbow, "Rainbow", f"{millions}M", "Dopamine")
-    overrides = f"env=pong eval.episodes=30 total_steps={millions}e6"
+    overrides = f"env=pong eval.episodes=30 total_steps={millions}e6 {cluster}"
     return Case("Pong", method, overrides, THREE, published)
 
 
@@ -119,14 +119,14 @@ CASES = [
     _reacher("SAC", -2.6),
     *_mujoco("Hopper", "hopper", ppo=2383, sac=1103),
     *_mujoco("HalfCheetah", "half_cheetah", ppo=1443, sac=6156),
-    _pong("A3C", 1.5),
+    _pong("A3C", 1.5, ALONE),
     _pong("PPO", 1),
     _pong("IMPALA", 2),
     _pong("DQN", 1.5),
     Case(
         "Ms. Pac-Man",
         "A3C",
-        "env=mspacman eval.episodes=30 max_seconds=1200",
+        f"env=mspacman eval.episodes=30 total_steps=2.5e6 {ALONE}",
         THREE,
         Published(2347, "Rainbow", "2.5M", "Dopamine"),
     ),

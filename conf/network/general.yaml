@@ -5,6 +5,7 @@ _schema_: rl_suite.schemas.networks.TorsoSettings
 convs: [[16, 4, 2], [32, 4, 2]]  # the filters, kernel and stride of each convolution
 padding: valid  # the padding of the convolutions: valid or same
 dense: 128  # the units of the dense layer after the convolutions
+dense_norm: null  # gives the dense layer's sums a mean of 0 and this deviation, before the activation
 activation: relu
 subtract_background: true  # take the running mean image off; otherwise pixels are divided by 255
 scale_floats: true  # standardise images of real numbers by running statistics

@@ -22,20 +22,26 @@ atari gym:
 a3c native normalized:
   env: {reward_clip: null}
   algo: {normalize_returns: true, max_reward_scale: 5.0, entropy: 0.03}
-# The emulator takes most of the time, so more work on each gradient costs little. With shorter
-# rollouts, a higher rate and less entropy, Ms. Pac-Man's policy can collapse in a long run.
-# Fewer games would not keep 32 cores busy, and 128 slow early learning down.
-a3c native auto: &small
-  network: {dense: 256}
+# The emulator takes most of the time, so more work on each gradient costs little. Without the norm
+# the features grow, each update moves the policy further, and the policy collapses. The entropy's
+# weight suits every game only beside normalised advantages. Fewer games would not keep 32 cores busy.
+a3c native compact: &steady
+  network: {dense: 256, dense_norm: 1.5}
   algo:
     lr: 1.4e-3
-    optimizer: {momentum: 0.5}  # updates are so few that more holds early learning back
+    optimizer: {name: adamw, weight_decay: 0.1, momentum: 0.5}  # more holds early learning back
     total_envs: 64
     envs_per_update: 32
-    unroll: 20
+    unroll: 16
+    gae_lambda: 0.85
+    normalize_advantages: true
+    entropy: 0.003
     whitening: 0.4
-a3c native general: *small
-a3c native compact: *small
+# In frames of 42 pixels a ball or a bullet is a smear.
+a3c native auto: &sharp
+  <<: *steady
+  network: {frame_size: 84, convs: [[16, 8, 4], [32, 4, 2], [32, 3, 1]], dense: 256, dense_norm: 1.5}
+a3c native general: *sharp
 
 # A cart that drifts off the track does so over a hundred steps. Short rollouts rarely show the
 # policy that, and stale gradients act as momentum of their own.

@@ -21,6 +21,8 @@ from rl_suite.schemas.validation import flatten, validate_section
 LEAST_BATCH_STEPS = 1_000_000
 """With fewer, the totals of a batch would leave too few updates."""
 
+GENERAL = {"auto", "general"}
+
 
 @dataclass
 class Origins:
@@ -61,6 +63,8 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
         chosen.add(
             "algo.optimizer.weight_decay"
         )  # ours is tuned for SOAP, and others may have none
+    if "network.dense" in chosen and "dense" in config.network and config.network.dense is None:
+        chosen.add("network.dense_norm")
     taken, applied = tuple(f"{key}." for key in chosen), []
 
     def fill_in(values: Mapping[str, Any]) -> bool:
@@ -79,13 +83,15 @@ def tune(config: DictConfig, origins: Origins, given: set[str], folder: Path) ->
                 values.pop("env.default_steps", None)
             applied += [f"{origins.algos[-1]} for {condition}"] * fill_in(values)
     if first:
-        fill_in(_as_first_trained(first, config.network))
+        is_ours = bool(traits & GENERAL) and first.get("network.name") in {*GENERAL, "compact"}
+        is_alike = is_ours or first.get("network.convs") == config.network.get("convs")
+        fill_in(_as_first_trained(first, is_alike))
     return [*dict.fromkeys(applied), *origins.own_tuning]
 
 
 def _is_dense(config: DictConfig, traits: set[str]) -> bool:
     """Whether a learner trains our hidden layers, and nothing else. They can take bolder steps."""
-    is_plain = traits & {"auto", "general", "mlp"} and VECTORS in traits
+    is_plain = traits & {*GENERAL, "mlp"} and VECTORS in traits
     has_memory = any(OmegaConf.select(config, f"network.{key}") for key in ("lstm", "gru"))
     return bool(is_plain) and not (has_memory or _is_on(config, "algo.asynchronous"))
 
@@ -128,16 +134,17 @@ def _config_of_init_from(config: DictConfig) -> dict[str, Any]:
     return {}
 
 
-def _as_first_trained(stored: Mapping[str, Any], network: DictConfig) -> dict[str, Any]:
+def _as_first_trained(stored: Mapping[str, Any], is_alike: bool) -> dict[str, Any]:
     """The weights of `init_from` need their observations scaled, and a board seen, as they were.
 
-    The layers of `general`, which tuning chooses by the algorithm and the task, stay as well.
+    If the network `is_alike`, its layers stay too, since tuning chooses them by the algorithm.
     """
     keys = ("algo.normalize_observations", "network.scale_floats")
     board = {"network.inputs": "cells"} if stored.get("network.inputs") == "cells" else {}
-    is_alike = stored.get("network.convs") == network.get("convs")
-    tuned = (f"network.{key}" for key in ("dense", "hidden", "vector_activation", "layer_norm"))
+    sizes = ("convs", "frame_size", "dense", "hidden", "vector_activation", "layer_norm")
+    tuned = (f"network.{key}" for key in sizes)
     layers = {key: stored[key] for key in tuned if is_alike and key in stored}
+    layers |= {"network.dense_norm": stored.get("network.dense_norm")} if is_alike else {}
     layers["network.salience"] = stored.get("network.salience", 0.0)
     return {key: stored.get(key, False) for key in keys} | board | layers
 

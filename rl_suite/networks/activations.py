@@ -14,6 +14,7 @@ import tensorflow as tf
 from rl_suite.networks.products import affine, convolve
 
 _SLOPES = {
+    keras.activations.linear: lambda dy, y: dy,
     keras.activations.relu: lambda dy, y: tf.raw_ops.ReluGrad(gradients=dy, features=y),
     keras.activations.elu: lambda dy, y: tf.raw_ops.EluGrad(gradients=dy, outputs=y),
     keras.activations.tanh: lambda dy, y: tf.raw_ops.TanhGrad(y=y, dy=dy),

@@ -10,6 +10,8 @@ from rl_suite.specs import VECTOR, EnvSpec
 
 Tensors = dict[str, tf.Tensor]
 
+NORM_EPSILON = 1e-5
+
 
 def make_torso(settings: TrunkSettings, spec: EnvSpec) -> keras.Layer:
     """A new torso of the class that the `network` group names."""
@@ -63,14 +65,21 @@ class ImageEncoder(keras.Layer):
             keras.layers.Conv2D(*conv, padding=settings.padding, **shared, **initializer(settings))
             for conv in settings.convs
         ]
+        self.spread = settings.dense_norm
+        self.activation = keras.activations.get(settings.activation)
         self.dense = settings.dense and keras.layers.Dense(
-            settings.dense, **shared, **initializer(settings)
+            settings.dense, **({} if self.spread else shared), **initializer(settings)
         )
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         for conv in self.convs:
             images = remembered(conv, images)
         features = tf.reshape(images, [-1, images.shape[1:].num_elements()])
+        if self.spread:
+            sums = remembered(self.dense, features)
+            sums -= tf.reduce_mean(sums, 1, keepdims=True)
+            variance = tf.reduce_mean(sums**2, 1, keepdims=True)
+            return self.activation(sums * (self.spread * tf.math.rsqrt(variance + NORM_EPSILON)))
         if self.dense:
             return remembered(self.dense, features)
         return tf.cast(features, tf.float32) * (1 / 255) if features.dtype == tf.uint8 else features
@@ -80,7 +89,9 @@ class HiddenLayer(keras.Layer):
     def __init__(self, settings: TorsoSettings, units: int) -> None:
         super().__init__()
         self.dense = keras.layers.Dense(units, **initializer(settings))
-        self.norm = keras.layers.LayerNormalization(epsilon=1e-5) if settings.layer_norm else None
+        self.norm = (
+            keras.layers.LayerNormalization(epsilon=NORM_EPSILON) if settings.layer_norm else None
+        )
         self.activation = keras.activations.get(settings.vector_activation)
 
     def call(self, features: tf.Tensor) -> tf.Tensor:

@@ -75,6 +75,14 @@ class TorsoSettings(TrunkSettings):
     layer_norm: bool
     init: Literal["he", "fan_in"]
     vector_layer: Width | None = None
+    dense_norm: Positive | None = None
+
+    @field_validator("dense_norm")
+    @classmethod
+    def _has_a_layer(cls, spread: float | None, others: ValidationInfo) -> float | None:
+        if spread and (others.data.get("dense", 2) or 0) < 2:
+            raise ValueError("It needs a network.dense of 2 or more. Add network.dense_norm=null")
+        return spread
 
     @field_validator("action_layer")
     @classmethod
@@ -118,6 +126,7 @@ class TorsoSettings(TrunkSettings):
 
 class ResidualTorsoSettings(TorsoSettings):
     padding: Literal["same"]
+    dense_norm: None = None
     blocks: Annotated[Natural, Field(le=100)]
 
     def weights(self, spec: EnvSpec) -> dict[str, int]:

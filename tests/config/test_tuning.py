@@ -110,13 +110,13 @@ def test_rewards_keep_their_units_where_a_fixed_weight_is_in_them():
         ("algo=impala", True),
         ("env.reward_clip=1", True),
         ("algo._target_=mine.A3C", True),
-        ("experiment=a3c_pong", True),
     ],
 )
 def test_atari_s_rewards_are_either_clipped_or_scaled(overrides, is_clipped):
     values = composed("env=mspacman", *overrides.split())
     assert (values["env"]["reward_clip"] == 1) == is_clipped != values["algo"]["normalize_returns"]
-    assert values["algo"]["entropy"] == (0.01 if is_clipped else 0.03)
+    nature = composed("env=mspacman", *overrides.split(), "network=nature")
+    assert nature["algo"]["entropy"] == (0.01 if is_clipped else 0.03)
 
 
 @pytest.mark.parametrize("algo", ["algo=a3c", "algo=impala"])
@@ -128,6 +128,11 @@ def test_only_our_own_algorithms_on_small_frames_are_whitened_by_default(algo, o
     assert not composed(algo, *overrides.split())["algo"]["whitening"]
 
 
+def test_the_tuned_norm_goes_with_its_layer():
+    assert composed()["network"]["dense_norm"]
+    assert composed("network.dense=null")["network"]["dense_norm"] is None
+
+
 def test_a_warm_start_scales_observations_as_its_source_did():
     source = f"init_from={Path(__file__).parents[1]}/runs/stored/format-1/a3c"
     values = composed("env=cartpole", source)
@@ -135,10 +140,11 @@ def test_a_warm_start_scales_observations_as_its_source_did():
 
 
 @pytest.mark.parametrize(("source", "heir", "width"), [("ppo", "a3c", 128), ("a3c", "ppo", 256)])
-def test_a_warm_start_is_as_wide_as_its_source(source, heir, width):
+def test_a_warm_start_has_the_layers_and_frames_of_its_source(source, heir, width):
     Path("source").mkdir()
     Path("source/config.yaml").write_text(yaml.safe_dump(composed(f"algo={source}")))
-    assert composed(f"algo={heir}", "init_from=source")["network"]["dense"] == width
+    network = composed(f"algo={heir}", "init_from=source")["network"]
+    assert network == composed(f"algo={source}")["network"] and network["dense"] == width
     assert composed("init_from=source", "network=nature")["network"]["dense"] == 512
 
 

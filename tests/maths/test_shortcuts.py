@@ -39,11 +39,11 @@ def test_a_remembered_layer_gives_what_keras_does(count):
 @pytest.mark.parametrize(
     ("overrides", "num_envs", "layers"),
     [
-        ("env=pong", 3, 3),
+        ("env=pong", 3, 4),
         ("env=pong network=nips", 2, 3),
         ("env=pong network=universe_lstm", 1, 4),
-        ("env=pong network.activation=tanh", 2, 3),
-        ("env=pong network.activation=silu", 2, 0),
+        ("env=pong network.activation=tanh", 2, 4),
+        ("env=pong network.activation=silu network.dense_norm=null", 2, 0),
         ("env=sc2_sim algo=feudal network=fully_conv", 2, 5),
     ],
 )
@@ -61,6 +61,20 @@ def test_the_acting_pass_s_activations_give_the_same_gradient(overrides, num_env
     assert np.linalg.norm(gradient(rollout.activations) - afresh) < 1e-3 * np.linalg.norm(afresh)
     if layers:  # and they are what it reads
         assert not np.allclose(gradient({k: a / 2 for k, a in rollout.activations.items()}), afresh)
+
+
+def test_normalised_features_stay_the_same_as_the_weights_grow():
+    agent = shaken("env=pong", "network.activation=tanh", "network.dense_norm=0.5")
+    (encoder,) = agent.model.trunks[0].torso.encoders
+    frames = tf.constant(np.random.default_rng(0).normal(size=(3, 84, 84, 4)), tf.float32)
+    before = encoder(frames).numpy()
+    for weight in encoder.dense.weights:
+        weight.assign(10 * weight)
+    np.testing.assert_allclose(encoder(frames), before, atol=1e-3)
+    sums = np.arctanh(before)
+    np.testing.assert_allclose(
+        [sums.mean(axis=1), sums.std(axis=1)], [[0] * 3, [0.5] * 3], atol=1e-3
+    )
 
 
 class Renamed(A3C):
@@ -167,6 +181,7 @@ def test_acting_in_numpy_follows_the_network(overrides):
         *(f"env=cartpole network.{key}" for key in ("lstm=4", "vector_layer=4")),
         "env=pong network.padding=same",
         "env=pong network=nature",
+        "env=pong network=compact",  # for its normalised layer
     ],
 )
 def test_other_networks_act_in_tensorflow(overrides):
