@@ -20,6 +20,7 @@ envs_per_update: 16  # the servers average the gradients of this many environmen
 unroll: 10  # steps in a rollout
 entropy: 0.01  # the weight of the entropy bonus
 anneal_entropy: false  # true lowers the entropy's weight in a line, to 0 at the end of the schedule
+entropy_barrier: false  # true divides the entropy's weight by the entropy, so that no choice dies out
 value_weight: 0.25  # the weight of the value function's loss, beside the policy's
 bounds_weight: 0.1  # the weight of a loss that keeps the mean of continuous actions within their bounds
 max_grad_norm: 0.5  # a longer gradient is shortened to this; null clips none

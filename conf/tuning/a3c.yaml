@@ -35,7 +35,8 @@ a3c native compact: &steady
     unroll: 16
     gae_lambda: 0.85
     normalize_advantages: true
-    entropy: 0.003
+    entropy: 0.005
+    entropy_barrier: true  # 0.01 without it is too much for Road Runner, and 0.003 too little for Freeway
     whitening: 0.4
 # In frames of 42 pixels a ball or a bullet is a smear.
 a3c native auto: &sharp

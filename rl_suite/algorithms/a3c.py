@@ -20,6 +20,7 @@ from rl_suite.algorithms.policy_agent import ActorCriticAgent, Steps
 from rl_suite.algorithms.shared import SharedMoments, SharedState
 from rl_suite.data.moments import Moments
 from rl_suite.data.rollout import Rollout
+from rl_suite.losses.actor_critic import barrier_weight
 from rl_suite.networks.activations import recalling
 from rl_suite.networks.auxiliary import unloaded
 from rl_suite.networks.compiled import Compiled
@@ -100,7 +101,10 @@ class A3C(ActorCriticAgent):
             policy, value, extra, own = self.evaluate_steps(observation, first, state, action)
             taken = unloaded(observation), first, action, tf.stop_gradient(policy.log_prob(action))
             actor, figures = self.policy_loss(policy, Steps(*taken, advantage, target))
-            loss, report = self.loss(actor, value, target, policy.entropy(action), entropy_weight)
+            entropy = policy.entropy(action)
+            if self.settings.entropy_barrier:
+                entropy_weight = barrier_weight(entropy_weight, entropy)
+            loss, report = self.loss(actor, value, target, entropy, entropy_weight)
             loss, report = loss + extra, report | own | figures
         return self.clipped_gradient(tape, loss, report)
 

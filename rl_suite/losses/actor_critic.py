@@ -47,3 +47,8 @@ def bounds_loss(mean: tf.Tensor, low: Sequence[float], high: Sequence[float]) ->
 def entropy_loss(entropy: tf.Tensor) -> tf.Tensor:
     """-H: descending it spreads the policy out."""
     return -tf.reduce_mean(entropy)
+
+
+def barrier_weight(weight: tf.Tensor, entropy: tf.Tensor) -> tf.Tensor:
+    """For `entropy_loss`, whose gradient is then that of -weight log(H + 0.01)."""
+    return weight / tf.stop_gradient(tf.reduce_mean(entropy) + 0.01)

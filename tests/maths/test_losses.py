@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from rl_suite.losses.actor_critic import bounds_loss, entropy_loss, policy_gradient_loss, value_loss
+from rl_suite.losses.actor_critic import (
+    barrier_weight,
+    bounds_loss,
+    entropy_loss,
+    policy_gradient_loss,
+    value_loss,
+)
 from rl_suite.losses.q_learning import td_error
 from rl_suite.networks.distributions import Categorical
 
@@ -33,6 +39,14 @@ def test_descending_the_entropy_loss_evens_the_policy_out():
     # For p = (3/4, 1/4), d(-H)/d(logit) = +-p(1 - p) log 3.
     slope = 3 / 16 * math.log(3)
     assert loss_and_gradients(loss, [math.log(3), 0])[1] == [pytest.approx([slope, -slope])]
+
+
+@pytest.mark.parametrize(("entropies", "slope"), [([1.49, 0.49], -1), ([0.0, 0.02], -50)])
+def test_the_barrier_pushes_harder_as_the_entropy_runs_out(entropies, slope):
+    def loss(entropy):
+        return barrier_weight(2.0, entropy) * entropy_loss(entropy)
+
+    assert loss_and_gradients(loss, entropies)[1] == [pytest.approx([slope, slope])]
 
 
 def test_only_a_mean_outside_its_bounds_is_pulled_back():

@@ -79,6 +79,12 @@ class OnPolicySettings(Exploratory, AlgoSettings):
 
 class A3CSettings(OnPolicySettings):
     curiosity: CuriositySettings
+    entropy_barrier: bool = False
+
+    def objection(self, spec: EnvSpec) -> str | None:
+        if self.entropy_barrier and "continuous" in spec.action:
+            return "has no algo.entropy_barrier for continuous actions, whose entropy has no floor"
+        return None
 
 
 class PPOSettings(OnPolicySettings):
