@@ -12,6 +12,8 @@ from record import RESULTS
 from rl_suite.runs.files import read_json
 
 SHARDS, ZEALOT = "CollectMineralShards, simulated", "DefeatSingleZealot, simulated"
+SHIPPED_CHESS = "../../rl_suite/pretrained/chess/status"
+"""Its time is that of all its pieces."""
 RUNS = {
     "atari": {
         "a3c-mspacman": ("Ms. Pac-Man", "A3C, on one core"),
@@ -63,7 +65,7 @@ def headlines() -> str:
         "atari/breakout-wide-hour": ("Breakout", "A3C with larger frames", "{score:,.0f}"),
         "baselines/pong-dqn-seed*": ("Pong", "DQN", "{score:+.1f}"),
         "control/halfcheetah-ppo-seed11": ("HalfCheetah", "PPO, on one core", "{score:,.0f}"),
-        "chess/td_leaf-1": ("Chess, Strategic Test Suite", "TD-Leaf, on one core", points),
+        SHIPPED_CHESS: ("Chess, Strategic Test Suite", "TD-Leaf, on one core", points),
         "starcraft/shards-a3c": (SHARDS, "A3C", "{score:.0f}"),
         "painting/digits-gan": ("Painting digits", "SPIRAL", "{score:.2f}, where 1 is a copy"),
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import QUIET, final_values, job_for, probe, rows_with, train, trained_agent
+from harness import QUIET, final_values, job_for, probe, refusal, rows_with, train, trained_agent
 from probes import Values
 
 import rl_suite
@@ -36,14 +36,24 @@ def test_values_of_one_step_a_seen_reward_two_steps_and_a_hidden_time_limit(algo
     assert decide(trained_agent(run), seen).value == pytest.approx(Values.ANSWERS, rel=0.02)
 
 
-@pytest.mark.usually("a3c")
-def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
+def chances_in_a_bandit(*overrides):
     sizes = (RAW, "algo.total_envs=64", "total_steps=30_000", "algo.lr=3e-3")
-    agent = trained_agent(train(*algo, *probe("Bandit"), *QUICK, "algo.entropy=1", *sizes))
+    agent = trained_agent(train(*probe("Bandit"), *QUICK, *sizes, *overrides))
     cues = {name: tf.constant(part[None]) for name, part in CUES.items()}
     policy, _, _ = agent.model.unroll(cues, tf.ones([1, 2], tf.bool), tf.zeros([2, 0]))
-    right = np.exp(policy.log_prob({"discrete": tf.constant([[[0], [1]]])}))
-    assert right[0] == pytest.approx([0.881, 0.881], abs=0.02)
+    return np.exp(policy.log_prob({"discrete": tf.constant([[[0], [1]]])}))[0]
+
+
+@pytest.mark.usually("a3c")
+def test_entropy_holds_a_bandit_at_the_sigmoid_of_two(algo):
+    assert chances_in_a_bandit(*algo, "algo.entropy=1") == pytest.approx([0.881] * 2, abs=0.02)
+
+
+def test_the_barrier_holds_it_there_with_a_weight_of_that_policy_s_entropy(capsys):
+    # H(0.881) + 0.01 is 0.375. Without the barrier that weight would give 0.995.
+    found = chances_in_a_bandit("algo=a3c", "algo.entropy=0.375", "algo.entropy_barrier=true")
+    assert found == pytest.approx([0.881] * 2, abs=0.02)
+    assert "no floor" in refusal(capsys, *QUIET, "env=pendulum", "algo.entropy_barrier=true")
 
 
 @pytest.mark.usually("a3c")

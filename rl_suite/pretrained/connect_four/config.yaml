@@ -21,7 +21,7 @@ algo:
   lr: 0.003
   anneal_lr: true
   lr_schedule: linear
-  lr_warmup: 0.0
+  lr_warmup: 0.02
   optimizer:
     name: adam
     momentum: 0.9
@@ -41,11 +41,11 @@ network:
   _schema_: rl_suite.schemas.networks.BoardSettings
   inputs: cells
   hidden:
-  - 128
+  - 256
   - 32
   activation: relu
   material: 0.2
-  init_scale: 1.0
+  init_scale: 0.3
 cluster:
   name: single
   in_process: true
@@ -67,9 +67,9 @@ cluster:
 experiment: null
 tuned_by:
 - td_leaf for game
-total_steps: null
+total_steps: 20000000
 total_episodes: null
-max_seconds: 200.0
+max_seconds: null
 schedule_steps: null
 stop_at_score: null
 seed: 1
@@ -87,7 +87,7 @@ checkpoint:
   every_steps: null
   keep: 3
 eval:
-  every_steps: null
+  every_steps: 2000000
   episodes: 200
   policy: greedy
   step_cap: 10000
