@@ -1,4 +1,4 @@
-"""rl_suite beside Stable-Baselines3, SBX and Sample Factory, in turn on the same cores.
+"""rl_suite beside Stable-Baselines3, SBX, Sample Factory and RLlib, in turn on the same cores.
 
 python benchmarks/speed.py [PART ...]
 
@@ -23,6 +23,7 @@ Results: TypeAlias = dict[Contender, list[dict[str, float]]]
 
 SB3, SBX, FACTORY = "Stable-Baselines3", "SBX", "Sample Factory"
 ATARI, THREADS = ("native-emulator", "subprocesses", "in-process"), ("one-thread", "all-threads")
+RAY = ("runners", "in-process")
 CORES = [str(core) for core in sorted(os.sched_getaffinity(0))]
 
 ENDLESS = "total_steps=1e12"
@@ -51,7 +52,13 @@ RACES = {
     ],
     "ppo": [
         ours(f"env=pong {PPO} algo.lr=2.5e-4 algo.clip=0.1 {NATURE}"),
-        *(peer(SB3, "ppo", setup) for setup in ATARI),
+        peer(SB3, "ppo", "native-emulator"),
+        *(peer("RLlib", "ppo", setup) for setup in RAY),
+    ],
+    "ppo_cartpole": [
+        ours(f"{CARTPOLE} algo=ppo"),
+        peer(SB3, "ppo_cartpole", "one-thread"),
+        *(peer("RLlib", "ppo_cartpole", setup) for setup in RAY),
     ],
     "ddpg": [
         ours(f"env=reacher experiment=ddpg_classic {ENDLESS}"),

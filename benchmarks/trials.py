@@ -24,6 +24,7 @@ WARMUP_SECONDS = 4
 PATIENCE_SECONDS = 120
 PHASES = ("environment", "acting", "gradient", "exchange")
 REST = "logging and supervision"
+ONLY_LOOPBACK = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh")
 
 
 class Contender(NamedTuple):
@@ -43,11 +44,12 @@ def ours(overrides: str, setup: str = "", cores: str | None = None) -> Contender
 
 
 def peer(library: str, work: str, setup: str) -> Contender:
-    name = {"Stable-Baselines3": "sb3", "Sample Factory": "sample_factory", "SBX": "sbx"}[library]
+    name = "sb3" if library == "Stable-Baselines3" else library.lower().replace(" ", "_")
     script = Path(__file__).with_name("peers") / f"with_{name}.py"
 
     def command(seed: int, folder: Path) -> list[str]:
-        return [str(word) for word in (python_of(name), script, work, setup, seed, folder)]
+        words = [str(word) for word in (python_of(name), script, work, setup, seed, folder)]
+        return [*ONLY_LOOPBACK, *words] if name == "rllib" else words
 
     return Contender(library, setup, command)
 

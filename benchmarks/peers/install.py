@@ -13,6 +13,7 @@ PACKAGES = {
     "sb3": ["stable-baselines3~=2.9.0", "ale-py", "opencv-python-headless", "gymnasium[mujoco]"],
     "sbx": ["sbx-rl~=0.28.0", "gymnasium[mujoco]"],
     "sample_factory": ["sample-factory~=2.1.1", "gymnasium[atari]", "envpool", "numpy<2"],
+    "rllib": ["ray[rllib]~=2.61.0", "ale-py", "opencv-python-headless"],
 }
 
 

@@ -66,6 +66,9 @@ def build(work: str, setup: str, seed: int) -> BaseAlgorithm:
     if work == "ppo":
         settings = {"n_steps": 128, "n_epochs": 4, "batch_size": 256, "clip_range": 0.1}
         return PPO("CnnPolicy", atari("pong", 8, setup), 2.5e-4, ent_coef=0.01, **settings)
+    if work == "ppo_cartpole":
+        envs = make_vec_env("CartPole-v1", 16)
+        return PPO("MlpPolicy", envs, n_steps=128, n_epochs=8, batch_size=512, seed=seed)
     if work == "batch":
         return PPO(
             "MlpPolicy", Batch(512), 3e-3, n_steps=32, n_epochs=2, batch_size=2048, seed=seed
