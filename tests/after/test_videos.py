@@ -86,7 +86,7 @@ def test_robots_that_fail_on_this_mujoco_name_one_that_works(capsys, monkeypatch
 
 
 def test_ataris_twin_in_colour_shows_the_game_that_is_played():
-    env, rng = env_for("env=mspacman"), np.random.default_rng(0)
+    env, rng = env_for("env=mspacman", "network=compact"), np.random.default_rng(0)
     env.prepare_to_draw()
     env.start()
     for _ in range(300):

@@ -8,7 +8,7 @@ NOOP = {"discrete": np.zeros((1, 1), np.int32)}
 
 
 def test_a_step_is_four_frames_and_the_stack_slides_by_one():
-    env = env_for("env=pong")
+    env = env_for("env=pong", "network=compact")
     before = env.start()["image"]
     assert (before.shape, before.dtype) == ((1, 42, 42, 4), np.uint8)
     for _ in range(30):
