@@ -28,7 +28,8 @@ def collect(agent, *overrides, length):
         ("nature", 8224 + 32832 + 36928 + 3137 * 512 + 513 * 7),
         ("nips", 4112 + 8224 + 2593 * 256 + 257 * 7),
         ("universe_lstm", 1184 + 3 * 9248 + (288 + 256 + 1) * 4 * 256 + 257 * 7),
-        ("auto", 1040 + 8224 + 2593 * 256 + 257 * 7),
+        ("compact", 1040 + 8224 + 2593 * 256 + 257 * 7),
+        ("auto", 4112 + 8224 + 9248 + 1569 * 256 + 257 * 7),
     ],
 )
 def test_torsos_have_their_published_sizes(network, weights):
