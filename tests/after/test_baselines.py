@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -99,6 +100,11 @@ def matrix(monkeypatch):
     import matrix
 
     return matrix
+
+
+def test_no_record_names_a_path_of_the_machine_that_made_it():
+    texts = {path: path.read_text() for path in baselines.FOLDER.parent.rglob("*.json")}
+    assert texts and not [path for path in texts if re.search(r'[ "=]/\w', texts[path])]
 
 
 def test_every_record_is_of_a_case_and_of_today_s_task(matrix):
